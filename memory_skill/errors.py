@@ -1,0 +1,70 @@
+"""Every failure that a caller is meant to handle. A message names the cause and the next step."""
+
+
+class MemorySkillError(Exception):
+    """Base class. `code` is the JSON error code and `exit_code` the command's exit status."""
+
+    code = "failed"
+    exit_code = 1
+
+
+class UsageError(MemorySkillError, ValueError):
+    """An argument or an input file is not acceptable."""
+
+    code = "usage"
+    exit_code = 2
+
+
+class NotFoundError(MemorySkillError, LookupError):
+    """Nothing has that id or name."""
+
+    code = "not_found"
+
+
+class ConfigError(MemorySkillError):
+    """A settings file cannot be used."""
+
+    code = "config"
+
+
+class StoreError(MemorySkillError):
+    """A memory file cannot be read or written."""
+
+    code = "store"
+
+
+class FormatError(StoreError):
+    """A memory file was written in a newer format than this version knows."""
+
+    code = "format"
+
+
+class LockError(StoreError):
+    """Another writer held the scope for too long."""
+
+    code = "locked"
+
+
+class RefusedError(MemorySkillError):
+    """The gate refused the write. Nothing was written."""
+
+    code = "refused"
+    exit_code = 3
+
+
+class SecretError(RefusedError):
+    """A field holds a secret. The message names its kind, never its value."""
+
+    code = "secret"
+
+
+class LimitError(RefusedError):
+    """The input is past a documented limit."""
+
+    code = "limit"
+
+
+class ConflictError(RefusedError):
+    """A change names an entry that has changed since it was read."""
+
+    code = "conflict"

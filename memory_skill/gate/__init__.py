@@ -1,0 +1,1 @@
+"""What may be written: secrets, duplicates and limits."""

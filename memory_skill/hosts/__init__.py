@@ -1,0 +1,1 @@
+"""Coding agents' clients: wiring, hooks and the MCP server."""

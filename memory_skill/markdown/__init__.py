@@ -1,0 +1,1 @@
+"""Text to entries and back. Nothing here touches a file."""

@@ -1,0 +1,138 @@
+"""The values that every layer shares.
+
+They are named tuples rather than dataclasses because a hook imports them before each prompt, and
+`dataclasses` alone costs more than the search. Read them by field name: later versions add fields.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+USER = "user"
+PROJECT = "project"
+BOTH = "both"
+
+EXPERIENCES = "experiences"
+WORLD_KNOWLEDGE = "world_knowledge"
+BELIEFS = "beliefs"
+REFLECTIONS = "reflections"
+ENTITY_SUMMARIES = "entity_summaries"
+SECTIONS = (EXPERIENCES, WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, ENTITY_SUMMARIES)
+# A store's own context definitions travel like entries, so that a plan commits them with the rest.
+# They are not memories: no list or search shows them unless it asks for this section.
+CONTEXTS = "contexts"
+
+LIVE = "live"
+SUPERSEDED = "superseded"  # was replaced
+RETRACTED = "retracted"  # was wrong
+RETIRED = "retired"  # lost its support
+ARCHIVED = "archived"  # moved to the archive by hand
+FORGOTTEN = "forgotten"  # a tombstone: the text is gone
+
+OUTCOMES = ("success", "failure", "mixed", "unknown")
+KINDS = ("todo", "risk", "thread", "checkpoint")
+PREFERENCE = "preference"
+BUILTIN_CONTEXTS = {
+    "debug": "Finding the cause of a fault.",
+    "testing": "Writing, running or mending tests.",
+    "tooling": "Editors, linters, build tools and package managers.",
+    "workflow": "How work gets done here: branches, reviews, releases.",
+    "decision": "A choice that was made, and why.",
+    PREFERENCE: "How the person likes things done. Applies in every project.",
+    "infra": "Deployment, CI, networks and services.",
+    "docs": "Documentation.",
+    "ui": "What users see and touch.",
+    "backend": "Servers, data and APIs.",
+    "security": "Access, secrets and vulnerabilities.",
+}
+
+_NOTHING: Mapping[str, str] = {}
+
+
+class Entry(NamedTuple):
+    """One memory. Dates are ISO strings. An entry with no id is a draft that is not yet stored."""
+
+    text: str
+    section: str = EXPERIENCES
+    id: str = ""
+    scope: str = USER
+    date: str | None = None
+
+    # What a reader of the rendered file sees.
+    context: str | None = None
+    entities: tuple[str, ...] = ()
+    outcome: str | None = None
+    evidence: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()
+    caused_by: tuple[str, ...] = ()
+    enables: tuple[str, ...] = ()
+    prevents: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    kind: str | None = None
+    topic: str | None = None
+    pinned: bool = False
+    tags: Mapping[str, str] = _NOTHING  # every other {key: value}
+    confidence: float | None = None
+    sources: int | None = None
+    updated: str | None = None
+
+    # Bookkeeping, kept in the trailing comment.
+    rev: int = 1
+    author: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    branch: str | None = None
+    project: str | None = None  # the name of the project that a user-scope entry was learned in
+    project_keys: tuple[str, ...] = ()  # what identifies that project
+    supersedes: tuple[str, ...] = ()
+    derived_from: tuple[str, ...] = ()
+    meta: Mapping[str, str] = _NOTHING  # every other key
+
+    # Derived when read.
+    status: str = LIVE
+    reason: str | None = None  # why it is dead
+    marks: tuple[str, ...] = ()  # what a reader should know, such as "other-project" or "spooled"
+
+    @property
+    def live(self) -> bool:
+        return self.status == LIVE
+
+    @property
+    def is_global(self) -> bool:
+        """Whether this user-scope entry applies in every project."""
+        return self.scope == USER and (not self.project_keys or self.context == PREFERENCE)
+
+
+class Filter(NamedTuple):
+    """Which entries a list or a search covers. Names match in any case, and dates are inclusive."""
+
+    sections: tuple[str, ...] = SECTIONS
+    entity: str | None = None
+    context: str | None = None
+    kinds: tuple[str, ...] = ()
+    topic: str | None = None
+    author: str | None = None
+    agent: str | None = None
+    branch: str | None = None
+    since: str | None = None
+    until: str | None = None
+    pinned: bool = False  # only pinned entries
+    here: bool = False  # leave out what was learned in other projects
+    dead: bool = False  # include dead entries (never tombstones)
+
+
+class Hit(NamedTuple):
+    """An entry that a search found. `why` holds the parts of the score, when they were asked for."""
+
+    entry: Entry
+    score: float
+    why: tuple[str, ...] = ()
+
+
+class Problem(NamedTuple):
+    """Something in a memory file that a person should look at."""
+
+    kind: str
+    message: str
+    file: str = ""
+    line: int | None = None
+    id: str | None = None

@@ -1,0 +1,1 @@
+"""Results as JSON and as lines of text, the same for every face."""

@@ -1,0 +1,1 @@
+"""The index of each store, the view across stores, and ranking."""

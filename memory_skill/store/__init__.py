@@ -1,0 +1,1 @@
+"""Where memory lives: scopes, files, locks, fragments and the spool."""
