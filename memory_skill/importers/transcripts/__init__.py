@@ -1,0 +1,54 @@
+"""Find and read the chats that agent hosts keep on disk. A new host is one module, named in FORMATS."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from memory_skill.importers.transcripts import claude, codex
+from memory_skill.importers.transcripts.events import Chat, Format
+from memory_skill.importers.transcripts.reading import Reading, utc_time
+from memory_skill.importers.transcripts.records import read_lines
+
+FORMATS: dict[str, Format] = {claude.HOST: claude, codex.HOST: codex}
+
+# A chat names its folder in its first message, which only bookkeeping can precede.
+HEAD_RECORDS = 200
+# Enough of the end of a file to hold its last few records.
+TAIL_BYTES = 64 << 10
+
+# An id becomes a file name, and a word in the commands that an agent runs.
+_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,127}", re.ASCII)
+_TIMESTAMP = re.compile(rb'"timestamp": ?"([0-9T:.+Z-]{10,40})"')
+
+
+def find_chats(environ: Mapping[str, str], home: Path) -> Iterator[Chat]:
+    """The chats of every host and project, in no order. Only the start of each file is read."""
+    for host in FORMATS.values():
+        for path in host.files(environ, home):
+            records = (line.record for line in islice(read_lines(path), HEAD_RECORDS) if not line.fault)
+            try:
+                chat = host.identify(path, records) if path.is_file() else None
+            except OSError:  # hosts delete old chats while we look
+                continue
+            if chat and _ID.fullmatch(chat.id):
+                yield chat
+
+
+def read_chat(chat: Chat) -> Reading:
+    return Reading(chat.path, FORMATS[chat.host].events)
+
+
+def last_active(path: Path) -> str:
+    """The time of the last record. The file's own time is second best: copying a folder resets it."""
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            file.seek(max(0, status.st_size - TAIL_BYTES))
+            times = (utc_time(found.decode()) for found in _TIMESTAMP.findall(file.read(TAIL_BYTES)))
+    except OSError:
+        return ""
+    latest = max(filter(None, times), default=None)
+    return latest or utc_time(datetime.fromtimestamp(status.st_mtime, UTC)) or ""
