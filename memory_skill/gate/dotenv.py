@@ -1,0 +1,143 @@
+"""The secret values in a repository's .env files, so that the gate knows them whatever their shape.
+
+This runs on the prompt hook's path, where python-dotenv would cost more to import than all the rest.
+"""
+
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from memory_skill.gate import secret_shapes as shapes
+from memory_skill.gate import secrets
+from memory_skill.gate.secret_names import PASSWORD, SECRET, ends_with_keyword, kind_of
+
+# Deep enough for the apps/web/.env of a monorepo.
+MAX_DEPTH = 2
+# These keep a huge repository as quick as a small one. The root comes first, then the nearest folders.
+MAX_FOLDERS = 64
+MAX_NAMES_PER_FOLDER = 2_000
+MAX_FILES = 32
+# Many times a real .env file. Only this much of a larger one is read.
+MAX_BYTES = 256 * 1024
+
+_TEMPLATE_WORDS = shapes.vocabulary("example examples sample template tmpl tpl dist defaults schema")
+_SKIPPED_FOLDERS = shapes.vocabulary(
+    "node_modules vendor venv site-packages __pycache__ target build dist examples fixtures testdata"
+)
+_ASSIGNMENT = (
+    r"""(?m)^[ \t]*+(?:export[ \t]++)?([\w.-]++)[ \t]*+(?:=|: )[ \t]*+"""
+    r"""(?:"((?:[^"\\]|\\[\s\S])*+)"|'([^']*+)'|`([^`]*+)`|(.*))"""
+)
+
+
+def secret_values(root: Path) -> frozenset[str]:
+    """Every value that must not be stored or shown. A file that cannot be read adds nothing."""
+    values: set[str] = set()
+    for path in islice(_env_files(root), MAX_FILES):
+        values |= _secrets_in(_read(path))
+    return frozenset(values)
+
+
+def _env_files(root: Path) -> Iterator[str]:
+    folders = deque([(os.fspath(root), 0)])
+    for _ in range(MAX_FOLDERS):
+        if not folders:
+            return
+        folder, depth = folders.popleft()
+        for item in _list(folder):
+            if _is_env_name(item.name) and _stays_inside(item.path, root):
+                yield item.path
+            elif depth < MAX_DEPTH and _is_worth_entering(item):
+                folders.append((item.path, depth + 1))
+
+
+def _list(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as items:
+            return sorted(islice(items, MAX_NAMES_PER_FOLDER), key=lambda item: item.name)
+    except (OSError, ValueError):
+        return []
+
+
+def _is_env_name(name: str) -> bool:
+    name = name.lower()
+    if not (
+        name.startswith((".env.", ".env-", ".env_", ".envrc")) or name.endswith(".env") or name == ".dev.vars"
+    ):
+        return False
+    return _TEMPLATE_WORDS.isdisjoint(name.replace("-", ".").replace("_", ".").split("."))
+
+
+def _is_worth_entering(item: os.DirEntry[str]) -> bool:
+    if item.name in _SKIPPED_FOLDERS or (item.name.startswith(".") and item.name != ".devcontainer"):
+        return False
+    try:
+        return item.is_dir(follow_symlinks=False)
+    except OSError:
+        return False
+
+
+def _stays_inside(path: str, root: Path) -> bool:
+    """A link that came with a clone must not make us read the rest of the machine."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
+
+
+def _read(path: str) -> str:
+    """The text of a regular file. A named pipe, which password managers put here, is not even opened."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            return ""
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES)
+    except OSError:
+        return ""
+    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8", "replace")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _assignments(text: str) -> Iterator[tuple[str, str]]:
+    """Each name with its value as written, and again with escapes resolved, since either can be pasted."""
+    for name, double, single, backtick, bare in re.findall(_ASSIGNMENT, text) if text else ():
+        yield name, (double or single or backtick or bare.replace("\t", " ").partition(" #")[0]).strip()
+        if "\\" in double:
+            yield name, re.sub(r'\\([n"\\$])', lambda escape: escape[1].replace("n", "\n"), double).strip()
+
+
+def _secrets_in(text: str) -> set[str]:
+    found, public = set(), set()
+    for name, value in _assignments(text):
+        if _is_secret(name, value):
+            found.add(value)
+            found.update(line for line in value.split() if shapes.is_random(line))
+        elif not kind_of(name.upper()):
+            public.add(value)
+        if len(value) >= shapes.MIN_KEY:
+            parts = (value[start:end] for _, start, end in secrets.find(value))
+            found.update(filter(_is_distinctive, parts))
+    # A password that is also the user's or the database's name is a local default, and is needed in lessons.
+    return {value for value in found if value not in public or len(value) >= shapes.MIN_KEY}
+
+
+def _is_secret(name: str, value: str) -> bool:
+    name = name.upper()
+    if len(value) < shapes.MIN_PASSWORD or value.startswith("#"):
+        return False
+    kind = kind_of(name) or (SECRET if name.endswith(("SALT", "PEPPER")) or name in ("KEY", "PASS") else None)
+    if not kind or shapes.is_stand_in(value):
+        return False
+    if kind in (PASSWORD, SECRET) and ends_with_keyword(name):
+        return _is_distinctive(value)
+    return shapes.is_random(value) or (len(value) >= 8 and shapes.is_password_like(value))
+
+
+def _is_distinctive(value: str) -> bool:
+    """Whether ordinary text would not hold `value` by chance, as it would a word or a small number."""
+    if value.isdigit():
+        return len(value) >= 8
+    if len(value) > shapes.LONGEST_WORD or shapes.is_password_like(value):
+        return True
+    return len(value) >= 8 and not all(map(shapes.is_pronounceable, shapes.words(value)))

@@ -1,0 +1,121 @@
+"""Judge a value by its looks: a stand-in, ordinary words, a chosen password or a generated key."""
+
+import re
+
+Span = tuple[str, int, int]
+"""What a detector yields: kind, start, end."""
+
+BLANK = "\0"
+"""Fills the place of a value that is already masked."""
+
+# Shorter values are mostly words, units and flags, and no policy accepts them as a password.
+MIN_PASSWORD = 6
+# Generated keys have 96 bits or more, which is 16 characters of base64.
+MIN_KEY = 16
+# Identifiers and phrases are nearly all pronounceable. In generated keys it is about a third.
+MAX_PRONOUNCEABLE_SHARE = 0.7
+# No English word in common use is longer, so a longer run of letters is a phrase or is random.
+LONGEST_WORD = 15
+# The start of a value tells what it is, and judging no more keeps a huge value cheap.
+JUDGED_LENGTH = 200
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# One of these anywhere says that the author made the value up for the reader to replace.
+_STAND_IN_WORDS = vocabulary(
+    "your yours example placeholder changeme changeit replaceme dummy fake sample redacted masked todo "
+    "insert replace change here"
+)
+# A value made of these alone is a well-known default, a description or a setting.
+_STOCK_WORDS = vocabulary(
+    "password passwd pass pwd pw passphrase secret token key api apikey access auth credential credentials "
+    "value string str text name user username my the a an some new old same no not none null nil undefined "
+    "empty blank unset set true false yes on off required optional hidden expired invalid missing wrong "
+    "default test testing dev development local localhost prod production staging demo foo bar baz db "
+    "database admin root guest postgres postgresql mysql mariadb redis mongo rabbitmq minio minioadmin "
+    "elastic docker app mypassword mysecret mypass mytoken yourpassword mysecretpassword include omit "
+    "origin basic bearer oauth x env file prompt stdin auto enabled disabled"
+)
+# Terms that mix letters and digits as a password does, and often follow the word "password".
+_TECHNICAL = (
+    r"(?i)(?:sha|md|base|b|aes|rsa|utf|argon|pbkdf|oauth|pkcs|hs|rs|es|ed|tls|iso|rfc|krb|log|int|x|v|s|k)"
+    r"-?\d+(?:id|[a-z])?(?![a-z\d])|(?<![a-z\d])\d+\+?-?(?:char|bit|byte|digit|sec|min|hour|day|time)[a-z]*"
+    r"|1password|auth0"
+)
+_REFERENCE = (
+    r"\$[A-Za-z_]\w*$|\$env:|.*(?:\$[{(]|\{\{|#\{)|%\w+%$|%\(|\{[\w.\[\]]*\}|<[^<>]*(?:>|$)|\[[^\d]*$"
+    r"|[A-Za-z_][\w.:>-]*[(\[<](?:$|[\w.\"', ]*(?:[()\[\]>]\W*)?$)|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$"
+)
+_PLACE = r"(?:~|\.\.?|\$\w+)?/[\w.@/-]*$|[A-Za-z]:\\|[\w+-]+://|(?:arn|vault|ssm|env|file):|[\w.-]+@[\w-]+\.[a-z]+$"
+
+
+def words(value: str) -> list[str]:
+    """The runs of letters and of digits, split at camelCase and in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", value[:JUDGED_LENGTH])]
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether `value` is a placeholder, a reference to the real value, or a default that everyone knows."""
+    value = value[:JUDGED_LENGTH]
+    lowered = value.lower()
+    if lowered in _STOCK_WORDS or any(sign in lowered for sign in (BLANK, "xxxx", "***", "...", "…", "•")):
+        return True
+    parts = words(value)
+    if _STOCK_WORDS.issuperset(parts) and "!" not in value and (parts or value.isascii()):
+        return True
+    if set(lowered) <= set("x0-_") or (re.match(_REFERENCE, value) and not _has_random_run(value)):
+        return True
+    if is_random(value):
+        return "://" in value or (value.startswith(("arn:", "~/", "./", "/")) and not _has_random_run(value))
+    return not _STAND_IN_WORDS.isdisjoint(parts) or bool(re.match(_PLACE, value))
+
+
+def is_random(value: str) -> bool:
+    """Whether `value` looks generated: long, unbroken, and not made of words."""
+    value = value[:JUDGED_LENGTH]
+    if len(value) < MIN_KEY or " " in value or not value.isascii():
+        return False
+    parts = words(value)
+    if all(part.isdigit() for part in parts):
+        return False
+    spoken = sum(len(part) for part in parts if is_pronounceable(part))
+    return spoken < MAX_PRONOUNCEABLE_SHARE * sum(map(len, parts))
+
+
+def is_password_like(value: str) -> bool:
+    """Whether `value` could not be a word, a number, a name in code or a technical term."""
+    value = value[:JUDGED_LENGTH]
+    if len(value) < MIN_PASSWORD or " " in value or (value.isalpha() and len(value) < MIN_KEY):
+        return False
+    if _has_random_run(value):
+        return True
+    if re.match(
+        r"[A-Z]+-\d+$|[A-Za-z_]\w*(?:(?:\.|::|#|/)[\w-]+)+(?::\d+)?$|[\d.:,T+-]+[A-Za-z]{0,2}$", value
+    ):
+        return False
+    rest = re.sub(_TECHNICAL, "", value)
+    return any(map(str.isalpha, rest)) and any(char.isdigit() or char in "!@#$%^&*" for char in rest)
+
+
+def is_passphrase(value: str) -> bool:
+    """Whether `value` is too long for a word and too plain for a name in code: `correct-horse-battery`."""
+    if len(value) <= LONGEST_WORD or not value.islower():
+        return False
+    return value.isalpha() or (value.count("-") >= 3 and value.replace("-", "").isalpha())
+
+
+def is_pronounceable(word: str) -> bool:
+    """A rough test on a lower-case word: it has a vowel, no pile of consonants, and is not just hex."""
+    if len(word) < 3:
+        return word in ("id", "db", "to", "of", "in", "is", "by", "my", "fs")
+    return bool(word.strip("abcdef")) and not re.search(
+        r"^[^aeiouy]+$|[^aeiouy]{5}|q[^ul]|[jvz][^aeiouy]", word
+    )
+
+
+def _has_random_run(value: str) -> bool:
+    """Whether a part is random by itself, which no path or dotted name of short parts is."""
+    return any(map(is_random, re.findall(r"[A-Za-z\d+=]{12,}[\w+/=-]*|^[\da-fA-F-]{36}$", value)))
