@@ -1,0 +1,124 @@
+"""Text to search terms. Entries and queries go through the same function.
+
+A term holds only letters, digits, combining marks and the characters in `TERM_PUNCTUATION`, so it is
+safe between quotes in a full-text query whatever the text was.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, groupby
+
+import Stemmer
+
+from memory_skill.search.english import IRREGULAR, STOP_WORDS
+
+TERM_PUNCTUATION = ".+#"  # as in 3.11, c++ and c#
+# Longer runs are hashes or encoded data, which their start identifies as well as the whole.
+MAX_TERM_LENGTH = 64
+# Distinct words whose terms are kept: the vocabulary of a large store, in a few tens of megabytes.
+CACHED_WORDS = 1 << 17
+
+_PUNCTUATION = "!\"$%&'()*,-./:;<=>?@[\\]^_`{|}~"
+# Scripts written without spaces: Thai and Lao, Myanmar, Khmer, kana and Han, and Hangul, whose
+# particles attach to the word.
+_UNSPACED = (
+    ("\u0e00", "\u0eff"),
+    ("\u1000", "\u109f"),
+    ("\u1780", "\u17ff"),
+    ("\u3005", "\u9fff"),
+    ("\uac00", "\ud7af"),
+    ("\U00020000", "\U000323af"),
+)
+_NAME = re.compile(r"\b[cfCF](?:\+\+|#)|\w+(?:[-./:\\]+\w+)*", re.ASCII)
+_WORD = re.compile(r"\d+(?:\.\d+)+|v(?=\d+\.\d)|[A-Za-z\d]+", re.ASCII)
+_HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z][A-Z\d]*(?![a-z])|[A-Z]?[a-z\d]+", re.ASCII)
+_stem_word = Stemmer.Stemmer("english", 0).stemWord
+
+
+def analyse(text: str) -> list[str]:
+    """The terms of a text, in order and with repeats."""
+    return list(chain.from_iterable(map(_chunk_terms, text.split())))
+
+
+def stem(word: str) -> str:
+    """The term for one lower-case word."""
+    term: str = _stem_word(IRREGULAR.get(word, word))
+    return term[:MAX_TERM_LENGTH]
+
+
+@lru_cache(maxsize=CACHED_WORDS)
+def _chunk_terms(chunk: str) -> tuple[str, ...]:
+    """The terms of what stands between two spaces."""
+    if not chunk.isascii():
+        return tuple(_unicode_terms(chunk))
+    word = chunk.strip(_PUNCTUATION)
+    if word.isalpha() and (word.islower() or word.istitle()):
+        word = word.lower()
+        return () if word in STOP_WORDS else (stem(word),)
+    return tuple(term for name in _NAME.findall(_uncontracted(word)) for term in _name_terms(name))
+
+
+def _uncontracted(word: str) -> str:
+    base, apostrophe, ending = word.rpartition("'")
+    if apostrophe and ending.lower() == "t":
+        return ""  # don't, can't, isn't: all function words
+    return base if apostrophe and ending.lower() in ("s", "d", "m", "ll", "re", "ve") else word
+
+
+def _name_terms(name: str) -> Iterator[str]:
+    """An identifier's parts and its whole, which is the same for `maxRetries` and `MAX_RETRIES`."""
+    if name[-1] in "+#":
+        yield name.lower()
+        return
+    words = _WORD.findall(name)
+    for word in words:
+        parts = [word] if word[0].isdigit() else _HUMP.findall(word)
+        yield from (_part_term(part) for part in parts if part.lower() not in STOP_WORDS)
+        if len(parts) > 1:
+            yield stem(word.lower())
+    if len(words) > 1:
+        yield stem("".join(words).lower())
+        last = _WORD.findall(name.replace("\\", "/").rpartition("/")[2])
+        if 1 < len(last) < len(words):
+            yield stem("".join(last).lower())  # a path is also known by its file name
+
+
+def _part_term(part: str) -> str:
+    plural_acronym = len(part) > 2 and part[-1] == "s" and part[:-1].isupper()
+    return stem((part[:-1] if plural_acronym else part).lower())
+
+
+def _unicode_terms(chunk: str) -> Iterator[str]:
+    for script, characters in groupby(_folded(chunk), _script):
+        run = "".join(characters)
+        if script == "unspaced":
+            yield from run
+            yield from map(str.__add__, run, run[1:])
+        elif run.isascii():
+            yield from chain.from_iterable(map(_chunk_terms, run.split()))
+        else:
+            yield from _foreign_terms(run)
+
+
+def _foreign_terms(run: str) -> Iterator[str]:
+    for word in run.translate(dict.fromkeys(map(ord, _PUNCTUATION + "+#"), " ")).split():
+        yield from _chunk_terms(word) if word.isascii() else (word.casefold()[:MAX_TERM_LENGTH],)
+
+
+def _folded(chunk: str) -> str:
+    """NFKC without accents on Latin and Greek letters, and with spaces for symbols."""
+    import unicodedata
+
+    kept = []
+    for character in unicodedata.normalize("NFKD", chunk.replace("’", "'").replace("ß", "ss")):
+        category = unicodedata.category(character)
+        if "\u0300" <= character <= "\u036f" or "\ufe00" <= character <= "\ufe0f" or category == "Cf":
+            continue
+        kept.append(character if " " < character <= "~" or category[0] in "LMN" else " ")
+    return unicodedata.normalize("NFC", "".join(kept))
+
+
+def _script(character: str) -> str:
+    unspaced = character >= "\u0e00" and any(low <= character <= high for low, high in _UNSPACED)
+    return "unspaced" if unspaced else "spaced"
