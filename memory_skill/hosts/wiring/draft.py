@@ -1,0 +1,134 @@
+"""Edits staged in memory, so that a dry run, `doctor` and the real thing are one code path."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_skill.errors import ConfigError
+from memory_skill.hosts.wiring.host import Kept, Site
+
+CREATED = "created"
+UPDATED = "updated"
+REMOVED = "removed"
+KEPT = "kept"
+FAILED = "failed"
+
+
+class Change(NamedTuple):
+    """What happened to one file. `reason` explains a file that was kept or that failed."""
+
+    file: str
+    action: str
+    parts: tuple[str, ...]
+    reason: str | None = None
+
+
+def read(path: Path) -> str:
+    """A file's text, such that writing it back gives the same bytes. Empty when there is no file."""
+    try:
+        text = path.read_bytes().decode(errors="surrogateescape")
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise ConfigError(f"cannot be read ({error.strerror}); correct that") from None
+    if "\0" in text:
+        raise ConfigError("is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+class _File:
+    def __init__(self, path: Path, real: Path) -> None:
+        self.path = path
+        self.real = real
+        self.before = self.after = read(real)
+        self.parts: dict[str, None] = {}
+
+    @property
+    def action(self) -> str:
+        if not self.real.exists():
+            return CREATED
+        # Deleting what a link points to would leave the link dangling.
+        return UPDATED if self.after or self.path.is_symlink() else REMOVED
+
+
+class Draft:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._files: dict[Path, _File] = {}  # by real path: CLAUDE.md is often a link to AGENTS.md
+        self._skipped: dict[Path, Change] = {}
+
+    def edit(self, part: str, path: Path, change: Callable[[str], str]) -> None:
+        try:
+            file = self._open(path)
+            text = change(file.after)
+        except (Kept, ConfigError) as error:
+            action = KEPT if isinstance(error, Kept) else FAILED
+            self._skipped.setdefault(path, Change(self._site.show(path), action, (part,), str(error)))
+            return
+        if text != file.after:
+            file.after = text
+            file.parts[part] = None
+
+    def changes(self) -> list[Change]:
+        staged = [Change(self._site.show(f.path), f.action, tuple(f.parts)) for f in self._changed()]
+        return staged + list(self._skipped.values())
+
+    def commit(self) -> list[Change]:
+        """Write every file that can be written, and report on each."""
+        done = []
+        for file in self._changed():
+            change = Change(self._site.show(file.path), file.action, tuple(file.parts))
+            try:
+                self._write(file)
+            except ConfigError as error:
+                change = change._replace(action=FAILED, reason=str(error))
+            except OSError as error:
+                reason = f"cannot be written ({error.strerror}); correct that"
+                change = change._replace(action=FAILED, reason=reason)
+            done.append(change)
+        return done + list(self._skipped.values())
+
+    def _changed(self) -> list[_File]:
+        return [file for file in self._files.values() if file.after != file.before]
+
+    def _open(self, path: Path) -> _File:
+        real = Path(os.path.realpath(path))
+        # A clone can hold a link to any file of the person's. In their own home, links are their choice.
+        if not self._site.user and not real.is_relative_to(self._site.root.resolve()):
+            raise ConfigError("links to a place outside the project; make it a real file")
+        if real not in self._files:
+            self._files[real] = _File(path, real)
+        return self._files[real]
+
+    def _write(self, file: _File) -> None:
+        if read(file.real) != file.before:
+            raise ConfigError("was changed by another program meanwhile; let that finish")
+        if file.action == REMOVED:
+            file.real.unlink()
+            self._prune(file.path.parent)
+            return
+        mode = file.real.stat().st_mode if file.real.exists() else None
+        if mode is not None and not mode & 0o200:
+            raise ConfigError("is read-only; make it writable")
+        file.real.parent.mkdir(parents=True, exist_ok=True)
+        spare = file.real.with_name(f".{file.real.name}.{os.getpid()}.tmp")
+        try:
+            # Settings can hold keys, so the new copy is never more open than the old.
+            spare.touch(0o666 if mode is None else 0o600, exist_ok=False)
+            with spare.open("wb") as stream:
+                stream.write(file.after.encode(errors="surrogateescape"))
+                stream.flush()
+                os.fsync(stream.fileno())
+            if mode is not None:
+                spare.chmod(mode)
+            spare.replace(file.real)
+        finally:
+            spare.unlink(missing_ok=True)
+
+    def _prune(self, folder: Path) -> None:
+        with suppress(OSError):  # the first folder that is not empty ends it
+            while self._site.root in folder.parents:
+                folder.rmdir()
+                folder = folder.parent

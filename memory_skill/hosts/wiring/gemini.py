@@ -1,0 +1,63 @@
+"""Gemini CLI."""
+
+from pathlib import Path
+
+from memory_skill.hosts.wiring import pieces, templates
+from memory_skill.hosts.wiring.hookfile import Hook, HookFile
+from memory_skill.hosts.wiring.host import SKILL, SUBAGENT, Host, Piece, Site, settings_folder
+
+HOOK_FILE = HookFile(
+    "gemini",
+    (
+        Hook("SessionStart", "session-start"),
+        Hook("BeforeAgent", "prompt"),
+        Hook("AfterTool", "tool", "run_shell_command|read_file|replace|write_file"),
+        Hook("AfterAgent", "stop"),
+    ),
+    timeout=templates.HOOK_TIMEOUT_SECONDS * 1000,  # this host counts milliseconds
+    comments=True,
+)
+
+
+def _folder(site: Site) -> Path:
+    return settings_folder(site, ".", "GEMINI_CLI_HOME") / ".gemini"
+
+
+def _pieces(site: Site) -> list[Piece]:
+    folder = _folder(site)
+    return [
+        *pieces.skill(folder.parent / ".agents/skills"),
+        pieces.whole_file(SUBAGENT, folder / f"agents/{templates.NAME}.md", templates.subagent()),
+        *_instructions(site),
+        HOOK_FILE.piece(folder / "settings.json"),
+        pieces.json_server(folder / "settings.json", pieces.server(), comments=True),
+    ]
+
+
+def _instructions(site: Site) -> list[Piece]:
+    """GEMINI.md, unless the settings have it read AGENTS.md in its place."""
+    folder = _folder(site) if site.user else site.root
+    names = pieces.peek_json(_folder(site) / "settings.json", "context", "fileName")
+    own, shared = folder / "GEMINI.md", folder / "AGENTS.md"
+    if names == shared.name or (isinstance(names, list) and shared.name in names):
+        return [pieces.block(shared, site), pieces.former_block(own)]
+    return [pieces.block(own, site)]
+
+
+def _obstacles(site: Site) -> list[str]:
+    path = _folder(site) / "settings.json"
+    if pieces.peek_json(path, "hooksConfig", "enabled") is False:
+        return [f"{site.show(path)} sets hooksConfig.enabled to false; remove that setting"]
+    return []
+
+
+HOST = Host(
+    name="gemini",
+    title="Gemini CLI",
+    folder=_folder,
+    commands=("gemini",),
+    pieces=_pieces,
+    approvals={SKILL: f"allow the {templates.NAME} skill when it is first used"},
+    project_approval="trust this folder when asked",
+    obstacles=_obstacles,
+)

@@ -1,0 +1,150 @@
+"""Edits to a JSON settings file that change only the bytes of the item added or removed.
+
+Loading and dumping would restyle the person's whole file. Here `json` only says what the file means and
+where each value ends. Removing an item that was just added gives back the original exactly.
+"""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from memory_skill.errors import ConfigError
+from memory_skill.hosts.wiring.markers import BOM, newline_of
+
+Route = tuple[str | int, ...]
+
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+_BETWEEN = re.compile(r"[\s,:]*")
+_INDENT = re.compile(r"^[ \t]+(?=\S)", re.MULTILINE)
+_DECODER = json.JSONDecoder()
+
+
+class _Item(NamedTuple):
+    """A member of an object or an element of an array. `start` is at its key, `value` at its value."""
+
+    key: str | int
+    start: int
+    value: int
+    end: int
+
+
+class JsonText:
+    """A JSON object and its text. An empty text stands for a file that is not there."""
+
+    def __init__(self, text: str, *, comments: bool = False) -> None:
+        self._comments = comments
+        self._load(text if text.lstrip(BOM).strip() else text + "{}\n")
+
+    def get(self, *route: str, like: Any) -> Any:
+        """The value at `route`, which must have the type of `like`. Where there is none, `like`."""
+        value = self.data
+        for depth, key in enumerate(route, 1):
+            if key not in value:
+                return like
+            value = value[key]
+            expected = type(like) if depth == len(route) else dict
+            if not isinstance(value, expected):
+                name = "a list" if expected is list else "an object"
+                raise ConfigError(f'has a "{".".join(route[:depth])}" that is not {name}; correct it')
+        return value
+
+    def add(self, route: tuple[str, ...], value: Any) -> None:
+        """Add a member, and the objects on the way to it that are missing."""
+        parent, depth = self.data, 0
+        while depth < len(route) - 1 and route[depth] in parent:
+            parent, depth = parent[route[depth]], depth + 1
+        for key in reversed(route[depth + 1 :]):
+            value = {key: value}
+        self._insert(route[:depth], f"{json.dumps(route[depth])}: ", value)
+
+    def append(self, route: tuple[str, ...], value: Any) -> None:
+        """Add an element to the list at `route`, which is made if need be."""
+        if route[-1] in self.get(*route[:-1], like={}):
+            self._insert(route, "", value)
+        else:
+            self.add(route, [value])
+
+    def remove(self, route: Route) -> None:
+        """Remove an item, and every container below the root that this leaves empty."""
+        opening, items, closing = self._container(route[:-1])
+        if len(items) == 1 and len(route) > 1 and not self._has_comment(opening, closing):
+            self.remove(route[:-1])
+            return
+        place = max(number for number, item in enumerate(items) if item.key == route[-1])
+        item, text = items[place], self.text
+        start = len(text[: item.start].rstrip())
+        if len(items) == 1:
+            rest = text[opening + 1 : start] + text[item.end : closing]
+            self._load(text[: opening + 1] + (rest if rest.strip() else "") + text[closing:])
+        elif place == len(items) - 1:
+            comma = self._bare.index(",", items[place - 1].end)
+            self._load(text[:comma] + text[comma + 1 : start] + text[item.end :])
+        else:
+            comma = self._bare.index(",", item.end)
+            self._load(text[:start] + text[item.end : comma] + text[comma + 1 :])
+
+    def is_only(self, data: dict[str, Any]) -> bool:
+        """Whether the file holds `data` and nothing else, not even a comment."""
+        return self.data == data and not self._has_comment(1, len(self.text))
+
+    def _load(self, text: str) -> None:
+        bare = " " + text[1:] if text.startswith(BOM) else text
+        if self._comments:
+            bare = _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), bare)
+        try:
+            data = json.loads(bare)
+        except json.JSONDecodeError as error:
+            raise ConfigError(f"is not valid JSON (line {error.lineno}: {error.msg}); correct it") from None
+        if not isinstance(data, dict):
+            raise ConfigError("does not hold a JSON object; correct it")
+        self.text = text
+        self.data: dict[str, Any] = data
+        self._bare = bare  # the text with its comments blanked, so that offsets agree
+
+    def _has_comment(self, start: int, end: int) -> bool:
+        return self.text[start:end] != self._bare[start:end]
+
+    def _skip(self, at: int) -> int:
+        found = _BETWEEN.match(self._bare, at)
+        return found.end() if found else at
+
+    def _container(self, route: Route) -> tuple[int, list[_Item], int]:
+        """Where the container at `route` opens, its items, and where it closes."""
+        opening = self._skip(0)
+        if route:
+            # Of two members with one key the last counts, for us as for the hosts.
+            opening = {item.key: item for item in self._container(route[:-1])[1]}[route[-1]].value
+        items: list[_Item] = []
+        at = self._skip(opening + 1)
+        while self._bare[at] not in "]}":
+            start, key = at, len(items)
+            if self._bare[opening] == "{":
+                key, at = _DECODER.raw_decode(self._bare, at)
+                at = self._skip(at)
+            end = _DECODER.raw_decode(self._bare, at)[1]
+            items.append(_Item(key, start, at, end))
+            at = self._skip(end)
+        return opening, items, at
+
+    def _insert(self, route: Route, label: str, value: Any) -> None:
+        opening, items, closing = self._container(route)
+        text, newline = self.text, newline_of(self.text)
+        at = len(text[:closing].rstrip())  # after any comment that trails the last item
+        tail = text[at:]
+        # A container that is written on one line stays on one line.
+        if "\n" not in text[opening:closing] and (items or (route and "\n" not in text.strip())):
+            new = (" " if items else "") + label + json.dumps(value)
+        else:
+            found = _INDENT.search(self._bare)
+            step = found[0] if found else "  "
+            outer = self._indent_at(opening)
+            inner = self._indent_at(items[-1].start) if items else outer + step
+            new = ("\n" + label + json.dumps(value, indent=step)).replace("\n", newline + inner)
+            if not items:
+                tail = newline + outer + text[closing:]
+        head = text[: items[-1].end] + "," + text[items[-1].end : at] if items else text[:at]
+        self._load(head + new + tail)
+
+    def _indent_at(self, offset: int) -> str:
+        line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
+        return line[: len(line) - len(line.lstrip(" \t"))]

@@ -1,0 +1,131 @@
+"""Which hosts are wired at a site, and the edits that wire or unwire them."""
+
+import json
+import shutil
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from memory_skill.errors import ConfigError, UsageError
+from memory_skill.hosts.wiring import claude, codex, cursor, gemini, pieces
+from memory_skill.hosts.wiring.draft import Draft
+from memory_skill.hosts.wiring.host import (
+    HOOKS,
+    INSTRUCTIONS,
+    PARTS,
+    SKILL,
+    SUBAGENT,
+    Host,
+    Kept,
+    Piece,
+    Site,
+)
+
+HOSTS = {host.name: host for host in (claude.HOST, codex.HOST, cursor.HOST, gemini.HOST)}
+AUTO = "auto"
+ALL = "all"
+
+DEFAULT_PARTS = (SKILL, SUBAGENT, INSTRUCTIONS, HOOKS)
+# With no sign of any host: between them these two fill the skill folders that all four read.
+FALLBACK = ("claude", "codex")
+
+# Lists the parts that were asked for, so that `doctor` can tell a part that is lost from one never wanted.
+RECORD = "memory-skill.json"
+
+
+def choose(targets: Iterable[str], site: Site) -> list[str]:
+    """Host names from `--target` values, which may be repeated or hold commas."""
+    names: set[str] = set()
+    for target in (word.strip().lower() for value in targets for word in value.split(",")):
+        if target == AUTO:
+            names.update([name for name, host in HOSTS.items() if _in_use(host, site)] or FALLBACK)
+        elif target == ALL:
+            names.update(HOSTS)
+        elif target in HOSTS:
+            names.add(target)
+        else:
+            raise UsageError(f"Unknown target {target!r}. Choose from {', '.join((AUTO, *HOSTS, ALL))}.")
+    return sorted(names)
+
+
+def _in_use(host: Host, site: Site) -> bool:
+    folders = (host.folder(site), host.folder(Site(Path.home(), user=True)))
+    own_file = site.root / f"{host.name.upper()}.md"
+    return any(path.exists() for path in (*folders, own_file)) or any(map(shutil.which, host.commands))
+
+
+def wired(site: Site) -> dict[str, tuple[str, ...]]:
+    """The parts that each host was given here."""
+    found = {}
+    for name, host in HOSTS.items():
+        record = host.folder(site) / RECORD
+        if record.exists():
+            listed = pieces.peek_json(record, "parts")
+            usable = listed if isinstance(listed, list) else _present(host, site)
+            found[name] = tuple(part for part in PARTS if part in usable)
+    return found
+
+
+def wire(site: Site, wanted: Mapping[str, Collection[str]]) -> Draft:
+    """Add or refresh the wanted parts of each host. A part that is there already is never taken away."""
+    draft, before = Draft(site), wired(site)
+    for name, parts in wanted.items():
+        host = HOSTS[name]
+        for piece in host.pieces(site):
+            if piece.part in parts:
+                draft.edit(piece.part, piece.path, piece.add)
+        unasked = set(before.get(name, ())) - set(parts)
+        record = _record(host, site, {*parts, *(unasked and unasked & _present(host, site))})
+        draft.edit(record.part, record.path, record.add)
+    return draft
+
+
+def unwire(site: Site, names: Collection[str]) -> Draft:
+    """Remove all that is ours for these hosts, except the files that a host which stays also reads."""
+    needed = {
+        piece.path.resolve()
+        for name, parts in wired(site).items()
+        if name not in names
+        for piece in HOSTS[name].pieces(site)
+        if piece.part in parts and piece.add("")
+    }
+    draft = Draft(site)
+    for name in names:
+        for piece in (*HOSTS[name].pieces(site), _record(HOSTS[name], site, ())):
+            if _holds_ours(piece) and piece.path.resolve() not in needed:
+                draft.edit(piece.part, piece.path, piece.remove)
+    return draft
+
+
+def approvals(site: Site, wanted: Mapping[str, Collection[str]]) -> list[str]:
+    """What the person must still allow, one line a host."""
+    lines = []
+    for name, parts in wanted.items():
+        host = HOSTS[name]
+        steps = [] if site.user else [host.project_approval]
+        steps += [step for part, step in host.approvals.items() if part in parts]
+        lines.append(f"{host.title}: {', '.join(['start a new session', *steps])}.")
+    return lines
+
+
+def _present(host: Host, site: Site) -> set[str]:
+    return {piece.part for piece in host.pieces(site) if _holds_ours(piece)}
+
+
+def _holds_ours(piece: Piece) -> bool:
+    text = pieces.peek(piece.path)
+    with suppress(ConfigError, Kept):  # raised only over text that mentions us
+        return piece.remove(text) != text
+    return True
+
+
+def _record(host: Host, site: Site, parts: Collection[str]) -> Piece:
+    record = {"parts": [part for part in PARTS if part in parts]}
+
+    def add(text: str) -> str:
+        with suppress(ValueError):
+            if json.loads(text) == record:  # a formatter may have laid it out anew
+                return text
+        return json.dumps(record) + "\n"
+
+    return Piece("record", host.folder(site) / RECORD, add, lambda text: "")

@@ -1,0 +1,65 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from memory_skill.errors import ConfigError
+from memory_skill.hosts.wiring import markers, pieces
+
+SERVER = pieces.toml_server(Path("config.toml"), pieces.server())
+QUOTED = f"```\n{markers.BEGIN}\nan example\n{markers.END}\n```\n"
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff", "\n", "# Mine", "# Mine\n", "a\n\n\n", "a\r\nb\r\n", QUOTED])
+def test_a_block_goes_in_once_and_comes_out_exactly(text):
+    added = markers.put_block(text, "ours")
+    assert added.startswith(text)
+    assert "ours" in added
+    assert markers.put_block(added, "ours") == added
+    assert markers.cut_block(added) == text
+
+
+def test_a_block_is_refreshed_where_the_person_put_it():
+    text = markers.put_block("above\n", "old") + "\nbelow\n"
+    assert markers.put_block(text, "new") == text.replace("old", "new")
+    assert markers.cut_block(text) == "above\n\nbelow\n"
+
+
+def test_a_block_that_a_merge_doubled_becomes_one():
+    once = markers.put_block("", "ours")
+    assert markers.put_block(f"{once}\n{once}", "ours") == once
+
+
+@pytest.mark.parametrize("text", [f"{markers.BEGIN}\nmine\n", f"{markers.END}\nmine\n{markers.BEGIN}\n"])
+def test_a_lone_marker_never_swallows_their_text(text):
+    with pytest.raises(ConfigError, match="without its partner"):
+        markers.put_block(text, "ours")
+
+
+def test_a_block_is_not_put_inside_an_open_fence():
+    with pytest.raises(ConfigError, match="never closed"):
+        markers.put_block("```\ncode\n", "ours")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", 'model = "x"', '# mine\r\n[mcp_servers.other]\r\ncommand   = "y" # why\r\n', "[mcp_servers]\n"],
+)
+def test_a_toml_table_goes_in_once_and_comes_out_exactly(text):
+    added = SERVER.add(text)
+    assert added.startswith(text)
+    assert tomllib.loads(added)["mcp_servers"]["memory-skill"] == pieces.server()
+    assert SERVER.add(added) == added
+    assert SERVER.remove(added) == text
+
+
+def test_tables_that_codex_appends_later_survive_removal():
+    ours = '\n[mcp_servers.memory-skill.tools.recall]\napproval_mode = "approve"\n'
+    theirs = '\n# work\n[projects."/a"]\ntrust_level = "trusted"\n'
+    assert SERVER.remove(SERVER.add('model = "x"\n') + ours + theirs) == 'model = "x"\n' + theirs
+
+
+@pytest.mark.parametrize(("text", "cause"), [("a = ", "not valid TOML"), ("mcp_servers = {}\n", "inline")])
+def test_toml_that_cannot_take_the_table_is_refused(text, cause):
+    with pytest.raises(ConfigError, match=cause):
+        SERVER.add(text)
