@@ -1,0 +1,143 @@
+"""A throwaway machine on which the real clients run: its own home, a project, and no network but the mock."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from clients.mock_model import Call
+
+HOSTS = ("claude", "codex", "gemini")
+SESSION_SECONDS = 240  # a session takes a few seconds on an idle machine
+
+
+def shell(host, command):
+    """The reply with which the model runs a command in this host."""
+    return {
+        "claude": Call("Bash", {"command": command}),
+        "codex": Call("exec_command", {"cmd": command, "yield_time_ms": 30000}),
+        "gemini": Call("run_shell_command", {"command": command}),
+    }[host]
+
+
+class Session(NamedTuple):
+    """The bodies of the model requests that one run of a client made, and what the client printed."""
+
+    requests: list[str]
+    output: str
+
+
+class Machine:
+    """The command is in ~/.local/bin, which is not on PATH, as for a client started from an icon."""
+
+    def __init__(self, folder, home, model):
+        interfaces = [name for _, name in socket.if_nameindex()]
+        assert interfaces == ["lo"], (
+            "real clients run only in a loopback-only namespace: use tests/run --hosts"
+        )
+        self.home, self.model = home, model
+        self.project = folder / "my project"
+        self.command = home / ".local/bin/memory-skill"
+        self.command.parent.mkdir(parents=True)
+        self.command.symlink_to(Path(sys.executable).with_name("memory-skill"))
+        node = Path(shutil.which("node")).parent
+        self.environment = {
+            "HOME": str(home),
+            "TMPDIR": str(folder / "tmp"),
+            "PATH": f"{node}:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+        }
+        self.project.mkdir()
+        self.run("git", "init", "--quiet")
+        self.run("git", "commit", "--quiet", "--allow-empty", "--message", "Start")
+        self._configure_codex()
+        self._configure_gemini()
+
+    def run(self, *command, **variables):
+        done = subprocess.run(
+            command,
+            cwd=self.project,
+            env=self.environment | variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=SESSION_SECONDS,
+        )
+        assert done.returncode == 0, f"{command} exited {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def memory_skill(self, *arguments):
+        return json.loads(self.run(self.command, *arguments, "--json").stdout)
+
+    def client(self, host, *arguments):
+        """Run a client with exactly these arguments."""
+        variables = {
+            "claude": {
+                "ANTHROPIC_BASE_URL": self.model.url,
+                "ANTHROPIC_API_KEY": "dummy",
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                "DISABLE_TELEMETRY": "1",
+                "DISABLE_AUTOUPDATER": "1",
+            },
+            "codex": {"MOCK_KEY": "dummy"},
+            "gemini": {
+                "GOOGLE_GEMINI_BASE_URL": self.model.url,
+                "GEMINI_API_KEY": "dummy",
+                "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            },
+        }[host]
+        return self.run(Path(os.environ["AGENT_CLIENTS"], "node_modules/.bin", host), *arguments, **variables)
+
+    def session(self, host, prompt, *replies, flags=()):
+        """One headless session, in which the model gives these replies in turn."""
+        self.model.script[:] = replies
+        earlier = len(self.model.requests)
+        arguments = {
+            "claude": ("-p", prompt, "--allowedTools", "Bash"),
+            # Stands for the person's review in /hooks, which has no headless form. The sandbox stays on.
+            "codex": ("exec", "--dangerously-bypass-hook-trust", prompt),
+            "gemini": ("-m", "gemini-2.5-flash", "-p", prompt, "--yolo"),
+        }[host]
+        done = self.client(host, *arguments, *flags)
+        output = done.stdout + done.stderr
+        assert not self.model.script, f"{host} ended before the script did\n{output}"
+        requests = [json.dumps(body, ensure_ascii=False) for body in self.model.requests[earlier:]]
+        return Session(requests, output)
+
+    def _configure_codex(self):
+        (self.home / ".codex").mkdir()
+        (self.home / ".codex/config.toml").write_text(f"""\
+model = "mock"
+model_provider = "mock"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{self.model.url}/v1"
+wire_api = "responses"
+env_key = "MOCK_KEY"
+
+# This home is under /tmp, where the sandbox would otherwise let the shell write.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+
+[projects.{json.dumps(str(self.project))}]
+trust_level = "trusted"
+""")
+
+    def _configure_gemini(self):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        (self.home / ".gemini").mkdir()
+        (self.home / ".gemini/settings.json").write_text(json.dumps(settings, indent=2))

@@ -1,0 +1,105 @@
+"""A scripted model that speaks just enough of the Anthropic, OpenAI and Gemini streaming protocols."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Call(NamedTuple):
+    """A reply that calls one of the client's tools. Any other reply is a string."""
+
+    tool: str
+    arguments: dict
+
+
+def anthropic_events(reply, number, request):
+    if isinstance(reply, Call):
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": reply.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": request["model"]}
+    usage = {"input_tokens": 10, "output_tokens": 1}
+    stop = "tool_use" if isinstance(reply, Call) else "end_turn"
+    return [
+        {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 2}},
+        {"type": "message_stop"},
+    ]
+
+
+def openai_events(reply, number, request):
+    if isinstance(reply, Call):
+        arguments = json.dumps(reply.arguments)
+        item = {"type": "function_call", "name": reply.tool, "arguments": arguments, "call_id": f"c{number}"}
+    else:
+        content = [{"type": "output_text", "text": reply}]
+        item = {"type": "message", "role": "assistant", "id": f"m{number}", "content": content}
+    return [
+        {"type": "response.created", "response": {"id": f"r{number}"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": f"r{number}"}},
+    ]
+
+
+def gemini_events(reply, number, request):
+    is_call = isinstance(reply, Call)
+    part = {"functionCall": {"name": reply.tool, "args": reply.arguments}} if is_call else {"text": reply}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": 10, "candidatesTokenCount": 2, "totalTokenCount": 12}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+ROUTES = {
+    "/v1/messages": anthropic_events,
+    "/v1/responses": openai_events,
+    ":streamGenerateContent": gemini_events,
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        route = self.path.partition("?")[0]
+        speak = next((speak for ending, speak in ROUTES.items() if route.endswith(ending)), None)
+        if speak is None:
+            self.send_error(404)
+            return
+        request = json.loads(body)
+        events = speak(self.server.answer(request), len(self.server.requests), request)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class MockModel(ThreadingHTTPServer):
+    """Gives the replies in `script` in turn, and then "ok". `requests` holds every body that it was sent."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script = []
+        self.requests = []
+
+    def answer(self, request):
+        self.requests.append(request)
+        # A request without tools is the client's own side work, such as finding a title.
+        return self.script.pop(0) if self.script and request.get("tools") else "ok"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
