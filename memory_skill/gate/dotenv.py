@@ -17,7 +17,7 @@ from memory_skill.gate.secret_names import PASSWORD, SECRET, ends_with_keyword, 
 
 # Deep enough for the apps/web/.env of a monorepo.
 MAX_DEPTH = 2
-# These keep a huge repository as quick as a small one. The root comes first, then the nearest folders.
+# These keep a huge repository quick. All of the root comes first, then the nearest folders.
 MAX_FOLDERS = 64
 MAX_NAMES_PER_FOLDER = 2_000
 MAX_FILES = 32
@@ -28,9 +28,11 @@ _TEMPLATE_WORDS = shapes.vocabulary("example examples sample template tmpl tpl d
 _SKIPPED_FOLDERS = shapes.vocabulary(
     "node_modules vendor venv site-packages __pycache__ target build dist examples fixtures testdata"
 )
+# A line that is commented out still holds its secret. A quote counts only if it closes at the end of a
+# line, so that one left open does not swallow the assignments after it.
 _ASSIGNMENT = (
-    r"""(?m)^[ \t]*+(?:export[ \t]++)?([\w.-]++)[ \t]*+(?:=|: )[ \t]*+"""
-    r"""(?:"((?:[^"\\]|\\[\s\S])*+)"|'([^']*+)'|`([^`]*+)`|(.*))"""
+    r"(?m)^[ \t#]*+(?:export[ \t]++)?([\w.-]++)[ \t]*+(?:=|: )[ \t]*+"
+    r"""(?:(?:"((?:[^"\\]|\\[\s\S])*+)"|'([^']*+)'|`([^`]*+)`)(?=[ \t;]*+(?:#|$))|(.*))"""
 )
 
 
@@ -48,17 +50,17 @@ def _env_files(root: Path) -> Iterator[str]:
         if not folders:
             return
         folder, depth = folders.popleft()
-        for item in _list(folder):
+        for item in _list(folder, None if depth == 0 else MAX_NAMES_PER_FOLDER):
             if _is_env_name(item.name) and _stays_inside(item.path, root):
                 yield item.path
             elif depth < MAX_DEPTH and _is_worth_entering(item):
                 folders.append((item.path, depth + 1))
 
 
-def _list(folder: str) -> list[os.DirEntry[str]]:
+def _list(folder: str, limit: int | None) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as items:
-            return sorted(islice(items, MAX_NAMES_PER_FOLDER), key=lambda item: item.name)
+            return sorted(islice(items, limit), key=lambda item: item.name)
     except (OSError, ValueError):
         return []
 
@@ -112,14 +114,23 @@ def _secrets_in(text: str) -> set[str]:
     for name, value in _assignments(text):
         if _is_secret(name, value):
             found.add(value)
-            found.update(line for line in value.split() if shapes.is_random(line))
         elif not kind_of(name.upper()):
             public.add(value)
         if len(value) >= shapes.MIN_KEY:
-            parts = (value[start:end] for _, start, end in secrets.find(value))
-            found.update(filter(_is_distinctive, parts))
+            found.update(filter(_is_distinctive, _secret_parts(value)))
+    found |= {line for value in found for line in value.splitlines() if shapes.is_random(line)}
     # A password that is also the user's or the database's name is a local default, and is needed in lessons.
     return {value for value in found if value not in public or len(value) >= shapes.MIN_KEY}
+
+
+def _secret_parts(value: str) -> Iterator[str]:
+    """What the detector finds inside a value. A URL's password is also typed without its escapes."""
+    for _, start, end in secrets.find(value):
+        yield value[start:end]
+        if "%" in value[start:end]:
+            from urllib.parse import unquote
+
+            yield unquote(value[start:end])
 
 
 def _is_secret(name: str, value: str) -> bool:

@@ -11,13 +11,14 @@ KEY = "API key"
 _ENDINGS = (
     (
         PASSWORD,
-        ("password", "passwd", "passphrase", "storepass", "keypass", "requirepass", "sshpass"),
+        ("password", "passwd", "passphrase", "pwd", "storepass", "keypass", "requirepass", "sshpass"),
     ),
     (SECRET, ("secret", "secretkey")),
     (TOKEN, ("token",)),
     (KEY, ("apikey", "accesskey", "privatekey", "authkey", "appkey", "masterkey", "accountkey")),
 )
-_WORDS = {"pwd": PASSWORD, "auth": TOKEN, "credential": TOKEN, "credentials": TOKEN, "creds": TOKEN}
+# These hold a secret no more often than an id or a hash.
+_VAGUE = vocabulary("key auth credential credentials creds")
 # "pass" and "key" mean much else, and count only after one of these, or in an environment variable.
 _OWNERS = vocabulary(
     "api access secret private signing encryption master auth account app application client license "
@@ -34,7 +35,8 @@ _HARMLESS_AFTER = vocabulary(
     "file path dir name names id ids url uri endpoint ttl type kind length len size count limit expiry "
     "expiration timeout lifetime header prefix field env var ref arn version hash digest fingerprint sha "
     "checksum policy provider method mode algorithm format pattern regex command cmd alias class manager "
-    "expires store identifier address commit rev hint label prompt error exception service domain host user"
+    "expires store identifier address commit rev hint label prompt error exception service domain host user "
+    "java py js ts go rs rb json yml yaml md txt"
 )
 
 
@@ -48,6 +50,12 @@ def kind_of(name: str) -> str | None:
         if kind := _kind_of_word(word, before, name.isupper() and " " not in name):
             return None if before in _HARMLESS_BEFORE and kind != PASSWORD else kind
     return None
+
+
+def is_vague(name: str) -> bool:
+    """Whether `name` may hold a secret without saying so: `key`, `auth`, `mapsKey`."""
+    *rest, last = words(name) or [""]
+    return last in _VAGUE and _HARMLESS_BEFORE.isdisjoint(rest) and "ssh" not in rest
 
 
 def ends_with_keyword(name: str) -> bool:
@@ -64,4 +72,6 @@ def _kind_of_word(word: str, before: str, in_environment: bool) -> str | None:
         if before in _OWNERS or (before and in_environment):
             return PASSWORD if word == "pass" else SECRET if before == "secret" else KEY
         return None
-    return _WORDS.get(word) or next((kind for kind, endings in _ENDINGS if word.endswith(endings)), None)
+    if word in _VAGUE:
+        return TOKEN if before and in_environment else None
+    return next((kind for kind, endings in _ENDINGS if word.endswith(endings)), None)

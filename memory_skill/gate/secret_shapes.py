@@ -8,6 +8,8 @@ Span = tuple[str, int, int]
 BLANK = "\0"
 """Fills the place of a value that is already masked."""
 
+# Where only a password can stand, even a PIN counts.
+MIN_LITERAL = 4
 # Shorter values are mostly words, units and flags, and no policy accepts them as a password.
 MIN_PASSWORD = 6
 # Generated keys have 96 bits or more, which is 16 characters of base64.
@@ -36,7 +38,7 @@ _STOCK_WORDS = vocabulary(
     "empty blank unset set true false yes on off required optional hidden expired invalid missing wrong "
     "default test testing dev development local localhost prod production staging demo foo bar baz db "
     "database admin root guest postgres postgresql mysql mariadb redis mongo rabbitmq minio minioadmin "
-    "elastic docker app mypassword mysecret mypass mytoken yourpassword mysecretpassword include omit "
+    "client elastic docker app mypassword mysecret mypass mytoken yourpassword mysecretpassword include omit "
     "origin basic bearer oauth x env file prompt stdin auto enabled disabled"
 )
 # Terms that mix letters and digits as a password does, and often follow the word "password".
@@ -46,10 +48,26 @@ _TECHNICAL = (
     r"|1password|auth0"
 )
 _REFERENCE = (
-    r"\$[A-Za-z_]\w*$|\$env:|.*(?:\$[{(]|\{\{|#\{)|%\w+%$|%\(|\{[\w.\[\]]*\}|<[^<>]*(?:>|$)|\[[^\d]*$"
-    r"|[A-Za-z_][\w.:>-]*[(\[<](?:$|[\w.\"', ]*(?:[()\[\]>]\W*)?$)|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$"
+    r"\$[A-Za-z_]\w*$|\$env:|.*(?:\$[{(]|\{\{|#\{)|%\w+%$|%\(|\{[\w.!\[\]]*(?:\}|$)"  # variables, templates
+    r"|<[^<>]*(?:>|$)|\[\D*$|![A-Za-z]+$"  # <your key>, [hidden], a YAML tag
+    r"|[A-Za-z_][\w.:>-]*[(\[<](?:$|[\w.\"', ]*(?:[()\[\]>]\W*)?$)"  # a call or a look-up
+    r"|(?=[\w.]*[a-z]{4})[A-Za-z_][\w.]*[(\[][A-Za-z_.]*(?:[=(\[)]|\d\))"  # a longer expression
+    r"|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+$"  # the name of a constant
 )
-_PLACE = r"(?:~|\.\.?|\$\w+)?/[\w.@/-]*$|[A-Za-z]:\\|[\w+-]+://|(?:arn|vault|ssm|env|file):|[\w.-]+@[\w-]+\.[a-z]+$"
+_PLACE = (
+    r"(?:~|\.\.?|\$\w+)?/[\w.@/-]*$|[A-Za-z]:\\|[\w./-]+\.(?:json|pem|key|p12|jks|txt|ya?ml)$"  # files
+    r"|(?:vault|ssm|env|file):|[\w.-]+@[\w-]+\.[a-z]+$"  # addresses
+)
+_RUN = r"^[\da-fA-F-]{36}$|[A-Za-z\d+=]{12,}[\w+/=-]*"
+_LABEL = (
+    r"[A-Z]+-\d+$|[\d.:,T+-]+[A-Za-z]{0,2}$"  # a ticket, a date, a quantity
+    r"|[A-Za-z_]\w*(?:(?:\.|::|/)[\w-]+)+(?::\d+)?$|[A-Za-z.]+#[A-Za-z]+$"  # a qualified name
+)
+
+
+def lower_in_place(text: str) -> str:
+    """`text` in lower case with every offset kept. One letter, the dotted I, would otherwise grow."""
+    return text.replace("İ", "i").lower()
 
 
 def words(value: str) -> list[str]:
@@ -66,11 +84,13 @@ def is_stand_in(value: str) -> bool:
     parts = words(value)
     if _STOCK_WORDS.issuperset(parts) and "!" not in value and (parts or value.isascii()):
         return True
-    if set(lowered) <= set("x0-_") or (re.match(_REFERENCE, value) and not _has_random_run(value)):
+    if set(lowered) <= set("x0-_") or "://" in value or value.startswith("arn:"):
         return True
-    if is_random(value):
-        return "://" in value or (value.startswith(("arn:", "~/", "./", "/")) and not _has_random_run(value))
-    return not _STAND_IN_WORDS.isdisjoint(parts) or bool(re.match(_PLACE, value))
+    if _has_random_run(value):
+        return False
+    if re.match(_REFERENCE, value) or re.match(_PLACE, value):
+        return True
+    return not _STAND_IN_WORDS.isdisjoint(parts)
 
 
 def is_random(value: str) -> bool:
@@ -85,6 +105,11 @@ def is_random(value: str) -> bool:
     return spoken < MAX_PRONOUNCEABLE_SHARE * sum(map(len, parts))
 
 
+def is_mixed_key(value: str) -> bool:
+    """Whether `value` is generated and in mixed case, as hashes and UUIDs are not."""
+    return value not in (value.lower(), value.upper()) and is_random(value) and _has_random_run(value)
+
+
 def is_password_like(value: str) -> bool:
     """Whether `value` could not be a word, a number, a name in code or a technical term."""
     value = value[:JUDGED_LENGTH]
@@ -92,9 +117,7 @@ def is_password_like(value: str) -> bool:
         return False
     if _has_random_run(value):
         return True
-    if re.match(
-        r"[A-Z]+-\d+$|[A-Za-z_]\w*(?:(?:\.|::|#|/)[\w-]+)+(?::\d+)?$|[\d.:,T+-]+[A-Za-z]{0,2}$", value
-    ):
+    if re.match(_LABEL, value):
         return False
     rest = re.sub(_TECHNICAL, "", value)
     return any(map(str.isalpha, rest)) and any(char.isdigit() or char in "!@#$%^&*" for char in rest)
@@ -118,4 +141,4 @@ def is_pronounceable(word: str) -> bool:
 
 def _has_random_run(value: str) -> bool:
     """Whether a part is random by itself, which no path or dotted name of short parts is."""
-    return any(map(is_random, re.findall(r"[A-Za-z\d+=]{12,}[\w+/=-]*|^[\da-fA-F-]{36}$", value)))
+    return len(value) >= MIN_KEY and any(map(is_random, re.findall(_RUN, value)))

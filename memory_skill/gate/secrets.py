@@ -6,11 +6,13 @@ This runs on the prompt hook's path, so nothing here or in the detectors compile
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from memory_skill.gate import secret_contexts, secret_formats, secret_keys
+from memory_skill.gate import secret_assignments, secret_formats, secret_keys, secret_slots
 from memory_skill.gate.secret_shapes import BLANK, Span
 
 DOTENV_KIND = "value from a .env file"
-KINDS = (*secret_formats.KINDS, secret_keys.KIND, *secret_contexts.KINDS, DOTENV_KIND)
+KINDS = frozenset(
+    (*secret_formats.KINDS, *secret_slots.KINDS, *secret_assignments.KINDS, secret_keys.KIND, DOTENV_KIND)
+)
 MARK = "[redacted: {}]"
 
 # Masking one value can uncover another that was glued to it. Only text built for the purpose needs more
@@ -34,7 +36,8 @@ def find(text: str, known: Collection[str] = ()) -> list[Finding]:
             *secret_keys.spans(text),
             *secret_formats.spans(text),
             *_known_spans(text, known),
-            *secret_contexts.spans(text),
+            *secret_slots.spans(text),
+            *secret_assignments.spans(text),
         ]
     )
 
