@@ -20,6 +20,7 @@ MAX_TERM_LENGTH = 64
 CACHED_WORDS = 1 << 17
 
 _PUNCTUATION = "!\"$%&'()*,-./:;<=>?@[\\]^_`{|}~"
+_JOINERS = str.maketrans("-_/", "   ")
 # Scripts written without spaces: Thai and Lao, Myanmar, Khmer, kana and Han, and Hangul, whose
 # particles attach to the word.
 _UNSPACED = (
@@ -39,6 +40,11 @@ _stem_word = Stemmer.Stemmer("english", 0).stemWord
 def analyse(text: str) -> list[str]:
     """The terms of a text, in order and with repeats."""
     return list(chain.from_iterable(map(_chunk_terms, text.split())))
+
+
+def name_terms(name: str) -> list[str]:
+    """The terms of a name's words alone, so that `job-queue` and "job queue" are the same name."""
+    return analyse(name.translate(_JOINERS))
 
 
 def stem(word: str) -> str:

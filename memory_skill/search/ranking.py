@@ -1,20 +1,38 @@
 """Which entries answer a query, best first."""
 
-import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from math import log, sqrt
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from math import prod
 
-from memory_skill.model import Entry, Filter, Hit
-from memory_skill.search import terms
-from memory_skill.search.analyser import analyse
+from memory_skill.model import Filter, Hit
+from memory_skill.search import candidates, results, scoring
+from memory_skill.search.candidates import Pool
+from memory_skill.search.floor import above_floor
+from memory_skill.search.periods import named_period
+from memory_skill.search.query import Query, trimmed, weigh
+from memory_skill.search.results import Index, Scored, View
+from memory_skill.search.scoring import Match
+from memory_skill.search.twins import related
 
-FLOOR = 0.5
+__all__ = ["related", "search"]
+
+# Lines of each store that are scored in full, beyond the number asked for. Five times as many gain nothing.
+CANDIDATES = 60
+# The best of them, whose neighbours are scored too.
+CENTRES = 12
+# Cosine similarity is added to a word score whose best is 1, with this weight.
+MEANING_WEIGHT = 1.0
+# Unrelated sentences score up to about this with the usual models, so less is no reason to show an entry.
+MIN_SIMILARITY = 0.25
+# What a line scores for no more than being from the days that the query names.
+DATE_ALONE = 0.05
+
+# For one index, each row's cosine similarity to the query.
+Similarities = Callable[[Index], Mapping[int, float]]
 
 
 def search(
-    view: Any,
+    view: View,
     query: str,
     *,
     where: Filter,
@@ -23,36 +41,55 @@ def search(
     aliases: Mapping[str, Sequence[str]] = {},
     floor: bool = False,
     explain: bool = False,
+    similarities: Similarities | None = None,
 ) -> list[Hit]:
     """The best `k` entries. With `floor`, only those relevant enough to show unasked."""
-    counts = Counter(analyse(query[:20_000]))
-    size = sum(terms.totals(index.db)[0] for index in view.indexes)
-    held: Counter[str] = Counter()
-    for index in view.indexes:
-        held.update(terms.frequencies(index.db, counts))
-    weights = {term: sqrt(n) * log((size + 2) / (held[term] + 0.5)) for term, n in counts.items()}
-    norm = sqrt(sum(weight**2 for weight in weights.values()))
-    listed = json.dumps({term: weights[term] for term in held}, ensure_ascii=False)
-    hits: list[Hit] = []
-    for index in view.indexes:
-        condition, values = view.condition(index, where)
-        scores = dict(
-            index.db.execute(
-                f"""SELECT row, score FROM (
-                    SELECT postings.rowid >> {terms.LENGTH_BITS} AS found, sum(value) AS score
-                    FROM json_each(?) CROSS JOIN postings ON postings MATCH '"' || key || '"' GROUP BY 1
-                ) CROSS JOIN lines ON row = found WHERE {condition} ORDER BY score DESC, id LIMIT ?""",
-                (listed, *values, k),
-            )
-        )
-        hits += [Hit(entry, scores[row] / norm) for row, entry in view.load(index, scores).items()]
-    hits.sort(key=lambda hit: (-hit.score, hit.entry.id))
-    return [hit for hit in hits if not floor or hit.score >= FLOOR][:k]
+    text = trimmed(query)
+    period = named_period(text, date.fromisoformat(today))
+    asked = weigh([index.db for index in view.indexes], text, aliases=aliases, period=period)
+    pools = [(index, Pool(index.db, *view.condition(index, where))) for index in view.indexes]
+    found = []
+    for index, pool in pools:
+        similar = similarities(index) if similarities else {}
+        for match in _matches(pool, asked, similar, k + CANDIDATES):
+            found.append(Scored(0.0, index, match, similar.get(match.line.row)))
+    scored = results.ordered(_fused(found, asked))
+    best = results.load(view, above_floor(scored, asked, k) if floor else scored, k)
+    if not floor:
+        from memory_skill.search import hops
+
+        if linked := list(hops.linked(pools, asked, best)):
+            best = results.load(view, results.ordered([*scored, *linked]), k)
+    if explain:
+        from memory_skill.search.explain import reasons
+
+        return [Hit(entry, round(item.score, 4), reasons(item, entry, asked)) for item, entry in best]
+    return [Hit(entry, round(item.score, 4)) for item, entry in best]
 
 
-def related(view: Any, entry: Entry, k: int = 5) -> list[Entry]:
-    """Live entries that say nearly the same as this one, or its opposite."""
-    own = set(analyse(entry.text))
-    hits = search(view, entry.text, where=Filter(here=True), k=k + 1, today="")
-    others = [(hit.entry, set(analyse(hit.entry.text))) for hit in hits if hit.entry.id != entry.id]
-    return [other for other, theirs in others if len(own & theirs) >= len(own | theirs) / 3][:k]
+def _matches(pool: Pool, query: Query, similar: Mapping[int, float], limit: int) -> list[Match]:
+    lines = candidates.matching(pool, query, limit)
+    if similar:
+        lines = list({*lines, *candidates.highest(pool, similar, limit)})
+    damp = scoring.damping(query)
+    matches = [Match(line, query, damp) for line in lines]
+    matches.sort(key=lambda match: (round(match.own, 9), match.line.position, match.line.id), reverse=True)
+    centres = [match.line for match in matches[:CENTRES] if match.own]
+    matches += [Match(line, query, damp) for line in candidates.around(pool, centres, lines)]
+    scoring.borrow(matches, query)
+    return matches
+
+
+def _fused(found: list[Scored], query: Query) -> Iterator[Scored]:
+    """Give each line its score, and drop those with no reason to be shown."""
+    best = max((item.match.own + item.match.borrowed for item in found), default=0.0)
+    for _, index, match, similarity, _ in found:
+        if match.own or (similarity or 0.0) >= MIN_SIMILARITY:
+            if best:
+                match.scale(1 / best)
+            score = match.own + match.borrowed + MEANING_WEIGHT * max(similarity or 0.0, 0.0)
+        elif query.period and scoring.nearness(match.line.date, query.period) == 1:
+            score = DATE_ALONE
+        else:
+            continue
+        yield Scored(score * prod(scoring.boosts(match, query).values()), index, match, similarity)

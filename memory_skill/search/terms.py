@@ -11,11 +11,12 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from memory_skill.model import Entry
-from memory_skill.search.analyser import TERM_PUNCTUATION, analyse
+from memory_skill.search.analyser import TERM_PUNCTUATION, analyse, name_terms
 
 # Raise this when the same entry would get other terms, so that indexes are rebuilt.
-VERSION = 1
+VERSION = 2
 ENTITY_PREFIX = "@"
+QUESTION = "@#question"  # marks an entry that ends by asking something
 # A posting's key is its row followed by this many bits of the entry's length, so that a first ranking
 # can allow for length without visiting each row.
 LENGTH_BITS = 8
@@ -37,20 +38,27 @@ _KEY = f"(row << {LENGTH_BITS}) | min(length, {MAX_LENGTH})"
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
-def entity_term(name_terms: Iterable[str]) -> str:
+def entity_term(name: Iterable[str]) -> str:
     """The one term that stands for an entity, given the terms of its name."""
-    return ENTITY_PREFIX + "".join(name_terms)
+    return ENTITY_PREFIX + "".join(name)
+
+
+def linked_names(entry: Entry) -> tuple[str, ...]:
+    """What an entry is about: its entities, and the other ends of its causal tags."""
+    return (*entry.entities, *entry.causes, *entry.caused_by, *entry.enables, *entry.prevents)
 
 
 def entry_terms(entry: Entry) -> list[str]:
-    """The terms of the text, then those that only the tags hold."""
+    """The terms of the text, then those that only the tags hold, then the marks."""
     found = analyse(entry.text)
-    tags = (*entry.entities, *entry.files, *entry.evidence, entry.topic or "", entry.kind or "")
-    causal = (*entry.causes, *entry.caused_by, *entry.enables, *entry.prevents)
-    for term in analyse(" ".join((*tags, *causal, entry.context or ""))):
+    names = linked_names(entry)
+    tags = (*names, *entry.files, *entry.evidence, entry.topic or "", entry.kind or "", entry.context or "")
+    for term in analyse(" ".join(tags)):
         if term not in found:
             found.append(term)
-    found.extend(entity_term(name) for name in map(analyse, entry.entities) if name)
+    found.extend(entity_term(name) for name in map(name_terms, names) if name)
+    if entry.text.endswith(("?", "？")):
+        found.append(QUESTION)
     return found
 
 
@@ -93,6 +101,32 @@ def frequencies(db: sqlite3.Connection, wanted: Iterable[str]) -> dict[str, int]
     """How many lines hold each term. A term that none holds is left out."""
     listed = json.dumps(list(wanted), ensure_ascii=False)
     return dict(db.execute(f"SELECT term, documents FROM vocabulary WHERE term {_IN_LIST}", (listed,)))
+
+
+def completions(db: sqlite3.Connection, beginnings: Iterable[str], extra: int) -> list[tuple[str, str]]:
+    """Pairs of a beginning and a term that continues it by at most `extra` letters."""
+    return db.execute(
+        "SELECT value, term FROM json_each(?) CROSS JOIN vocabulary"
+        " ON term BETWEEN value || 'a' AND value || '{' WHERE length(term) <= length(value) + ?",
+        (json.dumps(list(beginnings)), extra),
+    ).fetchall()
+
+
+def entity_starts(db: sqlite3.Connection, wanted: Iterable[str]) -> list[str]:
+    """Those of the terms with which some entity's name may begin."""
+    found = db.execute(
+        "SELECT value FROM json_each(?1) WHERE EXISTS"
+        " (SELECT 1 FROM vocabulary WHERE term BETWEEN ?2 || value AND ?2 || value || char(0x10FFFF))",
+        (json.dumps(list(wanted), ensure_ascii=False), ENTITY_PREFIX),
+    )
+    return [term for (term,) in found]
+
+
+def holders(db: sqlite3.Connection, form: str) -> list[int]:
+    """The posting keys of the lines that hold every term of `form`, which are separated by spaces."""
+    match = " ".join(f'"{term}"' for term in form.split())
+    (keys,) = db.execute("SELECT group_concat(rowid) FROM postings(?)", (match,)).fetchone()
+    return list(json.loads(f"[{keys}]")) if keys else []
 
 
 def totals(db: sqlite3.Connection) -> tuple[int, int]:
