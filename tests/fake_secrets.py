@@ -96,6 +96,7 @@ def _tokens(rng):
         "Docker token": "dckr_pat_" + n(27, URLSAFE),
         "SendGrid key": f"SG.{n(22, URLSAFE)}.{n(43, URLSAFE)}",
         "Twilio key": "SK" + n(32, HEX),
+        "Mailgun key": "key-" + n(32, HEX),
         "Brevo key": f"xkeysib-{n(64, HEX)}-{n(16)}",
         "Discord webhook": f"discord.com/api/webhooks/{n(18, DIGITS)}/{n(68, URLSAFE)}",
         "DigitalOcean token": "dop_v1_" + n(64, HEX),

@@ -17,23 +17,25 @@ KINDS = (KEY, PASSWORD, SECRET, TOKEN)
 
 # For a chosen value under a name such as `token`, which also labels words in parsers and language models.
 _MIN_CHOSEN_TOKEN = 10
+_MIN_TOKEN_DIGITS = 4
 _LONGEST_NAME = 60
 
-_KEYWORDS = ("pass", "pwd", "secret", "token", "key", "auth", "cred")
+_KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred")
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 # A keyword and the rest of its name. Then, looking ahead so that no other name is skipped, the link to
 # the value: an operator, the words of a sentence, or just a space.
 _HEAD = (
     rf"(?:{'|'.join(_KEYWORDS)})[\w.-]{{0,30}}+"
     r"""(?=(?P<link>[\\"'`*\]]{0,3}+(?:"""
-    r"(?:: ?str(?:ing)?)?[ \t]{0,20}+(?P<sign>=>|:=|=(?!=)|:(?!:))(?:\*\* )?"
+    r"(?:: ?str(?:ing)?)?[ \t]{0,20}+(?P<sign>=>|:=|=(?!=)|:(?!:))"
+    r"""(?:\*\* |\s{1,40}(?=["']))?"""
     r"|(?: (?:for|of|on|in|to)(?: [^ \n]{1,40}?){1,6}?)?(?P<verb> is:?| was| to| \||:)(?: now| set to)? "
     r"| )[ \t]{0,20}+))"
 )
 _QUOTED = r"""(["'`])(?P<value>(?:(?!\1)[^\n\\]|\\.)*+)\1"""
 _QUOTED_IN_JSON = r'\\"(?P<value>(?:[^"\n\\]|\\[^"])*+)\\"'
 # Ends at a space, a quote, an escaped line break, a closing tag or the next `name=` of a list.
-_BARE = r"""["'`]?(?P<value>(?:[^\s"'`&;,\\<]|[&;,](?![\w.-]{1,40}=)|\\(?![nrt"])|<(?!/))+)"""
+_BARE = r"""["'`]?(?P<value>(?:[^\s"'`&;,\\<]|[&;,](?![A-Za-z_.]{3,40}=)|\\(?![nrt"])|<(?!/))+)"""
 
 # Markup, manifests and calls, which keep the name and the value apart: a literal, and the pattern.
 _PAIRS = (
@@ -75,14 +77,17 @@ def _after_names(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _kind_after(head: re.Match[str], text: str, limit: int) -> str | None:
+    if not (head["sign"] or names.ends_with_keyword(head[0])):
+        return None
+    name = _name_at(text, head)
+    if head["sign"] and not (names.kind_of(name) or names.is_vague(name)):
+        return None
     start, end, quoted = _value_at(text, head.end("link"), limit)
-    value, name = text[start:end], _name_at(text, head)
+    value = text[start:end]
     if head["link"] == ":" and text.endswith(":" + name, 0, head.end()):
         return None  # One field of an ARN or of a cache key.
     if head["sign"]:
         return _judge(name, value, literal=quoted or (head["link"] == "=" and _sets_word(name, text, end)))
-    if not names.ends_with_keyword(name):
-        return None
     kind = _judge(name, value, literal=quoted and bool(head["verb"]) and " " not in value)
     is_linked = head["verb"] or kind == PASSWORD or name.startswith("-")
     return kind if kind and (is_linked or shapes.is_random(value)) else None
@@ -97,10 +102,10 @@ def _sets_word(name: str, text: str, end: int) -> bool:
 
 
 def _name_at(text: str, head: re.Match[str]) -> str:
-    """The whole name around a keyword. A lone "key" or "token" takes the word before it: "API key"."""
+    """The whole name around a keyword. A lone "key", "token" or "pass" takes the word before it."""
     floor = max(0, head.start() - _LONGEST_NAME)
     before = head.string[floor : head.start()].rstrip(_NAME_CHARACTERS)
-    if head.string[floor + len(before) : head.end()] in ("key", "token") and before.endswith(" "):
+    if head.string[floor + len(before) : head.end()] in ("key", "token", "pass") and before.endswith(" "):
         before = before[:-1].rstrip(_NAME_CHARACTERS)
     name = text[floor + len(before) : head.end()]
     return name.removeprefix("n") if before.endswith("\\") else name
@@ -126,13 +131,14 @@ def _value_at(text: str, start: int, limit: int) -> tuple[int, int, bool]:
 
 def _judge(name: str, value: str, *, literal: bool) -> str | None:
     """The kind of secret that `value` is under `name`. A `literal` cannot be a variable or prose."""
-    if len(value) < shapes.MIN_LITERAL or (not literal and value.isalpha() and len(value) < shapes.MIN_KEY):
+    if len(value) < shapes.MIN_LITERAL or (not literal and shapes.is_plain_word(value)):
         return None
-    if kind := names.kind_of(name):
-        fits = _fits(kind, name, value, literal)
-    else:
-        kind, fits = KEY, names.is_vague(name) and shapes.is_mixed_key(value)
-    return kind if fits and not shapes.is_stand_in(value) else None
+    kind = names.kind_of(name)
+    if not (kind or names.is_vague(name)) or shapes.is_stand_in(value):
+        return None
+    if kind is None:
+        return KEY if shapes.is_mixed_key(value) else None
+    return kind if _fits(kind, name, value, literal) else None
 
 
 def _fits(kind: str, name: str, value: str, literal: bool) -> bool:
@@ -140,9 +146,18 @@ def _fits(kind: str, name: str, value: str, literal: bool) -> bool:
         return shapes.is_password_like(value) and (kind == PASSWORD or shapes.is_random(value))
     if kind in (TOKEN, KEY):
         is_phrase = literal and name.isupper() and shapes.is_passphrase(value)
-        return is_phrase or (len(value) >= _MIN_CHOSEN_TOKEN and shapes.is_password_like(value))
+        return is_phrase or _is_token_like(value)
     if not literal:
         return shapes.is_password_like(value) or (kind == PASSWORD and shapes.is_passphrase(value))
     if " " in value:  # Under a name in lower case, this is a label or a message.
         return kind == PASSWORD and (name.isupper() or "phrase" in name.lower())
     return kind == PASSWORD or len(value) >= shapes.MIN_PASSWORD
+
+
+def _is_token_like(value: str) -> bool:
+    """Stricter than for a password: words with one small number, as in `test-token-2`, are a label."""
+    if value.isdigit():
+        return len(value) >= shapes.MIN_KEY
+    if len(value) < _MIN_CHOSEN_TOKEN or not shapes.is_password_like(value):
+        return False
+    return shapes.is_gibberish(value) or sum(map(str.isdigit, value)) >= _MIN_TOKEN_DIGITS

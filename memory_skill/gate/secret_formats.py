@@ -35,7 +35,7 @@ _PREFIXED = (
     ("Anthropic key", "sk-ant-", r"[\w-]{20,}"),
     ("OpenRouter key", "sk-or-v1-", _HEX + "{40,}"),
     ("OpenAI key", "sk-proj- sk-svcacct- sk-admin- sk-None-", r"[\w-]{20,}"),
-    ("OpenAI-style key", "sk-", _ALNUM + r"{20}[\w-]*"),
+    ("OpenAI-style key", "sk-", r"(?:live-|test-|prod-)?[A-Za-z0-9]{20}[\w-]*"),
     ("Google API key", "AIza", r"[\w-]{30,}"),
     ("Google OAuth secret", "GOCSPX-", r"[\w-]{24,}"),
     ("Google OAuth token", "ya29. 1//0", r"[\w.-]{30,}"),
@@ -51,6 +51,7 @@ _PREFIXED = (
     ("Docker token", "dckr_pat_ dckr_oat_", r"[\w-]{24,}"),
     ("SendGrid key", "SG.", r"[\w-]{16,32}\.[\w-]{30,}"),
     ("Twilio key", "SK", _HEX + "{32,}"),
+    ("Mailgun key", "key-", r"(?<![_-]key-)[0-9a-f]{32}\b"),
     ("Brevo key", "xkeysib-", r"[\w-]{64,}"),
     ("Discord webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/", r"\d{15,22}/[\w-]{40,}"),
     ("DigitalOcean token", "dop_v1_ doo_v1_ dor_v1_", _HEX + "{60,}"),
@@ -76,8 +77,8 @@ _PREFIXED = (
     ("Fly.io token", "fo1_ fm2_", r"[\w+/=-]{40,}"),
     ("Tailscale key", "tskey-", r"[\w-]{30,}"),
     ("1Password token", "ops_eyJ", r"[\w+/=-]{60,}"),
-    # The look-behind leaves one attempt for each run of token characters.
-    ("JWT", "eyJ", r"(?<![_-]eyJ)[\w-]{8,}+\.[\w-]*+\.[\w-]{4,}(?:\.[\w-]{16,})*"),
+    # The look-behind leaves one unbounded attempt for each run of token characters.
+    ("JWT", "eyJ", r"(?:(?<![_-]eyJ)[\w-]{8,}+|[\w-]{8,200}+)\.[\w-]*+\.[\w-]{4,}(?:\.[\w-]{16,})*"),
 )
 
 # Kind, a mark in the middle of the token, and the patterns of what stands before and after it.
@@ -91,14 +92,14 @@ _INFIXED = (
     ("Mailchimp key", "-us", _HEX + "{32}", r"\d\d?\b"),
 )
 
+_BY_PREFIX = [(kind, prefix, rest) for kind, prefixes, rest in _PREFIXED for prefix in prefixes.split()]
 KINDS = tuple(row[0] for row in (*_PREFIXED, *_INFIXED))
 
 
 def spans(text: str) -> Iterator[Span]:
-    for kind, prefixes, rest in _PREFIXED:
-        for prefix in prefixes.split():
-            if prefix in text:
-                yield from _prefixed(text, kind, prefix, rest)
+    for kind, prefix, rest in _BY_PREFIX:
+        if prefix in text:
+            yield from _prefixed(text, kind, prefix, rest)
     for kind, mark, head, rest in _INFIXED:
         if mark in text:
             yield from _infixed(text, kind, mark, head, rest)

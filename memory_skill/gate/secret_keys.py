@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory_skill.gate.secret_shapes import Span, is_random
+from memory_skill.gate.secret_shapes import MIN_KEY, Span, is_password_like, is_random
 
 KIND = "private key"
 
@@ -61,9 +61,9 @@ def _is_body(between: str) -> bool:
     if len(between) > _LONGEST_KEY:
         return False
     runs = re.findall(r"[A-Za-z0-9+/=]+", between.replace("\\n", " "))
-    return any(run.startswith("MII") or is_random(run) for run in runs) or (
-        len(runs) == 1 and len(runs[0]) >= 16
-    )
+    if len(runs) == 1 and (len(runs[0]) >= MIN_KEY or is_password_like(runs[0])):
+        return True
+    return any(run.startswith("MII") or is_random(run) for run in runs)
 
 
 def _start_of_body(text: str, floor: int, end: int) -> int:

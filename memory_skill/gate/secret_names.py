@@ -22,7 +22,7 @@ _VAGUE = vocabulary("key auth credential credentials creds")
 # "pass" and "key" mean much else, and count only after one of these, or in an environment variable.
 _OWNERS = vocabulary(
     "api access secret private signing encryption master auth account app application client license "
-    "subscription service admin shared session hmac jwt webhook aes db user root smtp mail ftp proxy"
+    "wifi subscription service admin shared session hmac jwt webhook aes db user root smtp mail ftp proxy"
 )
 # Keys and tokens that identify or order something.
 _HARMLESS_BEFORE = vocabulary(
@@ -36,7 +36,7 @@ _HARMLESS_AFTER = vocabulary(
     "expiration timeout lifetime header prefix field env var ref arn version hash digest fingerprint sha "
     "checksum policy provider method mode algorithm format pattern regex command cmd alias class manager "
     "expires store identifier address commit rev hint label prompt error exception service domain host user "
-    "java py js ts go rs rb json yml yaml md txt"
+    "encoder java py js ts go rs rb json yml yaml md txt"
 )
 
 
@@ -63,11 +63,13 @@ def ends_with_keyword(name: str) -> bool:
     return (
         name.lower()
         .rstrip("0123456789_")
-        .endswith(("password", "passwd", "pass", "phrase", "pwd", "secret", "key", "token"))
+        .endswith(("password", "passwd", "pass", "phrase", "pw", "pwd", "secret", "key", "token"))
     )
 
 
 def _kind_of_word(word: str, before: str, in_environment: bool) -> str | None:
+    if word == "pw":
+        return PASSWORD
     if word in ("key", "pass"):
         if before in _OWNERS or (before and in_environment):
             return PASSWORD if word == "pass" else SECRET if before == "secret" else KEY

@@ -16,6 +16,10 @@ MIN_PASSWORD = 6
 MIN_KEY = 16
 # Identifiers and phrases are nearly all pronounceable. In generated keys it is about a third.
 MAX_PRONOUNCEABLE_SHARE = 0.7
+# The parts of a camelCase name average four letters or more, and those of a generated one about two.
+# It takes ten characters for the average to mean anything.
+MAX_SCRAMBLED_PART = 2.8
+MIN_SCRAMBLED = 10
 # No English word in common use is longer, so a longer run of letters is a phrase or is random.
 LONGEST_WORD = 15
 # The start of a value tells what it is, and judging no more keeps a huge value cheap.
@@ -43,12 +47,13 @@ _STOCK_WORDS = vocabulary(
 )
 # Terms that mix letters and digits as a password does, and often follow the word "password".
 _TECHNICAL = (
-    r"(?i)(?:sha|md|base|b|aes|rsa|utf|argon|pbkdf|oauth|pkcs|hs|rs|es|ed|tls|iso|rfc|krb|log|int|x|v|s|k)"
+    r"(?:sha|md|base|b|aes|rsa|utf|argon|pbkdf|oauth|pkcs|hs|rs|es|ed|tls|iso|rfc|krb|log|int|x|v|s|k)"
     r"-?\d+(?:id|[a-z])?(?![a-z\d])|(?<![a-z\d])\d+\+?-?(?:char|bit|byte|digit|sec|min|hour|day|time)[a-z]*"
     r"|1password|auth0"
 )
 _REFERENCE = (
-    r"\$[A-Za-z_]\w*$|\$env:|.*(?:\$[{(]|\{\{|#\{)|%\w+%$|%\(|\{[\w.!\[\]]*(?:\}|$)"  # variables, templates
+    r"\$(?:[A-Z\d]+|[A-Za-z]+\d?|\w*_\w*)$|\$env:"  # a variable
+    r"|.*(?:\$\{|\$\((?:[a-z]{2}|[A-Z_]{3}|<)|\{\{|#\{)|%\w+%$|%\(|\{[\w.!\[\]]*(?:\}|$)"  # a template
     r"|<[^<>]*(?:>|$)|\[\D*$|![A-Za-z]+$"  # <your key>, [hidden], a YAML tag
     r"|[A-Za-z_][\w.:>-]*[(\[<](?:$|[\w.\"', ]*(?:[()\[\]>]\W*)?$)"  # a call or a look-up
     r"|(?=[\w.]*[a-z]{4})[A-Za-z_][\w.]*[(\[][A-Za-z_.]*(?:[=(\[)]|\d\))"  # a longer expression
@@ -90,17 +95,24 @@ def is_stand_in(value: str) -> bool:
         return False
     if re.match(_REFERENCE, value) or re.match(_PLACE, value):
         return True
-    return not _STAND_IN_WORDS.isdisjoint(parts)
+    return not _STAND_IN_WORDS.isdisjoint(parts) and sum(map(str.isdigit, parts)) <= 1
 
 
 def is_random(value: str) -> bool:
     """Whether `value` looks generated: long, unbroken, and not made of words."""
+    return len(value) >= MIN_KEY and is_gibberish(value)
+
+
+def is_gibberish(value: str) -> bool:
+    """Whether `value` is unbroken, has letters, and is not made of words."""
     value = value[:JUDGED_LENGTH]
-    if len(value) < MIN_KEY or " " in value or not value.isascii():
+    if " " in value or not value.isascii():
         return False
     parts = words(value)
     if all(part.isdigit() for part in parts):
         return False
+    if _is_scrambled(value):
+        return True
     spoken = sum(len(part) for part in parts if is_pronounceable(part))
     return spoken < MAX_PRONOUNCEABLE_SHARE * sum(map(len, parts))
 
@@ -110,16 +122,21 @@ def is_mixed_key(value: str) -> bool:
     return value not in (value.lower(), value.upper()) and is_random(value) and _has_random_run(value)
 
 
+def is_plain_word(value: str) -> bool:
+    """A quick test that settles most prose with no pattern compiled."""
+    return value.isalpha() and len(value) <= LONGEST_WORD and (value[1:].islower() or value.isupper())
+
+
 def is_password_like(value: str) -> bool:
     """Whether `value` could not be a word, a number, a name in code or a technical term."""
     value = value[:JUDGED_LENGTH]
-    if len(value) < MIN_PASSWORD or " " in value or (value.isalpha() and len(value) < MIN_KEY):
+    if len(value) < MIN_PASSWORD or " " in value or is_plain_word(value):
         return False
     if _has_random_run(value):
         return True
     if re.match(_LABEL, value):
         return False
-    rest = re.sub(_TECHNICAL, "", value)
+    rest = re.sub(_TECHNICAL, "", value.lower())
     return any(map(str.isalpha, rest)) and any(char.isdigit() or char in "!@#$%^&*" for char in rest)
 
 
@@ -141,4 +158,12 @@ def is_pronounceable(word: str) -> bool:
 
 def _has_random_run(value: str) -> bool:
     """Whether a part is random by itself, which no path or dotted name of short parts is."""
-    return len(value) >= MIN_KEY and any(map(is_random, re.findall(_RUN, value)))
+    return _is_scrambled(value) or (len(value) >= MIN_KEY and any(map(is_random, re.findall(_RUN, value))))
+
+
+def _is_scrambled(value: str) -> bool:
+    """Whether case and digits alternate too fast for camelCase, even where the letters can be spoken."""
+    letters = value[:JUDGED_LENGTH].translate(str.maketrans("", "", "+/=_-"))
+    if len(letters) < MIN_SCRAMBLED or not letters.isalnum() or letters.islower() or letters.isupper():
+        return False
+    return not letters.isdigit() and len(letters) < MAX_SCRAMBLED_PART * len(words(value))

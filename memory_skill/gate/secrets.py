@@ -34,7 +34,7 @@ def find(text: str, known: Collection[str] = ()) -> list[Finding]:
     return _merge(
         [
             *secret_keys.spans(text),
-            *secret_formats.spans(text),
+            *sorted(secret_formats.spans(text), key=lambda span: span[1]),
             *_known_spans(text, known),
             *secret_slots.spans(text),
             *secret_assignments.spans(text),

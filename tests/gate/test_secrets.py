@@ -57,6 +57,12 @@ def test_generated_keys_with_no_vendor_mark_are_all_found(alphabet):
     assert [key for key in keys if mask(f"api_key: {key}") != "api_key: [redacted: API key]"] == []
 
 
+@pytest.mark.parametrize("alphabet", [ALNUM, BASE64, URLSAFE])
+def test_nearly_all_short_generated_passwords_are_found_in_a_sentence(alphabet):
+    rng = random.Random(0)
+    assert sum(bool(find(f"the password is {noise(rng, 16, alphabet)} now")) for _ in range(500)) >= 485
+
+
 def test_known_values_are_masked_wherever_they_stand():
     assert mask("a plum(tree b, xplum(treex", {"plum(tree"}) == f"a {DOTENV_MARK} b, x{DOTENV_MARK}x"
 
@@ -118,6 +124,11 @@ def test_key_material_is_known_without_its_first_line(opening):
     assert (
         mask(base64.b64encode(opening + random.Random(0).randbytes(64)).decode()) == "[redacted: private key]"
     )
+
+
+def test_the_private_lines_of_a_putty_key_are_masked():
+    body = "\n".join(fake_private_key().splitlines()[1:4])
+    assert mask(f"Private-Lines: 3\n{body}\nPrivate-MAC: 0") == "[redacted: private key]\nPrivate-MAC: 0"
 
 
 @pytest.mark.parametrize("label", ["PUBLIC KEY", "CERTIFICATE"])

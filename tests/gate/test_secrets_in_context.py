@@ -18,6 +18,8 @@ VALUES = {
     "SPACED": " ".join(["purple", "otter", "climbs", "ladders"]),
     "SYMBOLS": "k9&" + "Zq;w,$2(x",
     "SIGNS": "p@" + "ss/w0rd",
+    "DOLLAR": "$" + "0tt3rPa55",
+    "NUMBER": noise(rng, 20, "0123456789"),
     "FOREIGN": "пароль" + "2931",
     "RANDOM": noise(rng, 32),
     "HEXKEY": noise(rng, 40, HEX),
@@ -125,6 +127,10 @@ Use the token ‹RANDOM› for the staging API.
 The key is ‹RANDOM›.
 Staging credentials: ana:‹CHOSEN›
 The staging login is ana / ‹CHOSEN›
+pw: ‹CHOSEN›
+db pass: ‹CHOSEN›
+DB_PASSWORD=‹DOLLAR›
+API_TOKEN=‹NUMBER›
 | password | ‹CHOSEN› |
 """
 
@@ -235,6 +241,11 @@ password = enforce_bytes(auth[1], name="auth")
 print(f"password={password!r}")
 client_secret="my-client-secret"
 curl --negotiate -u ':' fails because of the realm
+The API key is X-Api-Key-2
+AUTH_TOKEN=test-token-123
+passwordEncoder=BCryptPasswordEncoder2
+password_encryption = scram-sha-256
+secrets: inherit
 author: ana1990@example.org
 The file must start with -----BEGIN RSA PRIVATE KEY----- or Java refuses it.
 A key runs from -----BEGIN PRIVATE KEY----- to -----END PRIVATE KEY-----.
@@ -256,6 +267,10 @@ def test_a_value_in_a_telling_place_is_masked_and_nothing_else_is(template):
     [finding] = find(text)
     assert text[finding.start : finding.end] == value
     assert find(mask(text)) == []
+
+
+def test_a_string_on_the_line_after_its_name_is_masked():
+    assert mask(f'const apiKey =\n  "{VALUES["RANDOM"]}";') == 'const apiKey =\n  "[redacted: API key]";'
 
 
 @pytest.mark.parametrize("template", HARMLESS.strip().splitlines())
