@@ -1,0 +1,74 @@
+"""The bookkeeping that trails an entry: `<!-- id: k3f9x2ab7q; by: ana -->`."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+from urllib.parse import unquote
+
+from memory_skill.markdown.figures import read_figure, write_figure
+from memory_skill.model import FORGOTTEN, Entry
+
+_FIGURES = ("date", "updated", "confidence", "sources")
+_NAMES = {"by": "author", "agent": "agent", "session": "session", "branch": "branch", "project": "project"}
+_LISTS = {"repo": "project_keys", "supersedes": "supersedes", "from": "derived_from"}
+RESERVED = frozenset(("id", "rev", "text", "status", *_FIGURES, *_NAMES, *_LISTS))
+
+_COMMENT = re.compile(r"<!--\s*((?:id|rev|date|by|agent|supersedes|from):[^<>]*)-->(?!\S)")
+_ID = re.compile(r"[0-9a-z][0-9a-z_-]{0,63}(\.[0-9a-z]+)?")
+
+
+def find_comment(content: str) -> re.Match[str] | None:
+    """The last comment that is ours. We always write ours last, so the text may hold others."""
+    end = len(content)
+    while (start := content.rfind("<!--", 0, end)) >= 0:
+        if not content.endswith("`", 0, start) and (match := _COMMENT.match(content, start)):
+            return match
+        end = start
+    return None
+
+
+def read_comment(match: re.Match[str], fields: dict[str, Any], notes: list[str]) -> list[str]:
+    """Put the comment's keys into `fields`, and return the flags that say how the text is written."""
+    flags: list[str] = []
+    for part in match[1].split(";"):
+        key, _, written = part.partition(":")
+        key, written = key.strip(), " ".join(written.split())
+        if key == "id" and _ID.fullmatch(written.lower()):
+            fields["id"] = written.lower()
+        elif key in _NAMES:
+            fields[_NAMES[key]] = unquote(written) or None
+        elif key in _LISTS:
+            fields[_LISTS[key]] = tuple(unquote(item) for item in written.replace(",", " ").split())
+        elif key in _FIGURES or key == "rev":
+            try:
+                fields[key] = read_figure(key, written)
+            except ValueError as error:
+                notes.append(str(error))
+        elif key == "text":
+            flags = written.replace(",", " ").split()
+        elif key == "status" and written == FORGOTTEN:
+            fields["status"] = FORGOTTEN
+        elif key in RESERVED:
+            notes.append(f"{written!r} is not a usable {key}")
+        elif key:
+            fields.setdefault("meta", {})[key] = unquote(written)
+    return flags
+
+
+def write_comment(entry: Entry, *, shown: Collection[str], flags: Collection[str]) -> str:
+    """Everything that is not among the fields `shown` in the visible part."""
+    pairs = {"id": entry.id, "rev": str(entry.rev) if entry.rev != 1 else ""}
+    if entry.status == FORGOTTEN:
+        pairs["status"] = FORGOTTEN
+    for field in _FIGURES:
+        if field not in shown and (value := getattr(entry, field)) is not None:
+            pairs[field] = write_figure(value)
+    pairs |= {key: _quote(getattr(entry, field) or "") for key, field in _NAMES.items()}
+    pairs |= {key: ",".join(_quote(v, ", ") for v in getattr(entry, field)) for key, field in _LISTS.items()}
+    pairs |= {key: _quote(value) for key, value in entry.meta.items()}
+    pairs["text"] = ", ".join(flags)
+    return f"<!-- {'; '.join(f'{key}: {value}' for key, value in pairs.items() if value)} -->"
+
+
+def _quote(value: str, also: str = "") -> str:
+    return re.sub(rf"[%;<>{also}]|(?<=-)-", lambda match: f"%{ord(match[0]):02X}", value)

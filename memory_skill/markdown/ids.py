@@ -1,0 +1,48 @@
+"""Entry ids.
+
+An id is eight random characters and two that depend on the text. When a line is copied by hand and
+reworded, those two tell which text the id was made for, whatever order the lines are in.
+"""
+
+import hashlib
+import os
+
+from memory_skill.model import Entry
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # no i, l, o or u: they are misread
+_AS_ALPHABET = bytes(ord(_ALPHABET[byte % 32]) for byte in range(256))
+
+
+def short_hash(seed: str, length: int = 8) -> str:
+    """The same few characters for the same seed, on every machine."""
+    digest = hashlib.sha256(seed.encode(errors="replace")).digest()
+    return digest[:length].translate(_AS_ALPHABET).decode()
+
+
+def text_digest(text: str) -> str:
+    """Tells texts that share an id apart. Wrapping a text does not change it."""
+    return short_hash(" ".join(text.split()), 6)
+
+
+def new_id(text: str) -> str:
+    return os.urandom(8).translate(_AS_ALPHABET).decode() + text_digest(text)[:2]
+
+
+def stable_id(seed: str, text: str) -> str:
+    """An id that comes out the same each time, so that doing something twice adds nothing."""
+    return short_hash(seed) + text_digest(text)[:2]
+
+
+def derived_id(entry: Entry) -> str:
+    """The id of a bullet that has none written down."""
+    return stable_id(f"{entry.section}\n{entry.date or ''}\n{' '.join(entry.text.split())}", entry.text)
+
+
+def promoted_id(entry: Entry) -> str:
+    """The id of a user-scope entry's copy in the project. The user-scope id cannot be read from it."""
+    return stable_id(f"promoted\n{entry.id}", entry.text)
+
+
+def stem(id: str) -> str:
+    """The id that a reworded copy (`stem.digest`) was copied from; any other id is its own stem."""
+    return id.partition(".")[0]

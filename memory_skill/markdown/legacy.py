@@ -1,0 +1,90 @@
+"""MEMORY.md as agentic-memory leaves it: holding the sections itself, or generated previews of them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from memory_skill.markdown.blocks import COMMENT, HEADING
+from memory_skill.markdown.cleanup import split_lines
+from memory_skill.markdown.document import Document, Item
+from memory_skill.markdown.edit import Edit
+from memory_skill.markdown.ids import text_digest
+from memory_skill.markdown.master import without_block
+from memory_skill.model import BELIEFS, ENTITY_SUMMARIES, WORLD_KNOWLEDGE, Entry
+
+_GENERATED = "<!-- Curated subset"
+_PREVIEWED = (WORLD_KNOWLEDGE, BELIEFS, ENTITY_SUMMARIES)
+# That tool drops brackets from its previews and cuts them short, so a few words may be missing or broken.
+_SHARE_OF_WORDS = 0.8
+
+
+def read_master(text: str, name: str = "") -> Document:
+    """The entries that a master holds itself. Previews, ours or agentic-memory's, are not entries."""
+    document = Document(without_block(text), None, name)
+    document.text = text
+    if is_generated(text):
+        document.items = [item for item in document.items if not _is_preview(item)]
+    return document
+
+
+def is_generated(text: str) -> bool:
+    return bool(re.search(f"^{_GENERATED}", text, re.MULTILINE))
+
+
+def without_generated(text: str, entries: Iterable[Entry]) -> str:
+    """Remove what agentic-memory generated. A bullet that previews none of `entries` was typed, and stays."""
+    edit = _removing_previews(text, entries)
+    document = edit.document
+    for block in document.blocks:
+        first = document.lines[block.start]
+        if (block.kind == COMMENT and first.startswith(_GENERATED)) or re.fullmatch(
+            r"\*Full section: \[\w+\.md\]\(.*\)\*", "\n".join(document.lines[block.start : block.end])
+        ):
+            edit.remove_lines(block.start, block.end)
+    return without_empty_sections(edit.text())
+
+
+def without_entries(text: str, entries: Sequence[Entry]) -> str:
+    """A copy of a master without these entries, and without anyone's previews of them."""
+    edit = _removing_previews(text, entries if is_generated(text) else ())
+    texts = {text_digest(entry.text) for entry in entries}
+    for item, entry, _ in edit.document.readings():
+        if text_digest(entry.text) in texts:
+            edit.remove(item)
+    ours = tuple(f"- `{entry.id}` " for entry in entries)
+    for number, line in enumerate(split_lines(text)):
+        if line.startswith(ours):
+            edit.remove_lines(number, number + 1)
+    return edit.text()
+
+
+def without_empty_sections(text: str) -> str:
+    document = read_master(text)
+    named = {heading for heading, section in document.headings if section}
+    edit = Edit(document)
+    for block, following in zip(document.blocks, [*document.blocks[1:], None], strict=False):
+        ours = following and document.lines[following.start].startswith("<!-- memory-skill:")
+        if block in named and (
+            not following or ours or (following.kind == HEADING and following.level <= block.level)
+        ):
+            edit.remove_lines(block.start, block.end)
+    return edit.text()
+
+
+def _removing_previews(text: str, entries: Iterable[Entry]) -> Edit:
+    document = Document(without_block(text), None)
+    document.text = text
+    known = [set(_words(" ".join((entry.text, *entry.entities)))) for entry in entries]
+    edit = Edit(document)
+    for item in filter(_is_preview, document.items):
+        words = _words(item.content)
+        if any(sum(word in other for word in words) >= _SHARE_OF_WORDS * len(words) for other in known):
+            edit.remove(item)
+    return edit
+
+
+def _is_preview(item: Item) -> bool:
+    return item.section in _PREVIEWED and not item.heading and not item.content.startswith("{")
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", re.sub(r"\w+…\Z", "", text).casefold())
