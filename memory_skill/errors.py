@@ -68,3 +68,7 @@ class ConflictError(RefusedError):
     """A change names an entry that has changed since it was read."""
 
     code = "conflict"
+
+
+class MemorySkillWarning(UserWarning):
+    """The call did its work, but there is something that the person should know."""

@@ -1,0 +1,161 @@
+"""Reading and replacing files so that a crash, a full disk or an editor loses nothing."""
+
+import contextlib
+import os
+import stat
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_skill.errors import StoreError
+from memory_skill.gate.limits import check_file_size
+from memory_skill.store.text import Encoding
+
+TEMPORARY = ".memory-skill.tmp"  # ends the name of a file that is being written
+
+# On Windows a virus scanner or a reader holds a file for some milliseconds.
+_REPLACE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if os.name == "nt" else ()
+
+
+class ChangedError(StoreError):
+    """Someone else saved the file between our read and our replace."""
+
+
+class Signature(NamedTuple):
+    """Changes whenever the file does. The change time gives away an edit that restored the other."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+    inode: int
+
+
+class TextFile(NamedTuple):
+    path: Path
+    data: bytes | None  # None when there is no such file
+    text: str
+    encoding: Encoding
+
+
+def signature(path: Path) -> Signature | None:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if not stat.S_ISREG(status.st_mode):
+        raise StoreError(f"{path} is not a regular file. Move it out of the way.")
+    return Signature(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def read_bytes(path: Path) -> bytes | None:
+    """None only for a file that does not exist: one that cannot be read is never taken for empty."""
+    if (found := signature(path)) is None:
+        return None
+    check_file_size(found.size, path)
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def read(path: Path) -> TextFile:
+    data = read_bytes(path)
+    encoding = Encoding.of(data or b"")
+    try:
+        return TextFile(path, data, encoding.decode(data or b""), encoding)
+    except UnicodeDecodeError as error:
+        raise StoreError(f"{path} is broken {encoding.name} ({error.reason}). Save it as UTF-8.") from None
+
+
+def unreadable(path: Path, error: OSError) -> StoreError:
+    return StoreError(f"Cannot read {path}: {error.strerror}. Nothing was changed; mend that and try again.")
+
+
+def save(file: TextFile, text: str) -> bytes:
+    """Replace `file` with `text` in the same encoding, unless it has changed since it was read."""
+    data = file.encoding.encode(text)
+    if data != file.data:
+        check_file_size(len(data), file.path)
+        replace(file.path, data, expected=file.data)
+    return data
+
+
+def replace(path: Path, data: bytes, *, expected: bytes | None) -> None:
+    """Durably make `data` the content of `path`, which holds `expected` (None: does not exist).
+
+    The caller holds the lock of the file's scope. A symlink stays, and its target is replaced.
+    """
+    target = Path(os.path.realpath(path))
+    temporary = temporary_for(target)
+    make_folder(target.parent)
+    try:
+        temporary.unlink(missing_ok=True)
+        with open(temporary, "xb") as stream:
+            if expected is not None:
+                _copy_permissions(target, temporary)
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        before = signature(target)
+        if read_bytes(target) != expected or signature(target) != before:
+            raise ChangedError(f"{path} keeps changing while it is written. Try again.")
+        _rename(temporary, target)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise
+    sync_folder(target.parent)
+
+
+def temporary_for(path: Path) -> Path:
+    return path.with_name(f".{path.name}{TEMPORARY}")
+
+
+def remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def make_folder(folder: Path, mode: int = 0o777) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode, exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """A rename survives a power cut only once its folder is synced. Windows has no such call."""
+    if os.name == "nt":
+        return
+    import errno
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        status = os.stat(source)
+        if hasattr(os, "chown"):
+            with contextlib.suppress(OSError):
+                os.chown(target, status.st_uid, status.st_gid)
+        os.chmod(target, stat.S_IMODE(status.st_mode))
+
+
+def _rename(source: Path, target: Path) -> None:
+    for pause in _REPLACE_PAUSES:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(source, target)

@@ -1,0 +1,164 @@
+"""Folding: moving entries from fragments into the section files, and dead ones on to the archive.
+
+Every step can be redone, and adds before it removes. After a crash an entry may stand in two files,
+which reads as one.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from memory_skill.errors import StoreError
+from memory_skill.markdown.document import Document, Item
+from memory_skill.markdown.edit import Edit, write_document
+from memory_skill.markdown.ids import stem
+from memory_skill.markdown.merge import merge
+from memory_skill.model import FORGOTTEN, Entry
+from memory_skill.store import files
+from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
+
+# A new entry nearly always goes on top, so only this much of a large file has to be parsed.
+_HEAD_CHARACTERS = 40_000
+
+
+class Line(NamedTuple):
+    source: str
+    item: Item
+    entry: Entry
+    has_id: bool
+
+
+class Prepended(NamedTuple):
+    """Entries put above all others in a file, so that the index can follow without reading it again."""
+
+    source: str
+    before: bytes
+    after: bytes
+    items: list[Item]
+
+
+class Fold:
+    """Collects entries and the files that hold them, then settles where each belongs."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.lines: dict[str, list[Line]] = {}  # by the stem of their id
+        self.loaded: dict[str, tuple[files.TextFile, Document]] = {}
+
+    def take(self, source: str, stems: Collection[str] | None = None) -> None:
+        """Take up the lines of a source: all, or those of these stems."""
+        _, document = self.loaded[source] = self.store.load(source)
+        for item in document.items:
+            if stems is not None and len(stems) < 8 and _has_other_id(item, stems):
+                continue
+            entry, has_id, _, _ = item.read()
+            if entry and (stems is None or stem(entry.id) in stems):
+                self.lines.setdefault(stem(entry.id), []).append(Line(source, item, entry, has_id))
+
+    def settle(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Prepended]:
+        """Leave one line for each entry. `move` may name another file for it, and amend it on the way."""
+        edits = {source: Edit(document) for source, (_, document) in self.loaded.items()}
+        additions: dict[str, list[Entry]] = {}
+        for group in self.lines.values():
+            for entry, lines in _entries(group, edits):
+                homes = [line for line in lines if not is_fragment(line.source)]
+                entry, target = move(entry) or (entry, _target(entry, homes))
+                home = next((line for line in homes if line.source == target), None)
+                if home and home.entry.section == entry.section:
+                    lines.remove(home)
+                    if home.entry != entry:
+                        edits[target].replace(home.item, entry)
+                else:
+                    additions.setdefault(target, []).append(entry)
+                for line in lines:
+                    edits[line.source].remove(line.item)
+
+        prepended: list[Prepended] = []
+        for source in (ARCHIVE, *SECTION_FILES, MASTER, *filter(is_fragment, edits)):
+            if source in edits:
+                self._save(source, edits[source], additions.get(source, []))
+            elif source in additions:
+                prepended += self._add(source, additions[source])
+        return prepended
+
+    def _save(self, source: str, edit: Edit, additions: Sequence[Entry]) -> None:
+        file, document = self.loaded[source]
+        edit.insert(additions)
+        text = edit.text()
+        if is_fragment(source) and not document.has_prose and not self.store.parse(source, text).items:
+            if files.read_bytes(file.path) not in (file.data, None):
+                raise files.ChangedError(f"{file.path} keeps changing while it is folded. Try again.")
+            files.remove(file.path)
+        elif text != file.text:
+            _check_arrival(self.store.parse(source, text), additions)
+            files.save(file, text)
+
+    def _add(self, source: str, entries: Sequence[Entry]) -> list[Prepended]:
+        file = files.read(self.store.path(source))
+        if not file.text.strip():
+            ordered = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
+            files.save(file, file.text + write_document(ordered))
+            return []
+        if (cut := file.text.find("\n- ", _HEAD_CHARACTERS) + 1) and (
+            on_top := self._add_on_top(source, file.text[:cut], entries)
+        ):
+            after = files.save(file, on_top.text + file.text[cut:])
+            return [Prepended(source, file.data or b"", after, on_top.items[: len(entries)])]
+        self.loaded[source] = file, self.store.parse(source, file.text)
+        self._save(source, Edit(self.loaded[source][1]), entries)
+        return []
+
+    def _add_on_top(self, source: str, head: str, entries: Sequence[Entry]) -> Document | None:
+        """The head of a file with the entries in it, if they all come before its first."""
+        document = self.store.parse(source, head)
+        if document.problems or not document.items:
+            return None
+        edit = Edit(document)
+        edit.insert(entries)
+        edited = self.store.parse(source, edit.text())
+        rest = edited.items[len(entries) :]
+        return (
+            edited if [item.content for item in rest] == [item.content for item in document.items] else None
+        )
+
+
+def _entries(group: list[Line], edits: Mapping[str, Edit]) -> Iterable[tuple[Entry, list[Line]]]:
+    """The entries that these lines make, each with the lines that it replaces."""
+    current = [line for line in group if not line.item.ancestor]
+    for entry, places in merge([line.entry for line in current]) if current else ():
+        lines = [current[place] for place in places]
+        if entry.status == FORGOTTEN:
+            lines += [line for line in group if line.item.ancestor]
+            if not any(is_fragment(line.source) for line in lines):
+                # Typed again by hand after it was forgotten. That is for the person to settle.
+                lines = [line for line in lines if line.has_id]
+        yield entry, lines
+
+
+def _target(entry: Entry, homes: list[Line]) -> str:
+    """An entry stays in the file where it stands, the one furthest along if there are several."""
+    sources = {line.source for line in homes}
+    if entry.status == FORGOTTEN or (ARCHIVE in sources and (not entry.live or len(sources) == 1)):
+        return ARCHIVE
+    return next((source for source in (*SECTION_FILES, MASTER) if source in sources), f"{entry.section}.md")
+
+
+def _has_other_id(item: Item, stems: Collection[str]) -> bool:
+    """A quick way to pass over most lines of a large file without reading them."""
+    content = item.content
+    ours = content.endswith(" -->") and content.startswith("<!-- id: ", content.rfind("<!--"))
+    return ours and not any(stem in content.lower() for stem in stems)
+
+
+def _check_arrival(document: Document, additions: Sequence[Entry]) -> None:
+    """The fragment is deleted next, so make sure that the file's Markdown has not swallowed its entries."""
+    missing = {entry.id for entry in additions}
+    for item in document.items:
+        if not missing:
+            return
+        if len(missing) >= 8 or not _has_other_id(item, missing):
+            entry = item.read().entry
+            missing.discard(entry.id if entry else "")
+    if missing:
+        raise StoreError(
+            f"New entries would not be readable in {document.name}. Run `memory-skill validate`."
+        )

@@ -1,0 +1,42 @@
+"""Fragments: one small file for one change. Creating it is what commits the change."""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from memory_skill.errors import UsageError
+from memory_skill.markdown.document import Document
+from memory_skill.markdown.edit import write_document
+from memory_skill.model import EXPERIENCES, Entry
+from memory_skill.store import files
+
+
+def render(entries: Sequence[Entry]) -> bytes:
+    """The fragment for these entries, the last of them on top. It is read back before anything is written."""
+    text = write_document(reversed(entries))
+    read = {entry.id: entry for entry in Document(text, EXPERIENCES).entries()}
+    for entry in entries:
+        back = read.get(entry.id)
+        if back is None or (back.text, back.entities, back.status) != (
+            entry.text,
+            entry.entities,
+            entry.status,
+        ):
+            raise UsageError(
+                "This entry would not read back as it was given. Nothing was stored; check its tags."
+            )
+    return text.encode()
+
+
+def new_name() -> str:
+    """Sorts by time, and differs between clones."""
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    moment = time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds))
+    return f"{moment}{nanoseconds // 1000:06d}-{os.urandom(3).hex()}.md"
+
+
+def create(folder: Path, data: bytes, name: str | None = None) -> Path:
+    path = folder / (name or new_name())
+    files.replace(path, data, expected=None)
+    return path

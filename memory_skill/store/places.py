@@ -1,0 +1,113 @@
+"""Where things are: the user scope, the project root, the cache, the state and the private temp folder."""
+
+import contextlib
+import os
+import re
+import stat
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from memory_skill import config
+from memory_skill.model import SECTIONS
+
+_APPLICATION = "memory-skill"
+_OUR_FILES = (*(f"{section}.md" for section in SECTIONS), "archive.md", "pending/.gitignore")
+_OUR_MASTER = rb"(?mi)^(?:<!-- memory-skill:begin|<!-- Curated subset|#+ (?:experiences|world knowledge)\s*$)"
+_MASTER_HEAD = 64 * 1024
+
+
+def user_folder(given: Path | None, environ: Mapping[str, str]) -> tuple[Path, str]:
+    """The user scope, and why it is there."""
+    if given:
+        return given, "given as home"
+    if moved := environ.get("MEMORY_SKILL_HOME"):
+        return absolute(moved), "set by MEMORY_SKILL_HOME"
+    return absolute("~/.agents/memory"), "the default"
+
+
+def project_root(start: Path, git_root: Path | None, home: Path) -> tuple[Path, str]:
+    """The nearest folder upward with our files, not passing the git root; and why it is the root."""
+    for folder in (start, *start.parents):
+        if home not in (folder, folder / "memory") and _has_our_files(folder):
+            return folder, "the nearest folder with memory files"
+        if folder == git_root:
+            return folder, "the git root"
+    return start, "the working folder"
+
+
+def holds_section_files(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in _OUR_FILES)
+
+
+def _has_our_files(folder: Path) -> bool:
+    if os.path.exists(folder / config.FILE_NAME) or holds_section_files(folder / "memory"):
+        return True
+    return bool(re.search(_OUR_MASTER, head)) if (head := master_head(folder / "MEMORY.md")) else False
+
+
+def master_head(path: Path) -> bytes:
+    """The start of a MEMORY.md, enough to tell whose it is. A symlink is not followed."""
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            with open(path, "rb") as stream:
+                return stream.read(_MASTER_HEAD).replace(b"\0", b"")
+    return b""
+
+
+def is_about_ram(master: Path) -> bool:
+    """Whether this MEMORY.md is documentation of the other kind of memory, and so not ours to add to."""
+    head = master_head(master)
+    if not head or re.search(_OUR_MASTER, head):
+        return False
+    subject = (
+        rb"(?i)[mc]alloc|allocat|\bheap\b|garbage coll|memory (?:manag|leak|layout|usage|map|model|safe)"
+    )
+    title = re.search(rb"(?m)^\W*#.*", head)
+    return bool(title and re.search(subject, title[0])) or len(re.findall(subject, head)) >= 5
+
+
+def cache_folder(environ: Mapping[str, str]) -> Path:
+    if moved := environ.get("MEMORY_SKILL_CACHE"):
+        return absolute(moved)
+    import platformdirs
+
+    return platformdirs.user_cache_path(_APPLICATION, appauthor=False)
+
+
+def state_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_state_path(_APPLICATION, appauthor=False)
+
+
+def private_folders(environ: Mapping[str, str], repository: Path | None) -> list[Path]:
+    """This user's folders under each temp folder, whether they exist yet or not, best first.
+
+    One that someone else owns or can write to is left out, and so is one that a clone could have supplied.
+    """
+    user = os.getuid() if hasattr(os, "getuid") else None
+    parents = [environ.get("TMPDIR"), "/tmp"] if user is not None else [environ.get("TEMP")]
+    folders = []
+    for parent in dict.fromkeys(absolute(parent) for parent in parents if parent):
+        folder = parent / f"{_APPLICATION}-{'spool' if user is None else user}"
+        if repository and folder.is_relative_to(repository):
+            continue
+        with contextlib.suppress(OSError):
+            status = os.lstat(folder)
+            shared = user is not None and (status.st_uid != user or status.st_mode & 0o077)
+            if shared or not stat.S_ISDIR(status.st_mode):
+                continue
+        folders.append(folder)
+    return folders
+
+
+def folder_key(folder: Path) -> str:
+    """A file name that stands for a folder. Checksums, because `hashlib` is slow to import."""
+    path = os.fsencode(folder)
+    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in folder.parent.name[-24:]).strip("-")
+    return f"{name or 'root'}-{zlib.adler32(path):08x}{zlib.crc32(path):08x}"
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))

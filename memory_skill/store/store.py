@@ -1,0 +1,136 @@
+"""The files of one scope."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memory_skill.errors import StoreError
+from memory_skill.model import CONTEXTS, EXPERIENCES, SECTIONS, Problem
+from memory_skill.store import files
+from memory_skill.store.places import folder_key, holds_section_files
+
+if TYPE_CHECKING:
+    from memory_skill.markdown.document import Document
+
+# A source is a file that holds entries. These are the names that the index knows them by.
+MASTER = "MEMORY.md"
+ARCHIVE = "archive.md"
+PENDING = "pending/"
+SPOOL = "spool/"
+SECTION_FILES = {f"{section}.md": section for section in (*SECTIONS, CONTEXTS)}
+
+_CODE = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".go", ".rs", ".js", ".ts", ".java", ".cs", ".rb", ".zig")
+
+
+def is_fragment(name: str) -> bool:
+    return name.startswith((PENDING, SPOOL))
+
+
+class Store:
+    """`boundary` is the repository, for files that other people wrote: no symlink may lead out of it."""
+
+    def __init__(
+        self,
+        scope: str,
+        folder: Path,
+        master: Path,
+        *,
+        why: str = "",
+        boundary: Path | None = None,
+        private: Sequence[Path] = (),
+    ) -> None:
+        self.scope = scope
+        self.folder = folder
+        self.master = master
+        self.why = why
+        self.boundary = boundary
+        self.pending = folder / "pending"
+        self.key = folder_key(folder)
+        self.spools = [parent / self.key for parent in private]
+        self.skipped: dict[Path, Problem] = {}
+
+    def sources(self) -> Iterator[tuple[str, Path]]:
+        """Every source that exists, in the direction in which entries move.
+
+        A move writes before it removes, so a reader that keeps to this order misses nothing.
+        """
+        for spool in self.spools:
+            yield from ((SPOOL + path.name, path) for path in _markdown_in(spool))
+        yield from self.fragments()
+        for name in (MASTER, *SECTION_FILES, ARCHIVE):
+            path = self.master if name == MASTER else self.folder / name
+            if os.path.lexists(path) and self._admits(path):
+                yield name, path
+
+    def fragments(self) -> list[tuple[str, Path]]:
+        found = _markdown_in(self.pending) if self._admits(self.pending) else []
+        return [(PENDING + path.name, path) for path in found if self._admits(path)]
+
+    def path(self, name: str) -> Path:
+        """Where a source is, or will be."""
+        if name.startswith(SPOOL):
+            places = [spool / name.removeprefix(SPOOL) for spool in self.spools]
+            return next(filter(os.path.exists, places), places[0])
+        return self.inside(self.master if name == MASTER else self.folder / name)
+
+    def parse(self, name: str, text: str) -> "Document":
+        from memory_skill.markdown.document import Document
+        from memory_skill.markdown.legacy import read_master
+
+        label = str(self.path(name))
+        if name == MASTER:
+            return read_master(text, label)
+        return Document(text, SECTION_FILES.get(name, EXPERIENCES), label)
+
+    def load(self, name: str) -> tuple[files.TextFile, "Document"]:
+        file = files.read(self.path(name))
+        return file, self.parse(name, file.text)
+
+    def exists(self) -> bool:
+        return holds_section_files(self.folder)
+
+    def check_writable(self) -> None:
+        """Refuse a folder that is someone's code, or that leads out of the repository."""
+        self.inside(self.pending)
+        if self.boundary is None or self.exists() or not os.path.lexists(self.folder):
+            return
+        if not self.folder.is_dir() or any(name.endswith(_CODE) for name in os.listdir(self.folder)):
+            raise StoreError(
+                f"{self.folder} is not a memory folder, so it was left alone. Choose another: put "
+                '{"memory_dir": "agent-memory"} in memory-skill.config.json at the project root.'
+            )
+
+    def inside(self, path: Path) -> Path:
+        if self._escapes(path):
+            raise StoreError(_escape_message(path))
+        return path
+
+    def _admits(self, path: Path) -> bool:
+        if self._escapes(path):
+            self.skipped[path] = Problem("symlink", _escape_message(path), str(path))
+            return False
+        return True
+
+    def _escapes(self, path: Path) -> bool:
+        if self.boundary is None or (real := Path(os.path.realpath(path))) == path:
+            return False
+        if not real.is_relative_to(self.boundary) or real.suffix != path.suffix:
+            return True
+        return ".git" in real.relative_to(self.boundary).parts
+
+
+def _escape_message(path: Path) -> str:
+    return (
+        f"{path} is a link that leads outside the repository's Markdown, so it is not used. Remove the link."
+    )
+
+
+def _markdown_in(folder: Path) -> list[Path]:
+    try:
+        names = os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise files.unreadable(folder, error) from error
+    return [folder / name for name in sorted(names) if name.endswith(".md") and not name.startswith(".")]

@@ -1,0 +1,47 @@
+"""Bytes to text and back, so that a file keeps its encoding, its BOM and even its stray bytes."""
+
+import codecs
+from typing import NamedTuple
+
+_BOMS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+class Encoding(NamedTuple):
+    name: str = "utf-8"
+    bom: bytes = b""
+
+    @classmethod
+    def of(cls, data: bytes) -> "Encoding":
+        for bom, name in _BOMS:
+            if data.startswith(bom):
+                return cls(name, bom)
+        if len(data) >= 4 and len(data) % 2 == 0 and data[:4].count(0) == 2 and data[0] != data[1]:
+            return cls("utf-16-le" if data[0] else "utf-16-be")
+        return cls()
+
+    def decode(self, data: bytes) -> str:
+        """Raises UnicodeDecodeError only for broken UTF-16 or UTF-32."""
+        return data[len(self.bom) :].decode(self.name, self._errors())
+
+    def encode(self, text: str) -> bytes:
+        return self.bom + text.encode(self.name, self._errors())
+
+    def _errors(self) -> str:
+        return "surrogateescape" if self.name == "utf-8" else "surrogatepass"
+
+
+def decode(data: bytes) -> str:
+    """The text of input that is only read. It never fails: stray bytes are taken as Windows-1252."""
+    from memory_skill.markdown.cleanup import is_damaged, mend
+
+    encoding = Encoding.of(data)
+    if encoding.name != "utf-8":
+        return data[len(encoding.bom) :].decode(encoding.name, "replace")
+    text = encoding.decode(data)
+    return mend(text) if is_damaged(text) else text
