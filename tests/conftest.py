@@ -5,6 +5,10 @@ import tempfile
 
 import pytest
 
+from memory_skill import Memory
+
+from support import new_repository
+
 HOST_VARIABLES = ("MEMORY_SKILL_", "CLAUDE", "CODEX_", "CURSOR_", "GEMINI_", "GPTME_", "GIT_", "XDG_")
 
 
@@ -26,3 +30,21 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(tmp_path / "elsewhere")
     return home
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    """A repository on its default branch, as the working folder."""
+    folder = new_repository(tmp_path / "shop")
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def memory(repo):
+    return Memory(repo)
+
+
+@pytest.fixture
+def user_folder(home):
+    return home / ".agents" / "memory"

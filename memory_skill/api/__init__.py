@@ -1,1 +1,17 @@
-"""The facade."""
+"""`Memory`, the one facade. The command line, the hooks and the MCP server are thin faces on it.
+
+Its methods are grouped by subject, one module each. They import their operation when called, so that a
+hook pays only for what it uses.
+"""
+
+from memory_skill.api.reading import Reading
+from memory_skill.api.writing import Writing
+
+
+class Memory(Reading, Writing):
+    """The user scope, and the project around a folder.
+
+    `project` is the project's folder or one inside it (default: the working folder). `home` is the user
+    scope's folder (default: `MEMORY_SKILL_HOME`, else `~/.agents/memory`). `today` fixes the date, for
+    replaying history. An instance holds no open file, and threads may share it.
+    """

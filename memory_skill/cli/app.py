@@ -1,0 +1,120 @@
+"""The table of commands, and the one place where errors become exit codes."""
+
+import contextlib
+import importlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from memory_skill import __version__
+from memory_skill.cli import console
+from memory_skill.errors import MemorySkillError, MemorySkillWarning
+
+# Panel of --help: {command and its aliases: module.function}. A function that is a `typer.Typer` is a group.
+COMMANDS = {
+    "Everyday": {
+        "remember": "remember.remember",
+        "recall search": "recall.recall",
+        "promote": "change.promote",
+        "curate": "upkeep.curate",
+    },
+    "Look and correct": {
+        "show": "browse.show",
+        "list": "browse.list_entries",
+        "retract": "change.retract",
+        "forget": "change.forget",
+        "gate": "plans.gate",
+        "apply": "plans.apply",
+    },
+    "Upkeep": {
+        "validate": "upkeep.validate",
+        "migrate": "upkeep.migrate",
+        "stats": "overview.stats",
+        "tags": "overview.tags",
+        "roots": "overview.roots",
+    },
+}
+
+
+def build(wanted: str = "") -> typer.Typer:
+    """The application. When `wanted` is a command, only that one is loaded: start-up is most of our cost."""
+    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": ["--help", "-h"]})
+    app.callback()(_root)
+    rows = [
+        (panel, names.split(), place) for panel, group in COMMANDS.items() for names, place in group.items()
+    ]
+    for panel, names, place in [row for row in rows if wanted in row[1]] or rows:
+        module, _, attribute = place.partition(".")
+        command = getattr(importlib.import_module(f"memory_skill.cli.{module}"), attribute)
+        for name in names:
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, rich_help_panel=panel, hidden=name != names[0])
+            else:
+                app.command(name, rich_help_panel=panel, hidden=name != names[0])(command)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    arguments = _command_first(list(arguments))
+    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    command = typer.main.get_command(build(arguments[0] if arguments else ""))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", MemorySkillWarning)
+        console.begin(caught)
+        try:
+            status = command.main(arguments, "memory-skill", standalone_mode=False)
+            sys.stdout.flush()
+        except MemorySkillError as error:
+            return console.fail(error.code, str(error), error.exit_code, as_json)
+        except typer.TyperException as error:
+            if not arguments or not error.format_message():  # help has been shown
+                return error.exit_code
+            hint = f"memory-skill {arguments[0]}" if command_named(arguments[0]) else "memory-skill"
+            return console.fail("usage", f"{error.format_message()} See `{hint} --help`.", 2, as_json)
+        except typer.Abort:
+            return console.fail("cancelled", "Cancelled. Nothing was changed.", 1, as_json)
+        except BrokenPipeError:
+            with contextlib.suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 1
+    return status if isinstance(status, int) else 0
+
+
+def command_named(name: str) -> bool:
+    return any(name in names.split() for group in COMMANDS.values() for names in group)
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """`--path DIR` and `--json` belong to every command, so people also put them before it."""
+    start = 0
+    while start < len(arguments) and arguments[start].partition("=")[0] in ("--path", "--json"):
+        start += 2 if arguments[start] == "--path" else 1
+    if not 0 < start < len(arguments):
+        return arguments
+    rest = arguments[start:]
+    end = rest.index("--") if "--" in rest else len(rest)
+    return [*rest[:end], *arguments[:start], *rest[end:]]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"memory-skill {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Memory for coding agents, in Markdown that people can read, diff and commit."""

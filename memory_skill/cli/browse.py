@@ -1,0 +1,101 @@
+"""The `show` and `list` commands."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from memory_skill.cli import console, options
+from memory_skill.cli.options import argument, option
+from memory_skill.operations.show import Detail, Digest
+from memory_skill.output.lines import entry_line, plural
+
+_EMPTY = 'No memories yet. Add one: memory-skill remember "what you learned"'
+_LISTED = (
+    "entities",
+    "topic",
+    "evidence",
+    "causes",
+    "caused_by",
+    "enables",
+    "prevents",
+    "files",
+    "derived_from",
+)
+_ORIGIN = ("sources", "updated", "author", "agent", "branch", "project", "reason")
+
+
+def show(
+    name: Annotated[str | None, argument("[ID | ENTITY | TOPIC]", "Leave it out for the digest.")] = None,
+    last: Annotated[int, option("--last", "N", "Recent experiences in the digest (default 10).")] = 10,
+    days: Annotated[int | None, option("--days", "N", "Only experiences of the last N days.")] = None,
+    budget: Annotated[int, option("--budget", "TOKENS", "How much to show at most (default 2000).")] = 2000,
+    scope: options.Scope = "both",
+    path: options.Folder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the digest, one entry with its history, or all about an entity or topic.
+
+    Example: memory-skill show redis
+    """
+    memory = console.open_memory(path)
+    if name is None:
+        shown: Detail | Digest = memory.digest(scope=scope, last=last, days=days, budget=budget)
+    else:
+        shown = memory.show(name, scope=scope, budget=budget)
+    console.emit(as_json, shown, _detail_lines(shown) if isinstance(shown, Detail) else _digest_lines(shown))
+
+
+def list_entries(
+    limit: Annotated[int | None, option("--limit -n", "N", "The newest N only.")] = None,
+    scope: options.Scope = "both",
+    section: options.Section = None,
+    entity: options.Entity = None,
+    context: options.Context = None,
+    kind: options.Kind = None,
+    topic: options.Topic = None,
+    author: options.Author = None,
+    agent: options.Agent = None,
+    branch: options.Branch = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    pinned: options.Pinned = False,
+    here: options.Here = False,
+    all: options.All = False,
+    path: options.Folder = None,
+    as_json: options.Json = False,
+) -> None:
+    """List entries, newest first.
+
+    Example: memory-skill list --section beliefs --since 2026-01-01
+    """
+    filters = options.filters(locals())
+    entries = console.open_memory(path).list(scope=scope, limit=limit, **filters)
+    empty = "No entry passes these filters." if any(filters.values()) or scope != "both" else _EMPTY
+    console.emit(as_json, {"entries": entries}, map(entry_line, entries) if entries else [empty])
+
+
+def _digest_lines(digest: Digest) -> Iterator[str]:
+    heading = None
+    for entry in digest.entries:
+        title = "Open work" if digest.subject and entry.kind else entry.section.replace("_", " ").capitalize()
+        if title != heading:
+            yield from ([""] if heading else [])
+            yield f"## {(heading := title)}"
+        yield entry_line(entry)
+    if digest.left_out:
+        yield f"({plural(digest.left_out, 'more entry', 'more entries')}: use `recall` or `list`)"
+    elif not digest.entries:
+        yield _EMPTY
+
+
+def _detail_lines(detail: Detail) -> Iterator[str]:
+    entry = detail.entry
+    yield entry_line(entry._replace(text="")).rstrip()
+    yield from (f"  {line}" for line in entry.text.splitlines())
+    yield ""
+    fields = {name: ", ".join(v) if isinstance(v := getattr(entry, name), tuple) else v for name in _LISTED}
+    fields |= {**entry.tags, **{name: getattr(entry, name) for name in _ORIGIN}}
+    yield from (f"{name.replace('_', ' ')}: {value}" for name, value in fields.items() if value)
+    if detail.file:
+        yield f"file: {console.short(detail.file)}{f':{detail.line}' if detail.line else ''}"
+    for title, entries in (("replaces", detail.replaces), ("replaced by", detail.replaced_by)):
+        yield from (f"{title}: {entry_line(other)}" for other in entries)

@@ -1,0 +1,127 @@
+"""All that a command reads from and writes to its terminal."""
+
+import contextlib
+import json
+import shutil
+import sys
+import textwrap
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from memory_skill.api import Memory
+from memory_skill.config import json_fault
+from memory_skill.errors import LimitError, MemorySkillError, MemorySkillWarning, UsageError
+from memory_skill.gate import limits
+from memory_skill.output.data import to_data
+from memory_skill.output.safe import safe_json, safe_text
+from memory_skill.store.text import decode
+
+_caught: list[warnings.WarningMessage] = []
+_memory: Memory | None = None
+
+
+def begin(caught: list[warnings.WarningMessage]) -> None:
+    """Start a command. The warnings that arrive in `caught` are shown with its result."""
+    global _caught, _memory
+    _caught, _memory = caught, None
+
+
+def open_memory(path: Path | None) -> Memory:
+    """The memory that this command works on. Its project's secrets are masked in all output."""
+    global _memory
+    _memory = Memory(path)
+    return _memory
+
+
+def emit(as_json: bool, result: Any, lines: Iterable[str], status: int = 0) -> None:
+    """Print the result as JSON, or its lines for people; then exit with `status`."""
+    notes, known = _take_warnings(), _known_secrets()
+    if as_json:
+        print(safe_json(to_data(result) | ({"warnings": notes} if notes else {}), known))
+    else:
+        say(lines)
+        for note in notes:
+            print(_fit(safe_text(f"warning: {note}", known), sys.stderr), file=sys.stderr)
+    if status:
+        raise typer.Exit(status)
+
+
+def say(lines: Iterable[str]) -> None:
+    known = _known_secrets()
+    for line in lines:
+        print(_fit(safe_text(line, known), sys.stdout))
+
+
+def fail(code: str, message: str, status: int, as_json: bool) -> int:
+    known = _known_secrets()
+    if as_json:
+        print(safe_json({"error": {"code": code, "message": message}}, known))
+    else:
+        print(_fit(safe_text(f"error: {message}", known), sys.stderr), file=sys.stderr)
+    return status
+
+
+def at_terminal() -> bool:
+    """Without one, nothing prompts."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def read_text(argument: str) -> str:
+    """The argument itself, or standard input for `-`. Input far past the limit is not read to its end."""
+    return decode(sys.stdin.buffer.read(64 * limits.ENTRY_CHARACTERS)) if argument == "-" else argument
+
+
+def read_json(file: str) -> Any:
+    """The JSON in a file, or on standard input for `-`."""
+    name = "Standard input" if file == "-" else file
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
+            data = stream.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+    if len(data) > limits.FILE_BYTES:
+        raise LimitError(f"{name} is past the limit of 64 MiB for one file. Split it.")
+    try:
+        return json.loads(decode(data))
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{name}, line {error.lineno}: {json_fault(error)}.") from None
+    except (RecursionError, ValueError):
+        raise UsageError(f"{name} is nested too deeply, or holds a number that is too long.") from None
+
+
+def short(path: str | Path) -> str:
+    """A path as a person would type it here."""
+    path = Path(path)
+    with contextlib.suppress(ValueError, OSError):
+        if Path.cwd() != Path(path.anchor):
+            return str(path.relative_to(Path.cwd()))
+    with contextlib.suppress(ValueError):
+        return str("~" / path.relative_to(Path.home()))
+    return str(path)
+
+
+def _fit(line: str, stream: Any) -> str:
+    """Wrapped at word boundaries on a terminal, and left whole when piped."""
+    width = shutil.get_terminal_size().columns
+    if not stream.isatty() or "\n" in line or len(line) <= width:
+        return line
+    indent = " " * (len(line) - len(line.lstrip()) + 4)
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _take_warnings() -> list[str]:
+    notes = [str(each.message) for each in _caught if issubclass(each.category, MemorySkillWarning)]
+    _caught.clear()
+    return list(dict.fromkeys(notes))
+
+
+def _known_secrets() -> frozenset[str]:
+    with contextlib.suppress(MemorySkillError):
+        return _memory._known_secrets() if _memory else frozenset()
+    return frozenset()

@@ -1,0 +1,106 @@
+"""The `remember` command."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from memory_skill.cli import console
+from memory_skill.cli.options import Folder, Json, argument, flag, joined, option
+from memory_skill.output.lines import entry_line
+
+if TYPE_CHECKING:
+    from memory_skill.operations.remember import Saved
+
+_TAGS, _ORIGIN = "Tags", "Where it comes from"
+_SECTIONS = "experiences (the default), world_knowledge, beliefs, reflections or entity_summaries."
+Names = list[str] | None
+
+
+def remember(
+    text: Annotated[str, argument("TEXT", "What to remember, or - to read it from standard input.")],
+    section: Annotated[str | None, option("--section", "NAME", _SECTIONS)] = None,
+    scope: Annotated[str, option("--scope", "SCOPE", "user (the default), or project to share it.")] = "user",
+    supersedes: Annotated[
+        Names, option("--supersedes", "ID,ID", "The entries that this one replaces.")
+    ] = None,
+    pin: Annotated[bool, flag("--pin", "Always show it in the brief and the master.")] = False,
+    is_global: Annotated[bool, flag("--global", "It applies in every project.")] = False,
+    entities: Annotated[
+        Names, option("--entities --entity", "A,B", "What it is about. Suggested if left out.", _TAGS)
+    ] = None,
+    context: Annotated[
+        str | None, option("--context", "NAME", "debug, testing, preference...: see `tags`.", _TAGS)
+    ] = None,
+    outcome: Annotated[
+        str | None, option("--outcome", "NAME", "success, failure, mixed or unknown.", _TAGS)
+    ] = None,
+    topic: Annotated[str | None, option("--topic", "NAME", "A subject that groups entries.", _TAGS)] = None,
+    kind: Annotated[
+        str | None, option("--kind", "KIND", "Open work: todo, risk, thread or checkpoint.", _TAGS)
+    ] = None,
+    files: Annotated[
+        Names, option("--files", "A,B", "The paths, globs or path:10-24 that it is about.", _TAGS)
+    ] = None,
+    causes: Annotated[Names, option("--causes", "A,B", "Entities that this causes.", _TAGS)] = None,
+    caused_by: Annotated[Names, option("--caused-by", "A,B", "Entities that cause this.", _TAGS)] = None,
+    enables: Annotated[Names, option("--enables", "A,B", "Entities that this enables.", _TAGS)] = None,
+    prevents: Annotated[Names, option("--prevents", "A,B", "Entities that this prevents.", _TAGS)] = None,
+    confidence: Annotated[str | None, option("--confidence", "X", "From 0 to 1.", _ORIGIN)] = None,
+    sources: Annotated[int | None, option("--sources", "N", "How many sources agree.", _ORIGIN)] = None,
+    evidence: Annotated[Names, option("--evidence", "A,B", "A CI run, commit or ticket.", _ORIGIN)] = None,
+    derived_from: Annotated[
+        Names, option("--from", "ID,ID", "The entries that it rests on.", _ORIGIN)
+    ] = None,
+    date: Annotated[str | None, option("--date", "DATE", "When it happened, if not today.", _ORIGIN)] = None,
+    agent: Annotated[str | None, option("--agent", "NAME", "The agent that learned it.", _ORIGIN)] = None,
+    session: Annotated[
+        str | None, option("--session", "ID", "The session that it was learned in.", _ORIGIN)
+    ] = None,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Store a lesson, a fact or a belief.
+
+    Example: memory-skill remember "The e2e tests hang unless redis is running."
+    """
+    saved = console.open_memory(path).remember(
+        console.read_text(text),
+        section=section,
+        scope=scope,
+        entities=joined(entities),
+        context=context,
+        outcome=outcome,
+        evidence=joined(evidence),
+        causes=joined(causes),
+        caused_by=joined(caused_by),
+        enables=joined(enables),
+        prevents=joined(prevents),
+        confidence=confidence,
+        sources=sources,
+        date=date,
+        files=joined(files),
+        kind=kind,
+        topic=topic,
+        pin=pin or None,
+        is_global=is_global,
+        supersedes=joined(supersedes),
+        derived_from=joined(derived_from),
+        agent=agent,
+        session=session,
+    )
+    console.emit(as_json, saved, saved_lines(saved))
+
+
+def saved_lines(saved: "Saved") -> Iterator[str]:
+    entry = saved.entry
+    yield f"{saved.status}: {entry_line(entry)}"
+    if saved.status == "spooled":
+        yield "Not durable yet: the store cannot be written from here. The next process that can saves it."
+    if entry.entities and saved.status != "duplicate":
+        yield f"  entities: {', '.join(entry.entities)}"
+    if entry.supersedes:
+        yield f"  supersedes: {', '.join(entry.supersedes)}"
+    if saved.related:
+        yield "Related. If the new entry replaces one, remember it again with --supersedes ID:"
+        yield from (f"  {entry_line(other)}" for other in saved.related)
+    if saved.reflect_due:
+        yield f"Reflect is due: {'; '.join(saved.reflect_due)}."

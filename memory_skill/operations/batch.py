@@ -1,0 +1,234 @@
+"""The changes of one commit. Every line that is written passes through here, and so through the gate."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from memory_skill.errors import ConflictError, UsageError
+from memory_skill.gate.duplicates import repeat_key
+from memory_skill.gate.screen import screen
+from memory_skill.markdown.ids import new_id, short_hash
+from memory_skill.markdown.merge import tombstone
+from memory_skill.model import (
+    BELIEFS,
+    ENTITY_SUMMARIES,
+    FORGOTTEN,
+    PROJECT,
+    SUPERSEDED,
+    USER,
+    WORLD_KNOWLEDGE,
+    Entry,
+    Filter,
+)
+from memory_skill.operations.drafts import tidy
+from memory_skill.operations.workspace import Workspace
+from memory_skill.search.view import OTHER_PROJECT
+
+ADDED = "added"
+DUPLICATE = "duplicate"
+
+# A fact was checked once; a belief starts just on the likely side, with room to move either way.
+_DEFAULT_CONFIDENCE = {WORLD_KNOWLEDGE: 0.8, BELIEFS: 0.6}
+_SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
+
+
+class Added(NamedTuple):
+    status: str
+    entry: Entry  # the existing one, for a duplicate
+
+
+def session_digest(session: str) -> str:
+    """Stands for a session where its id may not go, as in the project scope."""
+    return short_hash(f"session\n{session}", 6)
+
+
+class Batch:
+    """Reads see the stores with the batch's changes laid over them. Nothing is written until `commit`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.view = workspace.view()
+        self.lines: dict[str, Entry] = {}  # what will be written, by id
+        self.before: dict[str, Entry] = {}  # the stored entries that those lines change or supersede
+        self._added: dict[str, list[str]] = {}  # ids, by repeat key
+        self._summaries: list[str] = []
+        self._superseded: set[str] = set()
+
+    def find(self, prefix: str) -> Entry:
+        return self.current(self.lines.get(prefix) or self.view.find(prefix))
+
+    def get(self, id: str) -> Entry | None:
+        entry = self.lines.get(id) or self.view.get(id)
+        return entry and self.current(entry)
+
+    def current(self, entry: Entry) -> Entry:
+        entry = self.lines.get(entry.id, entry)
+        return entry._replace(status=SUPERSEDED) if entry.live and entry.id in self._superseded else entry
+
+    def add(self, draft: Entry, *, everywhere: bool = False, stamp: bool = True) -> Added:
+        """Add a draft to its scope, unless it repeats an entry that the caller can see.
+
+        `stamp` fills in today's date, the author, the project and default figures; without it the draft
+        is taken as it is, as for an import. A draft that brings its id is added only once.
+        """
+        self.workspace.store(draft.scope)
+        screen(draft, self.workspace.known_secrets)
+        draft = tidy(draft)
+        if draft.id and (known := self.get(draft.id)):
+            return Added(DUPLICATE, known)
+        draft = self._stamped(draft, everywhere) if stamp else draft
+        targets = [self.find(id) if stamp else self.get(id) for id in draft.supersedes]
+        old = [target for target in targets if target]
+        if draft.live and (twin := self._twin(draft, old)):
+            return Added(DUPLICATE, self._repeat(twin, draft, old, count=stamp))
+        if stamp:
+            for target in old:
+                self.require_live(target)
+            old += [summary for summary in self._old_summaries(draft) if summary not in old]
+
+        entry = draft._replace(
+            id=draft.id or new_id(draft.text), supersedes=() if stamp else draft.supersedes
+        )
+        entry = self._put(self._supersede(entry, old))
+        self._added.setdefault(repeat_key(entry), []).append(entry.id)
+        if entry.section == ENTITY_SUMMARIES:
+            self._summaries.append(entry.id)
+        return Added(ADDED, entry)
+
+    def revise(self, entry: Entry, **fields: Any) -> Entry:
+        """Change metadata, never the text. The id stays and `rev` rises, once in a batch."""
+        entry = self.current(entry)
+        if self.is_same(entry, fields):
+            return entry
+        if "status" not in fields:
+            self.require_live(entry)
+        if entry.id not in self.lines:
+            self.before[entry.id] = entry
+            fields["rev"] = entry.rev + 1
+        return self._put(tidy(entry._replace(**fields)))
+
+    @staticmethod
+    def is_same(entry: Entry, fields: Mapping[str, Any]) -> bool:
+        revised = entry._replace(**fields)
+        return revised == entry or tidy(revised) == tidy(entry)
+
+    def close(self, entry: Entry, status: str, reason: str) -> Entry:
+        """Mark an entry as retracted, retired or superseded. No later revision undoes that."""
+        return self.revise(entry, status=status, reason=reason)
+
+    def forget(self, entry: Entry, **meta: str) -> None:
+        self.workspace.store(entry.scope)
+        self.before.setdefault(entry.id, entry)
+        self.lines[entry.id] = tombstone(entry, self.workspace.today, **meta)
+
+    def require_live(self, entry: Entry) -> None:
+        if entry.live:
+            return
+        newer = [new.id for new in self.view.replacements(entry) if new.status != FORGOTTEN]
+        step = f"Use {newer[-1]}, which replaced it" if newer else "Recall again to see what holds now"
+        raise ConflictError(f"{entry.id} is already {entry.status}, so nothing was changed. {step}.")
+
+    def _put(self, entry: Entry) -> Entry:
+        self.workspace.store(entry.scope)
+        if entry.scope == PROJECT:
+            entry = entry._replace(
+                derived_from=tuple(id for id in entry.derived_from if not self._is_personal(id))
+            )
+        screen(entry, self.workspace.known_secrets)
+        self.lines[entry.id] = entry
+        return entry
+
+    def _is_personal(self, id: str) -> bool:
+        return (entry := self.get(id)) is not None and entry.scope != PROJECT
+
+    def _stamped(self, draft: Entry, everywhere: bool) -> Entry:
+        workspace = self.workspace
+        agent, session = workspace.caller
+        session = draft.session or session
+        date = draft.date or workspace.today
+        default = _DEFAULT_CONFIDENCE.get(draft.section)
+        draft = draft._replace(
+            date=date,
+            updated=draft.updated or (date if draft.section == BELIEFS else None),
+            confidence=default if draft.confidence is None else draft.confidence,
+            sources=draft.sources or (1 if draft.section == WORLD_KNOWLEDGE else None),
+            author=draft.author or workspace.author,
+            agent=draft.agent or agent,
+            session=session_digest(session) if session and draft.scope == PROJECT else session,
+            branch=workspace.repository.branch if workspace.repository else None,
+        )
+        if draft.scope == USER and not everywhere and workspace.identity:
+            draft = draft._replace(project=workspace.identity.name, project_keys=workspace.identity.recorded)
+        return tidy(draft)
+
+    def _twin(self, draft: Entry, old: list[Entry]) -> Entry | None:
+        """The live entry that makes the draft redundant. One that the draft replaces does not."""
+        new = [self.lines[id] for id in self._added.get(repeat_key(draft), ())]
+        replaced = {entry.id for entry in old}
+        for twin in map(self.current, [*self.view.twins(draft), *new]):
+            if not twin.live or twin.id in replaced or (replaced and twin.scope != draft.scope):
+                continue
+            if draft.scope == PROJECT:
+                covers = twin.scope == PROJECT
+            elif twin.scope == PROJECT:
+                covers = not draft.is_global
+            else:
+                covers = twin.scope == USER and (twin.is_global or self._same_project(twin, draft))
+            if covers:
+                return twin
+        return None
+
+    def _same_project(self, entry: Entry, draft: Entry) -> bool:
+        if entry.is_global or draft.is_global:
+            return entry.is_global and draft.is_global
+        here = set(self.view.project_keys()).intersection(draft.project_keys)
+        return bool(here and OTHER_PROJECT not in entry.marks) or not set(entry.project_keys).isdisjoint(
+            draft.project_keys
+        )
+
+    def _repeat(self, twin: Entry, draft: Entry, old: list[Entry], *, count: bool) -> Entry:
+        """A repeat adds no entry, but what it says beyond the text is kept."""
+        if twin.scope != draft.scope:
+            return twin
+        fields: dict[str, Any] = {"supersedes": self._supersede(twin, [e for e in old if e.live]).supersedes}
+        if count:
+            fields |= {"pinned": twin.pinned or draft.pinned, "evidence": twin.evidence + draft.evidence}
+            seen = twin.meta.get(_SEEN, "").split()
+            if (
+                draft.session not in (None, twin.session)
+                and (digest := session_digest(draft.session or "")) not in seen
+            ):
+                fields |= {
+                    "sources": (twin.sources or 1) + 1,
+                    "meta": {**twin.meta, _SEEN: " ".join([*seen, digest])},
+                }
+        return self.revise(twin, **fields)
+
+    def _supersede(self, entry: Entry, old: list[Entry]) -> Entry:
+        """A project's lines cannot reach outside it, so there the old entry is marked instead."""
+        named = list(entry.supersedes)
+        for target in old:
+            if entry.scope == PROJECT and target.scope != PROJECT:
+                if target.scope != USER:
+                    raise UsageError(f"{target.id} is in a read-only root. Correct it in the user scope.")
+                self.close(target, SUPERSEDED, f"by {entry.id}")
+                named = [id for id in named if id != target.id]
+            else:
+                named.append(target.id)
+                self.before.setdefault(target.id, target)
+                self._superseded.add(target.id)
+        return entry._replace(supersedes=tuple(dict.fromkeys(named)))
+
+    def _old_summaries(self, draft: Entry) -> list[Entry]:
+        if draft.section != ENTITY_SUMMARIES:
+            return []
+        if not draft.entities:
+            raise UsageError("A summary needs the entity that it is about. Name it with --entities.")
+        stored = self.view.entries(Filter((ENTITY_SUMMARIES,), draft.entities[0], here=True))
+        return [
+            entry
+            for entry in map(self.current, [*stored, *(self.lines[id] for id in self._summaries)])
+            if entry.live
+            and entry.scope == draft.scope
+            and entry.entities[0].casefold() in self.view.names(draft.entities[0])
+            and (entry.scope == PROJECT or self._same_project(entry, draft))
+        ]

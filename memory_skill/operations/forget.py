@@ -1,0 +1,122 @@
+"""Forget: remove an entry's text for good. A tombstone keeps a merge from bringing it back."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memory_skill.errors import UsageError
+from memory_skill.gate.duplicates import wording
+from memory_skill.gate.limits import check_plan_size
+from memory_skill.markdown.ids import promoted_id, stem
+from memory_skill.model import FORGOTTEN, PROJECT, USER, Entry, Filter
+from memory_skill.operations.batch import Batch
+from memory_skill.operations.commit import commit
+from memory_skill.operations.scrub import scrub
+from memory_skill.operations.show import PROMOTED_TO
+from memory_skill.operations.workspace import Workspace, warn
+from memory_skill.store import git
+from memory_skill.store.store import Store
+
+_PROBES_AT_ONCE = 200  # keeps git's command line short enough for Windows
+
+
+class Forgotten(NamedTuple):
+    status: str  # forgotten or spooled
+    ids: list[str]  # with the copies that went along
+    pending: list[str]  # hidden at once, but their text stays in a file until the next fold
+    in_git_history: bool
+    copies: list[str]  # other entries with the same text, which were left
+
+
+def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
+    """`now` folds even on a branch, at the risk of a merge conflict."""
+    if not ids:
+        raise UsageError("Name the entries to forget. `memory-skill forget --match TEXT` finds them.")
+    check_plan_size(len(ids))
+    entries, spooled, _ = commit(workspace, lambda batch: _decide(batch, ids), fold=now)
+    gone = [entry for entry in entries if entry.status != FORGOTTEN]
+    scrub(workspace, entries)
+    for store in workspace.stores():
+        workspace.index(store).refresh()
+        if not workspace.index(store).purge():
+            warn(f"The index in {workspace.cache} is read-only and may still hold the text. Delete it.")
+    view = workspace.view()
+    return Forgotten(
+        "spooled" if spooled else FORGOTTEN,
+        [entry.id for entry in entries],
+        [entry.id for entry in entries if _still_written(workspace, entry)],
+        any(_in_history(store, [e for e in gone if e.scope == store.scope]) for store in workspace.stores()),
+        [twin.id for entry in gone for twin in view.twins(entry)],
+    )
+
+
+def candidates(workspace: Workspace, text: str, scope: str) -> list[Entry]:
+    """The entries, dead ones too, that hold every word of `text`. Never a guess: this feeds a deletion."""
+    words = wording(text).split()
+    if not words:
+        raise UsageError("Give some text to match.")
+    found = workspace.view(scope).entries(Filter(dead=True))
+    return [
+        entry
+        for entry in found
+        if entry.scope in (USER, PROJECT)
+        and all(
+            word in whole for whole in [wording(" ".join((entry.text, *entry.entities)))] for word in words
+        )
+    ]
+
+
+def _decide(batch: Batch, ids: Sequence[str]) -> list[Entry]:
+    chosen: dict[str, Entry] = {}
+    for id in ids:
+        entry = batch.view.find(id)
+        if entry.status == FORGOTTEN:
+            entry = batch.view.get(entry.meta.get(PROMOTED_TO, "")) or entry
+        chosen[entry.id] = entry
+        chosen |= {twin.id: twin for twin in batch.view.twins(entry) if _goes_along(twin, entry)}
+    for entry in chosen.values():
+        if entry.status != FORGOTTEN:
+            batch.forget(entry)
+        elif _still_written(batch.workspace, entry):
+            batch.lines[entry.id] = entry  # folding the tombstone again removes what has come back
+    return list(chosen.values())
+
+
+def _goes_along(twin: Entry, entry: Entry) -> bool:
+    """The copy that `promote --keep` made or left, and dead repeats in the same scope."""
+    if entry.status == FORGOTTEN:
+        return False
+    if twin.scope == entry.scope:
+        return not twin.live
+    return twin.id == promoted_id(entry) or entry.id == promoted_id(twin)
+
+
+def _still_written(workspace: Workspace, entry: Entry) -> bool:
+    db = workspace.index(workspace.store(entry.scope)).db
+    query = "SELECT 1 FROM lines WHERE stem = ? AND id IS NULL AND section != ?"
+    return db.execute(query, (stem(entry.id), FORGOTTEN)).fetchone() is not None
+
+
+def _in_history(store: Store, entries: Sequence[Entry]) -> bool:
+    if not entries or git.Repository.around(store.folder) is None:
+        return False
+    # A bullet typed by hand has no id in the file, so look for its first words too.
+    probes = [probe for entry in entries for probe in (f"id: {entry.id}", entry.text.partition("\n")[0][:40])]
+    escaped = [re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", probe.replace("\0", "")) for probe in probes]
+    paths = [str(store.folder), str(store.master)]
+    return any(
+        git.ask(
+            store.folder,
+            "log",
+            "--all",
+            "--reflog",
+            "--text",
+            "-1",
+            "--format=%h",
+            f"-G{pattern}",
+            "--",
+            *paths,
+        )
+        for start in range(0, len(escaped), _PROBES_AT_ONCE)
+        for pattern in ["|".join(escaped[start : start + _PROBES_AT_ONCE])]
+    )

@@ -1,0 +1,101 @@
+"""Read-only facts about the stores: where they are, how much they hold, and how it is tagged."""
+
+from typing import NamedTuple
+
+from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, FORGOTTEN, SECTIONS, Filter
+from memory_skill.operations.workspace import Workspace
+from memory_skill.search.view import View
+from memory_skill.store import spool
+
+
+class Root(NamedTuple):
+    scope: str
+    folder: str
+    master: str | None
+    exists: bool
+    why: str
+
+
+class Roots(NamedTuple):
+    roots: list[Root]
+    cache: str
+    state: str
+    config: list[str]  # the settings files that are in use
+
+
+class ScopeStats(NamedTuple):
+    scope: str
+    live: int
+    dead: int
+    forgotten: int
+    sections: dict[str, int]  # live entries
+    entities: int
+    fragments: int
+    spooled: int
+    bytes: int
+
+
+class Context(NamedTuple):
+    name: str
+    definition: str | None  # None for one that entries use and nobody has defined
+    entries: int
+
+
+class Tags(NamedTuple):
+    contexts: list[Context]
+    entities: dict[str, int]
+    topics: dict[str, int]
+
+
+def roots(workspace: Workspace) -> Roots:
+    found = [
+        Root(s.scope, str(s.folder), str(s.master), s.exists(), s.why) for s in reversed(workspace.stores())
+    ]
+    settings = [
+        str(path)
+        for path in dict.fromkeys((workspace.user_config, workspace.project_config))
+        if path.is_file()
+    ]
+    return Roots(found, str(workspace.cache), str(workspace.state), settings)
+
+
+def stats(workspace: Workspace, scope: str) -> list[ScopeStats]:
+    result = []
+    for store in workspace.stores(scope):
+        view = View([workspace.index(store)], user=workspace.index(workspace.user))
+        sections = {section: view.count(Filter((section,))) for section in SECTIONS}
+        live = sum(sections.values())
+        result.append(
+            ScopeStats(
+                store.scope,
+                live,
+                view.count(Filter(dead=True)) - live,
+                view.count(Filter((FORGOTTEN,), dead=True)),
+                sections,
+                len(view.entities(Filter())),
+                len(store.fragments()),
+                len(spool.waiting(store)),
+                sum(int((known.signature or "0").split()[0]) for known in view.indexes[0].state.values()),
+            )
+        )
+    return result
+
+
+def tags(workspace: Workspace, scope: str) -> Tags:
+    view = workspace.view(scope)
+    used = _counts(view, "context")
+    definitions = BUILTIN_CONTEXTS | {
+        e.context: e.text for e in reversed(view.entries(Filter((CONTEXTS,)))) if e.context
+    }
+    contexts = [Context(name, definitions.get(name), used.get(name, 0)) for name in {**definitions, **used}]
+    return Tags(contexts, view.entities(Filter()), _counts(view, "topic"))
+
+
+def _counts(view: View, column: str) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for index in view.indexes:
+        condition, values = view.condition(index, Filter())
+        query = f"SELECT {column}, count(*) FROM lines WHERE {column} IS NOT NULL AND {condition} GROUP BY 1"
+        for name, count in index.db.execute(query, values):
+            counts[name] = counts.get(name, 0) + count
+    return counts

@@ -1,0 +1,27 @@
+"""Retract: record that an entry was wrong. It leaves recall and the master, and stays in the history."""
+
+from typing import NamedTuple
+
+from memory_skill.errors import UsageError
+from memory_skill.model import FORGOTTEN, RETRACTED, Entry
+from memory_skill.operations.batch import Batch
+from memory_skill.operations.commit import commit
+from memory_skill.operations.workspace import Workspace
+
+
+class Retracted(NamedTuple):
+    status: str  # retracted or spooled
+    entry: Entry
+
+
+def retract(workspace: Workspace, id: str, reason: str) -> Retracted:
+    entry, spooled, _ = commit(workspace, lambda batch: retract_entry(batch, batch.find(id), reason))
+    return Retracted("spooled" if spooled else RETRACTED, entry)
+
+
+def retract_entry(batch: Batch, entry: Entry, reason: object) -> Entry:
+    if not isinstance(reason, str) or not reason.strip():
+        raise UsageError("A retraction needs a reason: say why the entry was wrong.")
+    if entry.status == FORGOTTEN:
+        batch.require_live(entry)
+    return entry if entry.status == RETRACTED else batch.close(entry, RETRACTED, reason)

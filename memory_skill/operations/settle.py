@@ -1,0 +1,70 @@
+"""After a commit: fold the fragments, and bring the index and the master up to date."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Collection, Mapping
+
+from memory_skill.model import Entry
+from memory_skill.operations.master import update_master
+from memory_skill.operations.workspace import Workspace
+from memory_skill.search import sync
+from memory_skill.search.index import Index
+from memory_skill.store import files
+from memory_skill.store.fold import Fold
+from memory_skill.store.store import Store, is_fragment
+
+Move = Callable[[Entry], tuple[Entry, str] | None]
+
+_TRIES = 5  # an editor's autosave does not hit the same few milliseconds this often
+
+
+def settle(
+    workspace: Workspace,
+    store: Store,
+    *,
+    stems: Collection[str] = (),
+    move: Move = lambda _: None,
+    limits: Mapping[str, int] | None = None,
+) -> None:
+    """The caller holds the lock, and has refreshed the index.
+
+    The entries with these `stems` are settled too, and `move` may send any of them to another file.
+    """
+    index = workspace.index(store)
+    _again_if_disturbed(index, lambda: _fold(index, stems, move))
+    _again_if_disturbed(index, lambda: update_master(workspace, store, limits))
+    index.refresh()
+
+
+def _fold(index: Index, stems: Collection[str], move: Move) -> None:
+    fold = Fold(index.store)
+    for name, _ in index.store.fragments():
+        fold.take(name)
+    wanted = {*stems, *fold.lines}
+    query = "SELECT file, stem FROM lines WHERE stem IN (SELECT value FROM json_each(?))"
+    holders: dict[str, set[str]] = {}
+    for name, stem in index.db.execute(query, (json.dumps(list(wanted)),)):
+        if not is_fragment(name):
+            holders.setdefault(name, set()).add(stem)
+    for name, held in holders.items():
+        fold.take(name, held)
+    for prepended in fold.settle(move):
+        try:
+            sync.follow(index, prepended)
+        except sqlite3.OperationalError:
+            break  # `refresh` goes around an index that is locked
+    index.refresh()
+
+
+def _again_if_disturbed(index: Index, step: Callable[[], object]) -> None:
+    """Editors and git ignore our lock, and anyone may damage the index. Each step can be redone."""
+    for _ in range(_TRIES - 1):
+        try:
+            step()
+            return
+        except files.ChangedError:
+            index.refresh()
+        except sqlite3.DatabaseError:
+            index.discard()
+            index.refresh()
+    step()

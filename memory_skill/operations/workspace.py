@@ -1,0 +1,180 @@
+"""Everything that one call works with: settings, the two scopes, and their indexes."""
+
+import os
+import time
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from memory_skill import config
+from memory_skill.errors import ConfigError, MemorySkillWarning, UsageError
+from memory_skill.model import BOTH, PROJECT, USER, Entry
+from memory_skill.search.index import Index
+from memory_skill.search.view import View
+from memory_skill.store import git, identity, places
+from memory_skill.store.store import Store
+
+# What each host sets in its agent's shell: the variable that names the host, and the session's.
+_AGENTS = (
+    ("codex", "CODEX_THREAD_ID", "CODEX_THREAD_ID"),
+    ("gemini", "GEMINI_CLI", "GEMINI_SESSION_ID"),
+    ("cursor", "CURSOR_AGENT", ""),
+    ("claude", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
+)
+
+
+class Workspace:
+    """Used by one thread, for one call. `deadline` (of `time.monotonic`) bounds the work of indexing."""
+
+    def __init__(
+        self,
+        start: Path,
+        home: Path | None,
+        environ: Mapping[str, str],
+        *,
+        today: str | None = None,
+        deadline: float | None = None,
+    ) -> None:
+        if not start.is_dir():
+            raise UsageError(f"{start} is not a folder. Give the project's folder, or one inside it.")
+        self.start = start
+        self.environ = environ
+        self.today = today or time.strftime("%Y-%m-%d")
+        self.deadline = deadline
+        self.use_cache = True
+        self._indexes: dict[Store, Index] = {}
+
+        self.home, home_why = places.user_folder(home, environ)
+        self.repository = git.Repository.around(start)
+        git_root = self.repository.root if self.repository else None
+        self.root, root_why = places.project_root(start, git_root, self.home)
+        in_project = self.home not in (self.root, self.root / "memory")
+
+        moved = environ.get("MEMORY_SKILL_CONFIG_PATH")
+        self.user_config = places.absolute(moved) if moved else self.home / config.FILE_NAME
+        self.project_config = self.root / config.FILE_NAME
+        own_config = in_project and not self.project_config.is_symlink()
+        self.settings = config.load_settings(self.user_config, self.project_config if own_config else None)
+
+        self.private = places.private_folders(environ, git_root)
+        self.user = Store(USER, self.home, self.home / "MEMORY.md", why=home_why, private=self.private)
+        self.project = self._project_store(git_root or self.root, root_why) if in_project else None
+
+    def stores(self, scope: str = BOTH) -> list[Store]:
+        """The user's comes first."""
+        if scope not in (USER, PROJECT, BOTH):
+            raise UsageError(f"The scope must be user, project or both, not {scope!r}.")
+        return [store for store in (self.user, self.project) if store and scope in (store.scope, BOTH)]
+
+    def store(self, scope: str) -> Store:
+        """The store that a write to `scope` goes to."""
+        if scope == USER:
+            return self.user
+        if scope != PROJECT:
+            raise UsageError(f"A write goes to the user or the project scope, not to {scope!r}.")
+        if self.project is None:
+            raise UsageError(f"{self.start} is not in a project. Go to one, or name it with --path.")
+        return self.project
+
+    def index(self, store: Store) -> Index:
+        """The store's index, brought up to date on first use."""
+        if store not in self._indexes:
+            cached = self.use_cache and (store.exists() or any(store.sources()))
+            self._indexes[store] = Index(store, self.cache / f"{store.key}.sqlite" if cached else None)
+            self._indexes[store].refresh(self.deadline)
+            for problem in store.skipped.values():
+                warn(problem.message)
+        return self._indexes[store]
+
+    def view(self, scope: str = BOTH) -> View:
+        stores = self.stores(scope)
+        return View(
+            user=self.index(self.user),
+            indexes=[self.index(store) for store in stores],
+            project_keys=lambda: self.identity.matches if self.identity else (),
+            aliases=self.settings.aliases,
+            mark=self._mark,
+        )
+
+    def refresh(self) -> bool:
+        """Catch up with other writers. Returns whether there was anything to catch up with."""
+        return any([index.refresh() for index in self._indexes.values()])  # noqa: C419 (refresh them all)
+
+    def close(self, *, discard: bool = False) -> None:
+        for index in self._indexes.values():
+            if discard:
+                index.discard()
+            index.close()
+        self._indexes.clear()
+
+    def folds(self, store: Store) -> bool:
+        """Off the default branch a project write stays a fragment, so that pull requests do not conflict."""
+        return store.scope == USER or self._on_default_branch
+
+    @cached_property
+    def cache(self) -> Path:
+        return places.cache_folder(self.environ)
+
+    @cached_property
+    def state(self) -> Path:
+        return places.state_folder()
+
+    @cached_property
+    def identity(self) -> identity.Identity | None:
+        """None outside any project: a folder with neither git nor memory files."""
+        if self.project is None:
+            return None
+        if self.repository:
+            return identity.of_repository(self.repository, self.cache)
+        return identity.of_folder(self.root) if self.project.exists() else None
+
+    @cached_property
+    def author(self) -> str | None:
+        return self.environ.get("GIT_AUTHOR_NAME") or git.ask(self.start, "config", "user.name") or None
+
+    @cached_property
+    def caller(self) -> tuple[str | None, str | None]:
+        """The agent whose shell this is, and its session."""
+        found = (
+            (agent, self.environ.get(session)) for agent, mark, session in _AGENTS if mark in self.environ
+        )
+        return next(found, (None, None))
+
+    @cached_property
+    def known_secrets(self) -> frozenset[str]:
+        """The secret values of the project's .env files."""
+        from memory_skill.gate.dotenv import secret_values
+
+        roots = {self.root, self.repository.root if self.repository else self.root}
+        return frozenset().union(*map(secret_values, roots))
+
+    @cached_property
+    def _on_default_branch(self) -> bool:
+        if self.repository is None or not self.settings.fragments:
+            return True
+        return self.repository.on_default_branch(self.settings.default_branch)
+
+    def _mark(self, entry: Entry) -> Entry:
+        return entry
+
+    def _project_store(self, boundary: Path, why: str) -> Store:
+        folder, master = self._within_root("memory_dir"), self._within_root("master")
+        if places.is_about_ram(master):
+            why += f"; {master.name} is about something else, so the master is in {folder.name}/"
+            master = folder / "MEMORY.md"
+        return Store(PROJECT, folder, master, why=why, boundary=boundary, private=self.private)
+
+    def _within_root(self, setting: str) -> Path:
+        path = Path(os.path.normpath(self.root / getattr(self.settings, setting)))
+        inside = self.root in path.parents and ".git" not in (
+            part.lower() for part in path.relative_to(self.root).parts
+        )
+        if not inside or (setting == "master" and path.suffix != ".md"):
+            what = "a Markdown file" if setting == "master" else "a folder"
+            raise ConfigError(f'"{setting}" in {config.FILE_NAME} must name {what} inside {self.root}.')
+        return path
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, MemorySkillWarning, stacklevel=2)

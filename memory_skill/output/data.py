@@ -1,0 +1,33 @@
+"""Results as plain data, ready for JSON. Keys may be added here, never removed."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from memory_skill.model import Entry, Hit
+
+
+def to_data(value: Any) -> Any:
+    if isinstance(value, Entry):
+        derived = {"live": value.live, "global": value.is_global, "version": version(value)}
+        return {"id": value.id} | {name: to_data(item) for name, item in value._asdict().items()} | derived
+    if isinstance(value, Hit):
+        return (
+            to_data(value.entry)
+            | {"score": round(value.score, 4)}
+            | ({"why": list(value.why)} if value.why else {})
+        )
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {key: to_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_data(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def version(entry: Entry) -> str:
+    """Changes with any edit of the entry, even one by hand that leaves `rev` as it was."""
+    state = entry._replace(marks=(), tags={}, meta={}), sorted(entry.tags.items()), sorted(entry.meta.items())
+    return f"{zlib.crc32(ascii(state).encode()):08x}"

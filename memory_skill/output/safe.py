@@ -1,0 +1,45 @@
+"""The last step before anything is shown: no secret, and nothing that a terminal would obey."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from memory_skill.gate.secrets import mask
+
+# Control characters but for tab and newline, line separators, and the marks that reorder text.
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def safe_text(text: str, known: Collection[str] = ()) -> str:
+    """`known` are the secret values of the project's .env files."""
+    text = mask(text, known)
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_UNSAFE, lambda match: ascii(match[0])[1:-1], text)
+
+
+def safe_json(data: Any, known: Collection[str] = ()) -> str:
+    """Texts come back exactly from this, secrets aside: JSON has its own escapes."""
+    text = json.dumps(safe_data(data, known), ensure_ascii=False)
+    return text if text.isprintable() else re.sub(_UNSAFE, lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def safe_data(data: Any, known: Collection[str] = ()) -> Any:
+    masked: dict[str, str] = {}
+
+    def walk(value: Any, key: str = "") -> Any:
+        if isinstance(value, str):
+            if value not in masked:
+                masked[value] = mask(value, known)
+            return masked[value]
+        if isinstance(value, dict):
+            if key in ("tags", "meta"):  # a name such as `password` is what gives its value away
+                value = {
+                    k: mask(f"{k}: {v}", known).partition(": ")[2] if isinstance(v, str) else v
+                    for k, v in value.items()
+                }
+            return {walk(name): walk(item, name) for name, item in value.items()}
+        return [walk(item) for item in value] if isinstance(value, list) else value
+
+    return walk(data)
