@@ -1,16 +1,19 @@
 """Recall: the entries that best answer a query."""
 
+from collections.abc import Callable
+
 from memory_skill.model import Filter, Hit
 from memory_skill.operations.filters import check_count
 from memory_skill.operations.workspace import Workspace
 from memory_skill.output.lines import within_budget
-from memory_skill.search import ranking
+from memory_skill.search import backends, ranking
 
 
 class Results(list[Hit]):
     """The hits, best first, and the name of the backend that found them."""
 
-    backend = "lexical"
+    backend = backends.LEXICAL
+    fallback: str | None = None  # why the semantic backend was not used, when it was wanted
     left_out = 0  # hits that did not fit the budget
 
 
@@ -24,11 +27,22 @@ def recall(
     budget: int | None,
     floor: bool,
     explain: bool,
+    backend: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Results:
     check_count("k", k)
     check_count("budget", budget)
+    view = workspace.view(scope)
+    chosen = backends.choose(
+        view,
+        query,
+        backend or workspace.settings.backend,
+        workspace.settings.model,
+        unattended=workspace.deadline is not None or (floor and backend is None),
+        progress=progress,
+    )
     hits = ranking.search(
-        workspace.view(scope),
+        view,
         query,
         where=where,
         k=k,
@@ -36,8 +50,10 @@ def recall(
         aliases=workspace.settings.aliases,
         floor=floor,
         explain=explain,
+        similarities=chosen.similarities,
     )
     fitting = within_budget([hit.entry for hit in hits], budget)
     results = Results(hit for hit in hits if hit.entry in fitting)
+    results.backend, results.fallback = chosen.name, chosen.fallback
     results.left_out = len(hits) - len(results)
     return results

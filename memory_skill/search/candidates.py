@@ -53,7 +53,7 @@ def highest(pool: Pool, scores: Mapping[int, float], limit: int) -> list[Line]:
 
 def by_row(pool: Pool, rows: Iterable[int]) -> list[Line]:
     listed = json.dumps(list(rows))
-    return _lines(pool, "lines WHERE row IN (SELECT value FROM json_each(?)) AND", [listed])
+    return _lines(pool, "lines NOT INDEXED WHERE row IN (SELECT value FROM json_each(?)) AND", [listed])
 
 
 def around(pool: Pool, centres: Iterable[Line], known: Iterable[Line]) -> list[Line]:
@@ -61,7 +61,7 @@ def around(pool: Pool, centres: Iterable[Line], known: Iterable[Line]) -> list[L
     places = {(line.file, line.position + offset) for line in centres for offset in scoring.NEIGHBOURS}
     places -= {(line.file, line.position) for line in known}
     source = """(SELECT json_extract(value, '$[0]') AS f, json_extract(value, '$[1]') AS p FROM json_each(?))
-        CROSS JOIN lines ON file = f AND position = p WHERE"""
+        CROSS JOIN lines INDEXED BY lines_by_file ON file = f AND position = p WHERE"""
     return _lines(pool, source, [json.dumps(list(places))])
 
 
@@ -107,7 +107,7 @@ def _leading(scores: Mapping[int, float], count: int) -> Mapping[int, float]:
 
 def _best(pool: Pool, scores: Mapping[int, float], limit: int) -> list[Line]:
     source = """(SELECT CAST(key AS INTEGER) AS found, value AS estimate FROM json_each(?))
-        CROSS JOIN lines ON row = found WHERE"""
+        CROSS JOIN lines NOT INDEXED ON row = found WHERE"""
     order = f"ORDER BY estimate DESC, date DESC, position DESC, id LIMIT {limit}"
     return _lines(pool, source, [json.dumps(scores)], order)
 

@@ -28,8 +28,9 @@ STOP_WORDS = frozenset(
 LIGHT_WORDS = _words("""
     able actually already always anything ask bit come even every everything find get give go good great
     happen hello help hey hi keep kind know let like likely look lot make many may maybe mean mention much
-    need never new now off ok okay one out probably put really remember say see seem show somebody someone something
-    sort still stuff sure take tell thank thing think time try two type use want way well work yeah yes
+    need never new now off ok okay one out probably put really remember say see seem show somebody
+    someone something sort still stuff sure take tell thank thing think time try two type use want way well
+    work yeah yes
 """)
 
 # Forms that a suffix stemmer cannot relate to their base.

@@ -6,8 +6,9 @@ from memory_skill.model import Entry
 from memory_skill.search import candidates, scoring, terms
 from memory_skill.search.analyser import name_terms
 from memory_skill.search.candidates import Pool
+from memory_skill.search.index import Index
 from memory_skill.search.query import Query, frequencies
-from memory_skill.search.results import Index, Scored
+from memory_skill.search.results import Scored
 
 SOURCES = 2
 # The part of a hit's score that it passes on: enough to fill a spare place, not to push out a fair match.

@@ -8,11 +8,13 @@ from memory_skill.model import Filter, Hit
 from memory_skill.search import candidates, results, scoring
 from memory_skill.search.candidates import Pool
 from memory_skill.search.floor import above_floor
+from memory_skill.search.index import Index
 from memory_skill.search.periods import named_period
 from memory_skill.search.query import Query, trimmed, weigh
-from memory_skill.search.results import Index, Scored, View
+from memory_skill.search.results import Scored
 from memory_skill.search.scoring import Match
 from memory_skill.search.twins import related
+from memory_skill.search.view import View
 
 __all__ = ["related", "search"]
 

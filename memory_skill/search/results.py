@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memory_skill.model import PROJECT, Entry
+from memory_skill.search.index import Index
 from memory_skill.search.scoring import Match
-
-View = Any
-Index = Any
+from memory_skill.search.view import OTHER_PROJECT, View
 
 DEAD = "no longer live"
 # What an entry's score is multiplied by when it has this mark.
-PENALTIES = {"other-project": 0.6, "stale": 0.7, DEAD: 0.8}
+PENALTIES = {OTHER_PROJECT: 0.6, "stale": 0.7, DEAD: 0.8}
 
 
 class Scored(NamedTuple):

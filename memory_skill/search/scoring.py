@@ -33,7 +33,7 @@ class Line(NamedTuple):
     """What the index knows about an entry without loading it."""
 
     row: int
-    file: str | int
+    file: str
     position: int
     id: str
     date: str | None

@@ -14,7 +14,7 @@ from memory_skill.model import Entry
 from memory_skill.search.analyser import TERM_PUNCTUATION, analyse, name_terms
 
 # Raise this when the same entry would get other terms, so that indexes are rebuilt.
-VERSION = 2
+VERSION = 3
 ENTITY_PREFIX = "@"
 QUESTION = "@#question"  # marks an entry that ends by asking something
 # A posting's key is its row followed by this many bits of the entry's length, so that a first ranking
@@ -32,6 +32,7 @@ CREATE VIRTUAL TABLE postings USING fts5(
     tokenize="ascii tokenchars '{TERM_PUNCTUATION}{ENTITY_PREFIX}'"
 );
 CREATE TABLE vectors(row INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL);
+CREATE INDEX vectors_by_model ON vectors (model);
 """
 
 _KEY = f"(row << {LENGTH_BITS}) | min(length, {MAX_LENGTH})"

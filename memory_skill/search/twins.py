@@ -4,8 +4,9 @@ from memory_skill.model import Entry, Filter
 from memory_skill.search import candidates, results, scoring
 from memory_skill.search.analyser import analyse
 from memory_skill.search.query import trimmed, weigh
-from memory_skill.search.results import Scored, View
+from memory_skill.search.results import Scored
 from memory_skill.search.terms import ENTITY_PREFIX
+from memory_skill.search.view import View
 
 # Two entries are near-twins when this share of their terms is common (Dice's coefficient),
 MIN_OVERLAP = 0.5

@@ -1,0 +1,1 @@
+"""Measurements of recall quality and speed. See docs/benchmarks.md."""

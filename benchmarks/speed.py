@@ -1,0 +1,168 @@
+"""Whole processes, timed in turn with `python -c pass` and given as multiples of it."""
+
+import compileall
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from pathlib import Path
+from statistics import median
+
+import memory_skill
+from benchmarks.corpora import hadoop_words
+
+RUNS = 21
+SLOW_RUNS = 3
+GPTME_UP_TO = 10_000  # it reads a file for each entry, so larger stores take minutes
+ENTITIES = 300
+COMMAND = str(Path(sys.executable).with_name("memory-skill"))
+# A child's peak memory starts from its parent's, so a small process has to start the measured one.
+PEAK_MEMORY = """
+import os, sys
+usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2]
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
+"""
+
+
+class Bench:
+    """A user store of `size` entries, with a home folder and a git repository of its own."""
+
+    def __init__(self, folder: Path, words: list[str], size: int) -> None:
+        self.folder = folder
+        self.words = words
+        self.random = random.Random(size)
+        self.store = folder / "store"
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "TMPDIR": str(folder),
+            "MEMORY_SKILL_HOME": str(self.store),
+            "MEMORY_SKILL_CACHE": str(folder / "cache"),
+        }
+        for made in (self.store, folder / "project"):
+            made.mkdir(parents=True)
+        self.run("git", "init", "--quiet")
+        self.texts = [self.entry_text() for _ in range(size)]
+        self._write_store()
+
+    def passage(self, length: int) -> str:
+        start = self.random.randrange(len(self.words) - length)
+        return " ".join(self.words[start : start + length])
+
+    def entry_text(self) -> str:
+        """Thirty words in three runs, since the source is too short to fill a large store without repeats."""
+        return "Note " + " ".join(self.passage(length) for length in (10, 10, 9))
+
+    def run(self, *command: str, stdin: str = "", **environment: str) -> subprocess.CompletedProcess[str]:
+        done = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            cwd=self.folder / "project",
+            env=self.environment | environment,
+        )
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} failed: {done.stderr}")
+        return done
+
+    def multiple(self, action: Callable[[], object], runs: int = RUNS) -> str:
+        ours, bare = [], []
+        for _ in range(runs):
+            bare += [_timed(lambda: self.run(sys.executable, "-c", "pass")) for _ in range(RUNS // runs)]
+            ours.append(_timed(action))
+        return f"{median(ours) / median(bare):.1f} ({median(ours) * 1000:,.0f} ms)"
+
+    def measure(self, gptme: Path | None) -> Iterator[tuple[str, str]]:
+        yield "first recall, with no index", self.multiple(self.cold_recall, SLOW_RUNS)
+        self.remember()  # the first write makes the master
+        self.recall()
+        yield "`recall`, 10 words", self.multiple(self.recall)
+        yield "prompt hook, 200-word prompt", self.multiple(self.hook)
+        yield "`remember`, with gate, index and master", self.multiple(self.remember)
+        yield "`recall` after an outside edit", self.multiple(self.recall_after_edit, SLOW_RUNS)
+        peak = self.run(sys.executable, "-S", "-c", PEAK_MEMORY, COMMAND, "recall", "--", self.passage(10))
+        yield "peak memory of a warm `recall`", f"{int(peak.stderr.split()[-1]) / 1e6:.0f} MB"
+        if gptme:
+            timed = self.time_gptme(gptme) if len(self.texts) <= GPTME_UP_TO else "not run"
+            yield "`gptme-util memory recall`, 10 words", timed
+
+    def recall(self) -> None:
+        if not json.loads(self.run(COMMAND, "recall", "--json", "--", self.passage(10)).stdout)["results"]:
+            sys.exit("A recall found nothing, so its time would mean nothing.")
+
+    def cold_recall(self) -> None:
+        shutil.rmtree(self.folder / "cache", ignore_errors=True)
+        self.recall()
+
+    def recall_after_edit(self) -> None:
+        with (self.store / "world_knowledge.md").open("a", encoding="utf-8") as file:
+            file.write(f"- {self.entry_text()}\n")
+        self.recall()
+
+    def hook(self) -> None:
+        """The prompt quotes an entry, so the hook has to answer, and each run is a new session."""
+        event = {
+            "hook_event_name": "UserPromptSubmit",
+            "session_id": f"session-{self.random.getrandbits(40)}",
+            "cwd": str(self.folder / "project"),
+            "prompt": f"{self.random.choice(self.texts)}. {self.passage(170)}",
+        }
+        if not self.run(
+            COMMAND, "hook", "prompt", "--host", "claude", stdin=json.dumps(event)
+        ).stdout.strip():
+            sys.exit("The prompt hook was silent, so its time would mean nothing.")
+
+    def remember(self) -> None:
+        self.run(COMMAND, "remember", self.entry_text())
+
+    def time_gptme(self, gptme: Path) -> str:
+        folder = self.folder / "gptme"
+        folder.mkdir()
+        for number, text in enumerate(self.texts):
+            header = f"name: note-{number}\ndescription: {json.dumps(text[:60])}\nmetadata:\n  type: project"
+            (folder / f"note-{number}.md").write_text(f"---\n{header}\n---\n{text}\n", encoding="utf-8")
+        command = (str(gptme.absolute()), "memory", "recall", "-k", "5", "--")
+        return self.multiple(
+            lambda: self.run(*command, self.passage(10), GPTME_MEMORY_DIRS=str(folder)), SLOW_RUNS
+        )
+
+    def _write_store(self) -> None:
+        """Four in five are experiences and the rest facts, over three years, each with an entity."""
+        common = [word.lower() for word in self.words if word.isalpha() and word.isascii() and len(word) > 5]
+        entities = self.random.sample(sorted(set(common)), ENTITIES)
+        experiences, facts = ["## Experiences\n"], ["## World Knowledge\n"]
+        for number, text in enumerate(self.texts):
+            day = date.today() - timedelta(1_000 * number // len(self.texts))
+            tagged = f"{{entities: {self.random.choice(entities)}}} {text}"
+            id = "".join(self.random.choices("abcdefghjkmnpqrstvwxyz0123456789", k=10))
+            if number % 5:
+                experiences.append(f"- **{day}** [debug] {tagged} <!-- id: {id} -->")
+            else:
+                facts.append(f"- {tagged} (confidence: 0.80, sources: 1) <!-- id: {id}; date: {day} -->")
+        for name, lines in (("experiences.md", experiences), ("world_knowledge.md", facts)):
+            (self.store / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def table(scratch: Path, bugs: Path, sizes: list[int], gptme: Path | None) -> list[list[str]]:
+    compileall.compile_dir(Path(memory_skill.__file__).parent, quiet=1)  # as an installer does
+    words = prose(bugs)
+    columns = [dict(Bench(scratch / str(size), words, size).measure(gptme)) for size in sizes]
+    head = ["Multiples of `python -c pass`", *(f"{size:,} entries" for size in sizes)]
+    return [head, *([name, *(column[name] for column in columns)] for name in columns[0])]
+
+
+def prose(bugs: Path) -> list[str]:
+    """The reports' words, without the very long ones and assignments, which the gate may take for secrets."""
+    return [word for word in hadoop_words(bugs) if len(word) <= 40 and not set(word) & set("=<>@")]
+
+
+def _timed(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start

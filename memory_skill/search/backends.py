@@ -1,0 +1,67 @@
+"""Whether a search uses meaning as well as words, and getting ready if it does."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memory_skill.errors import UsageError
+from memory_skill.search import models
+from memory_skill.search.models import SemanticError
+from memory_skill.search.query import trimmed
+from memory_skill.search.ranking import Similarities
+from memory_skill.search.view import View
+
+AUTO = "auto"
+LEXICAL = "lexical"
+SEMANTIC = "semantic"
+
+NOT_INSTALLED = "The semantic extra is not installed. In a checkout, run `pip install '.[semantic]'`."
+# The most entries that are embedded without being asked for by name. A model does about a hundred a second.
+AUTO_BACKLOG = 500
+UNATTENDED_BACKLOG = 16
+
+
+class Chosen(NamedTuple):
+    name: str
+    fallback: str | None = None
+    similarities: Similarities | None = None
+
+
+def choose(
+    view: View,
+    query: str,
+    wanted: str,
+    model: str,
+    *,
+    unattended: bool,
+    progress: Callable[[int, int], None] | None,
+) -> Chosen:
+    """Only `semantic`, with someone waiting, may download, take long or fail. All else falls back."""
+    if wanted not in (AUTO, LEXICAL, SEMANTIC):
+        raise UsageError(f"The backend must be {AUTO}, {LEXICAL} or {SEMANTIC}, not {wanted!r}.")
+    if wanted == LEXICAL:
+        return Chosen(LEXICAL)
+    insist = wanted == SEMANTIC and not unattended
+    try:
+        if not models.installed():
+            raise SemanticError(NOT_INSTALLED)
+        folder = models.locate(model or models.DEFAULT_MODEL, download=insist)
+        limit = None if insist else UNATTENDED_BACKLOG if unattended else AUTO_BACKLOG
+        _check_backlog(view, models.identity(folder), limit)
+        try:
+            from memory_skill.search import vectors
+        except ImportError as error:
+            raise SemanticError(f"The semantic extra is broken: {error}. Install it again.") from error
+        return Chosen(SEMANTIC, None, vectors.similarities(view.indexes, folder, trimmed(query), progress))
+    except SemanticError as error:
+        if insist:
+            raise
+        return Chosen(LEXICAL, str(error))
+
+
+def _check_backlog(view: View, identity: str, limit: int | None) -> None:
+    """Asked before the model is loaded, so that a hook that must fall back does so at once."""
+    backlog = sum(len(models.unembedded(index.db, identity)) for index in view.indexes)
+    if limit is not None and backlog > limit:
+        raise SemanticError(
+            f"{backlog:,} entries are not embedded yet. Run `recall --backend semantic` once."
+        )

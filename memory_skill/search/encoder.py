@@ -1,0 +1,61 @@
+"""Text to unit vectors, with an ONNX sentence model in this process. Needs the `semantic` extra."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import tokenizers
+from numpy.typing import NDArray
+
+from memory_skill.search import models
+from memory_skill.search.models import SemanticError
+
+MAX_TOKENS = 256  # the length that the usual sentence models were trained on
+
+Vectors = NDArray[np.float32]
+
+
+class Encoder:
+    def __init__(self, folder: Path) -> None:
+        network = models.network(folder)
+        tokenizer = tokenizers.Tokenizer.from_file(folder / models.TOKENIZER)
+        tokenizer.truncation = tokenizers.Truncation(MAX_TOKENS)
+        tokenizer.padding = tokenizers.Padding()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4  # its failures reach us as exceptions
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._tokenizer = tokenizer.compile()
+        self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+        pooling = folder / models.POOLING
+        self._first_token = pooling.is_file() and json.loads(pooling.read_bytes()).get(
+            "pooling_mode_cls_token"
+        )
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        encoded = self._tokenizer.encode_batch([text.encode(errors="replace").decode() for text in texts])
+        ids = np.array([one.ids for one in encoded], dtype=np.int64)
+        mask = np.array([one.attention_mask for one in encoded], dtype=np.int64)
+        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {one.name: offered[one.name] for one in self._session.get_inputs()})[
+            0
+        ]
+        if output.ndim == 3:  # a vector for each token
+            output = output[:, 0] if self._first_token else (output * mask[:, :, None]).sum(axis=1)
+        lengths = np.linalg.norm(output, axis=1, keepdims=True)
+        return np.asarray(output / np.maximum(lengths, 1e-9), dtype=np.float32)
+
+
+@lru_cache(maxsize=1)
+def load(folder: Path, identity: str) -> Encoder:
+    """Kept between calls, for as long as the model's identity stays the same."""
+    try:
+        encoder = Encoder(folder)
+        encoder.encode(["Is this a sentence model?"])
+    except Exception as error:  # onnxruntime's errors have no common base class
+        raise SemanticError(
+            f'Cannot use the model in {folder}: {error}. Delete it, or change the "model" setting.'
+        ) from error
+    return encoder

@@ -1,0 +1,99 @@
+"""Finding a sentence model on disk, and downloading one. Cheap to import, as every recall asks."""
+
+import os
+import sqlite3
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from memory_skill.errors import MemorySkillError
+from memory_skill.model import FORGOTTEN
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+TOKENIZER = "tokenizer.json"
+POOLING = "1_Pooling/config.json"
+_NETWORKS = ("onnx/model.onnx", "model.onnx")
+_CONTENTS = f"{TOKENIZER} and model.onnx"
+_PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
+
+
+class SemanticError(MemorySkillError):
+    """The semantic backend cannot be used."""
+
+    code = "semantic"
+
+
+def installed() -> bool:
+    return all(PathFinder.find_spec(package) for package in _PACKAGES)
+
+
+def locate(model: str, *, download: bool) -> Path:
+    """The folder of a model, given as a folder or as a name on the Hugging Face Hub."""
+    folder = Path(os.path.expanduser(model))
+    if folder.is_absolute() or model.startswith("."):
+        if not (folder.is_absolute() and _is_model(folder)):
+            raise SemanticError(
+                f'The "model" setting, {model}, is not the full path of a folder with {_CONTENTS}.'
+            )
+        return folder
+    if downloaded := _downloaded(model):
+        return downloaded
+    if not download:
+        raise SemanticError(f"The model {model} is not downloaded. Run `recall --backend semantic` once.")
+    return _download(model)
+
+
+def network(folder: Path) -> Path:
+    """The model's ONNX file."""
+    return next((folder / name for name in _NETWORKS if (folder / name).is_file()), folder / _NETWORKS[0])
+
+
+def identity(folder: Path) -> str:
+    """Stored with each vector, since those of different models cannot be compared."""
+    stat = network(folder).stat()
+    return f"{stat.st_size:x}-{stat.st_mtime_ns:x}"
+
+
+def unembedded(db: sqlite3.Connection, identity: str) -> list[int]:
+    """The rows that have no vector from this model."""
+    found = db.execute(
+        "SELECT row FROM lines WHERE status != ? AND row NOT IN (SELECT row FROM vectors WHERE model = ?)",
+        (FORGOTTEN, identity),
+    )
+    return [row for (row,) in found]
+
+
+def _is_model(folder: Path) -> bool:
+    return (folder / TOKENIZER).is_file() and network(folder).is_file()
+
+
+def _hub_cache() -> Path:
+    """The Hub's documented cache folder. Importing its client to ask would cost more than a whole recall."""
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    home = os.environ.get("HF_HOME") or f"{caches}/huggingface"
+    return Path(os.path.expanduser(os.environ.get("HF_HUB_CACHE") or f"{home}/hub"))
+
+
+def _downloaded(name: str) -> Path | None:
+    repository = _hub_cache() / f"models--{name.replace('/', '--')}"
+    try:
+        folder = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
+    except (OSError, ValueError):
+        return None
+    return folder if _is_model(folder) else None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = Path(
+            snapshot_download(name, cache_dir=_hub_cache(), allow_patterns=[TOKENIZER, POOLING, *_NETWORKS])
+        )
+    except Exception as error:  # the client passes on the errors of whichever HTTP library it uses
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise SemanticError(
+            f'Cannot download the model {name}: {cause}. Try again, or set "model" to a local folder.'
+        ) from error
+    if not _is_model(folder):
+        raise SemanticError(f"{name} lacks {_CONTENTS}. Choose a model with an ONNX export.")
+    return folder
