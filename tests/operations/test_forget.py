@@ -1,0 +1,166 @@
+import pytest
+
+from memory_skill import NotFoundError, UsageError
+
+from support import commit_all, git, snapshot, texts, write
+
+WORD = "zanzibarquux"
+
+
+def holders(folder):
+    return [name for name, data in snapshot(folder).items() if WORD.encode() in data.lower()]
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+@pytest.mark.parametrize("section", ["experiences", "world_knowledge", "entity_summaries"])
+def test_the_text_is_in_no_file_afterwards(memory, tmp_path, scope, section):
+    for number in range(20):
+        memory.remember(f"Other entry {number}.", scope=scope)
+    entry = memory.remember(
+        f"The {WORD} is\nprivate.", scope=scope, section=section, entities=WORD, pin=True
+    ).entry
+    memory.recall(WORD)
+    assert len(holders(tmp_path)) == 3  # the section file, the master and the index
+
+    done = memory.forget(entry.id)
+
+    assert (done.ids, done.pending, done.in_git_history) == ([entry.id], [], False)
+    assert holders(tmp_path) == []
+    assert len(memory.list(all=True)) == 20
+
+
+def test_archive_backups_and_logs_are_scrubbed_too(memory, repo, home, tmp_path):
+    write(repo / "MEMORY.md", f"# Notes\n\n## Experiences\n\n- The {WORD} is\n  private.\n- Stays.\n")
+    log = write(
+        home / ".local/state/memory-skill/logs/a.jsonl", f'{{"a": "echo The {WORD} is private."}}\n{{}}\n'
+    )
+    (entry,) = memory.match(WORD)
+    memory.retract(entry.id, "Wrong.")
+    memory.curate()
+    assert {"shop/memory/archive.md", "shop/memory/MEMORY.md.bak"} <= set(holders(tmp_path))
+
+    memory.forget(entry.id)
+
+    assert holders(tmp_path) == []
+    assert "- Stays." in (repo / "memory/MEMORY.md.bak").read_text()
+    assert log.read_text() == "{}\n"
+
+
+def test_it_says_when_git_history_holds_a_copy(memory, repo):
+    write(repo / "memory/beliefs.md", "- Typed (by hand) [1].\n")
+    committed = memory.remember("Committed.", scope="project").entry
+    commit_all(repo)
+    fresh = memory.remember("Fresh.", scope="project").entry
+
+    assert not memory.forget(fresh.id).in_git_history
+    assert memory.forget(committed.id).in_git_history
+    assert memory.forget(memory.match("typed")[0].id).in_git_history
+
+
+def test_forgetting_a_correction_does_not_revive_what_it_corrected(memory):
+    old = memory.remember("Old.").entry
+    new = memory.remember("New.", supersedes=old.id).entry
+
+    memory.forget(new.id)
+
+    assert memory.list() == []
+    assert texts(memory.list(all=True)) == ["Old."]
+
+
+def test_a_line_that_comes_back_stays_hidden_and_curate_removes_it(memory, user_folder):
+    entry = memory.remember(WORD).entry
+    before = (user_folder / "experiences.md").read_text()
+    memory.forget(entry.id)
+
+    write(user_folder / "experiences.md", before.replace("; by:", "; rev: 9; by:"))
+
+    assert memory.list(all=True) == []
+    assert [problem.kind for problem in memory.validate()] == ["hidden"]
+    memory.curate()
+    assert holders(user_folder) == []
+
+
+def test_a_bullet_typed_again_is_reported_and_not_deleted(memory, user_folder):
+    path = write(user_folder / "beliefs.md", "- Typed.\n")
+    memory.forget(memory.list()[0].id)
+    write(path, "- Typed.\n")
+
+    memory.curate()
+
+    assert path.read_text() == "- Typed.\n"
+    assert [(problem.kind, problem.line) for problem in memory.validate()] == [("hidden", 1)]
+    assert memory.remember("Typed.", section="beliefs").status == "added"
+
+
+def test_of_two_texts_with_one_id_only_the_named_one_goes(memory, user_folder):
+    entry = memory.remember("Original.").entry
+    path = user_folder / "experiences.md"
+    write(path, path.read_text() + path.read_text().splitlines()[-1].replace("Original", "Reworded") + "\n")
+
+    memory.forget(entry.id)
+    memory.curate()
+
+    assert texts(memory.list()) == ["Reworded."]
+
+
+def test_on_a_branch_the_text_waits_for_the_next_fold(memory, repo):
+    entry = memory.remember(WORD, scope="project").entry
+    commit_all(repo)
+    git(repo, "switch", "--quiet", "--create", "feature")
+
+    assert memory.forget(entry.id).pending == [entry.id]
+    assert memory.list(all=True) == []
+    assert holders(repo) == ["memory/experiences.md"]
+
+    assert memory.forget(entry.id, now=True).pending == []
+    assert holders(repo) == []
+
+
+def test_on_a_branch_an_uncommitted_entry_goes_at_once(memory, repo, tmp_path):
+    git(repo, "switch", "--quiet", "--create", "feature")
+    entry = memory.remember(WORD, scope="project").entry
+
+    assert memory.forget(entry.id).pending == []
+    assert holders(tmp_path) == []
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_the_promoted_copy_goes_too(memory, tmp_path, keep):
+    entry = memory.remember(WORD).entry
+    memory.promote(entry.id, keep=keep)
+
+    memory.forget(entry.id)
+
+    assert holders(tmp_path) == []
+
+
+def test_a_separate_entry_with_the_same_text_is_named_and_left(memory):
+    mine = memory.remember("Same.").entry
+    shared = memory.remember("Same.", scope="project").entry
+
+    assert memory.forget(mine.id).copies == [shared.id]
+    assert memory.list() == [shared]
+
+
+def test_one_unknown_id_forgets_nothing(memory):
+    entry = memory.remember("Kept.").entry
+
+    with pytest.raises(NotFoundError):
+        memory.forget(entry.id, "zzzzzz")
+    with pytest.raises(NotFoundError):
+        memory.forget("")
+    with pytest.raises(UsageError):
+        memory.match("  ")
+
+    assert memory.list() == [entry]
+
+
+def test_a_retracted_entry_leaves_recall_and_the_master_and_stays_in_history(memory, user_folder):
+    entry = memory.remember("The heartbeat causes stalls.", section="beliefs").entry
+
+    memory.retract(entry.id, "It was DNS, {really}.")
+
+    assert memory.recall("heartbeat") == []
+    assert "heartbeat" not in (user_folder / "MEMORY.md").read_text()
+    (hit,) = memory.recall("heartbeat", all=True)
+    assert (hit.entry.status, hit.entry.reason, hit.entry.rev) == ("retracted", "It was DNS, {really}.", 2)

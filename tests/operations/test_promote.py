@@ -1,0 +1,85 @@
+import pytest
+
+from memory_skill import ConflictError, Memory, RefusedError
+
+from support import new_repository, snapshot, texts
+
+
+def test_it_moves_the_entry_with_its_provenance_and_nothing_personal(memory, repo, home):
+    source = memory.remember("A source.").entry
+    old = memory.remember("Older.").entry
+    entry = memory.remember(
+        "Redis must run first.",
+        section="world_knowledge",
+        entities="redis",
+        confidence=0.95,
+        date="2026-02-03",
+        session="session-77",
+        evidence=["ci-12", source.id, str(home / "run.log")],
+        files=[str(repo / "Makefile"), str(home / "notes.md")],
+        supersedes=old.id,
+        derived_from=source.id,
+    ).entry
+
+    shared = memory.promote(entry.id).entry
+
+    kept = ("text", "section", "entities", "confidence", "date", "author")
+    assert [getattr(shared, name) for name in kept] == [getattr(entry, name) for name in kept]
+    assert (shared.scope, shared.evidence, shared.files) == ("project", ("ci-12",), ("Makefile",))
+    assert texts(memory.list(scope="user")) == ["A source."]
+    assert memory.show(entry.id).replaced_by == [shared]
+    written = b"".join(snapshot(repo).values()).decode()
+    assert [p for p in (entry.id, old.id, source.id, "session-77", str(home)) if p in written] == []
+    assert "Redis must run first." in (repo / "MEMORY.md").read_text()
+
+
+def test_a_kept_copy_is_shown_once(memory):
+    entry = memory.remember("Redis must run first.").entry
+
+    shared = memory.promote(entry.id, keep=True).entry
+
+    assert memory.list(scope="user") == [entry]
+    assert memory.list() == [shared] == [hit.entry for hit in memory.recall("redis")]
+
+
+def test_promoting_again_adds_nothing(memory):
+    entry = memory.remember("Once.").entry
+    shared = memory.promote(entry.id, keep=True).entry
+
+    for id in (entry.id, entry.id, shared.id):
+        assert memory.promote(id)[:2] == ("duplicate", shared)
+
+    assert memory.list(all=True) == [shared]
+    assert memory.list(scope="user") == []
+
+
+def test_what_looks_personal_needs_force(memory, repo, home, tmp_path):
+    personal = [
+        memory.remember("Likes tabs.", context="preference").entry,
+        memory.remember(f"The key is in {home}/keys.").entry,
+        Memory(new_repository(tmp_path / "other")).remember("A client's quirk.").entry,
+    ]
+
+    for entry in personal:
+        with pytest.raises(RefusedError, match="--force"):
+            memory.promote(entry.id)
+    assert snapshot(repo) == {}
+
+    assert [memory.promote(entry.id, force=True).status for entry in personal] == ["promoted"] * 3
+
+
+def test_a_dead_entry_is_not_promoted(memory):
+    entry = memory.remember("Wrong.").entry
+    memory.retract(entry.id, "No.")
+
+    with pytest.raises(ConflictError, match="retracted"):
+        memory.promote(entry.id)
+
+
+@pytest.mark.filterwarnings("ignore:The project's entry")
+def test_a_promoted_correction_corrects_the_project_for_everyone(memory, repo, tmp_path):
+    shared = memory.remember("Port 80.", scope="project").entry
+
+    memory.promote(memory.remember("Port 8080.", supersedes=shared.id).entry.id)
+
+    assert texts(Memory(repo, home=tmp_path / "teammate").list()) == ["Port 8080."]
