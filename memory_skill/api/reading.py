@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Unpack
 
 from memory_skill.api.base import Base
@@ -25,15 +26,32 @@ class Reading(Base):
         budget: int | None = None,
         floor: bool = False,
         explain: bool = False,
+        backend: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
         **filters: Unpack[Filters],
     ) -> Results:
-        """The `k` best hits, within `budget` tokens. `floor` leaves out all but the clearly relevant."""
+        """The `k` best hits, within `budget` tokens. `floor` leaves out all but the clearly relevant.
+
+        `backend` is auto, lexical or semantic (default: the setting). `progress` is told how many entries
+        the semantic backend has embedded, and of how many.
+        """
         from memory_skill.operations.filters import read_filter
         from memory_skill.operations.recall import recall
 
         where = read_filter(filters)
         return self._run(
-            lambda w: recall(w, query, where, scope=scope, k=k, budget=budget, floor=floor, explain=explain)
+            lambda w: recall(
+                w,
+                query,
+                where,
+                scope=scope,
+                k=k,
+                budget=budget,
+                floor=floor,
+                explain=explain,
+                backend=backend,
+                progress=progress,
+            )
         )
 
     def list(
