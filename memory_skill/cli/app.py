@@ -64,7 +64,7 @@ def run(arguments: Sequence[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    arguments = _command_first(list(arguments))
+    arguments = _command_first([_as_text(argument) for argument in arguments])
     as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
     command = typer.main.get_command(build(arguments[0] if arguments else ""))
     with warnings.catch_warnings(record=True) as caught:
@@ -91,6 +91,12 @@ def run(arguments: Sequence[str]) -> int:
 
 def command_named(name: str) -> bool:
     return any(name in names.split() for group in COMMANDS.values() for names in group)
+
+
+def _as_text(argument: str) -> str:
+    """A sentence such as "--force is needed" is no option. The space that says so is stripped later."""
+    is_sentence = argument.startswith("-") and len(argument.partition("=")[0].split()) > 1
+    return " " + argument if is_sentence else argument
 
 
 def _command_first(arguments: list[str]) -> list[str]:

@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     changes: list[Change]
     session: str | None = None  # recorded on the entries that it adds
     agent: str | None = None
+    definitions: Sequence[Change] = ()  # of new contexts, which the changes may then use
 
 
 class Outcome(NamedTuple):
@@ -53,20 +54,20 @@ class Screened(NamedTuple):
 
 
 def read_plan(given: Any) -> Plan:
-    """A bare list is taken as the changes. Definitions under `contexts` go before them."""
+    """A bare list is taken as the changes."""
     if isinstance(given, list):
         given = {"changes": given}
     if not isinstance(given, Mapping) or not isinstance(changes := given.get("changes"), list | tuple):
         raise UsageError('A plan is like {"scope": "user", "changes": [{"action": "add", "text": "..."}]}.')
     if not isinstance(contexts := given.get("contexts") or {}, Mapping):
         raise UsageError('A plan\'s contexts are like {"perf": "Speed and memory use."}.')
-    changes = [*({"action": "define", "context": k, "text": v} for k, v in contexts.items()), *changes]
-    check_plan_size(len(changes))
+    check_plan_size(len(changes) + len(contexts))
     for number, change in enumerate(changes, 1):
         if not isinstance(change, Mapping):
             raise UsageError(f'Change {number} must be an object, like {{"action": "add", "text": "..."}}.')
     names = read_fields({name: given.get(name) for name in ("session", "agent")})
-    return Plan(given.get("scope") or USER, [dict(change) for change in changes], **names)
+    definitions = [{"context": name, "text": text} for name, text in contexts.items()]
+    return Plan(given.get("scope") or USER, list(map(dict, changes)), definitions=definitions, **names)
 
 
 def apply(workspace: Workspace, plan: Plan) -> Applied:
@@ -81,6 +82,8 @@ def apply(workspace: Workspace, plan: Plan) -> Applied:
 
 
 def apply_changes(batch: Batch, plan: Plan) -> list[Outcome]:
+    for definition in plan.definitions:
+        _define(batch, plan, definition)
     results = []
     for number, change in enumerate(plan.changes, 1):
         try:
@@ -94,6 +97,7 @@ def gate(workspace: Workspace, plan: Plan) -> list[Screened]:
     """Try each change without writing, and show the live entries that the decision should weigh."""
     workspace.store(plan.scope)
     batch = Batch(workspace)
+    apply_changes(batch, plan._replace(changes=[]))
     results = []
     for change in plan.changes:
         try:

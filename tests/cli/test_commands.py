@@ -40,6 +40,11 @@ def test_text_comes_from_standard_input_exactly(repo):
     assert cli("remember", "-", "--json", stdin=text.encode("utf-16")).json["entry"]["text"] == text
 
 
+@pytest.mark.parametrize("text", ["--force is needed for x=1", "- a list item", "-k picks tests"])
+def test_a_sentence_may_start_with_a_dash(repo, text):
+    assert cli("remember", text, "--json").json["entry"]["text"] == text
+
+
 def test_path_may_stand_before_or_after_the_command(repo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "elsewhere")
 
