@@ -1,0 +1,33 @@
+"""What a hook does besides answering. It runs outside the sandbox, so it can write where an agent cannot."""
+
+import contextlib
+
+from memory_skill.errors import LockError
+from memory_skill.hosts.hooks.call import Call
+from memory_skill.hosts.hooks.session import Session
+from memory_skill.operations import hook_health
+from memory_skill.operations.workspace import Workspace
+from memory_skill.store import spool
+
+_LOCK_SECONDS = 0.3  # whoever holds the lock drains the spool too, or else the next hook does
+
+
+def note_fired(workspace: Workspace, host: str) -> None:
+    with contextlib.suppress(OSError):
+        hook_health.record_fired(workspace, host)
+
+
+def after(workspace: Workspace, event: str, call: Call) -> None:
+    _drain(workspace)
+    if event == "session-start":
+        Session(workspace, call).remove_old_sessions()
+
+
+def _drain(workspace: Workspace) -> None:
+    if not any(spool.waiting(store) for store in workspace.stores()):
+        return
+    from memory_skill.operations.commit import drain
+
+    workspace.settings = workspace.settings._replace(lock_timeout=_LOCK_SECONDS)
+    with contextlib.suppress(LockError):
+        drain(workspace)

@@ -1,0 +1,36 @@
+"""Finding the entries that are worth showing unasked, and showing each once."""
+
+from collections.abc import Iterable
+
+from memory_skill.hosts.hooks.session import SHOWN, Session
+from memory_skill.model import BOTH, Entry, Filter
+from memory_skill.operations.recall import recall
+from memory_skill.operations.workspace import Workspace
+
+MOST_ENTRIES = 3
+
+
+def relevant(workspace: Workspace, query: str, most: int = MOST_ENTRIES) -> list[Entry]:
+    """This project's and the global entries that are above the relevance floor."""
+    hits = recall(
+        workspace, query, Filter(here=True), scope=BOTH, k=most, budget=None, floor=True, explain=False
+    )
+    return [hit.entry for hit in hits]
+
+
+def unseen(session: Session, entries: Iterable[Entry]) -> list[Entry]:
+    """Those that the session has not been shown. From now on it has."""
+    return [entry for entry in entries if session.claim(SHOWN + entry.id)]
+
+
+def block(workspace: Workspace, groups: dict[str, list[Entry]]) -> str:
+    """The entries under their headings, fenced. Nothing when there are none."""
+    if not any(groups.values()):
+        return ""
+    from memory_skill.output.fence import attributed_line, fenced
+
+    lines = []
+    for heading, entries in groups.items():
+        if entries:
+            lines += [heading, *(attributed_line(entry, workspace.known_secrets) for entry in entries)]
+    return fenced(lines)

@@ -1,0 +1,41 @@
+"""The two seconds that a hook may take, in three stages, each for what the one before cannot stop."""
+
+import _thread
+import os
+import signal
+import time
+from collections.abc import Callable
+from types import FrameType
+
+# Seconds from the start of the hook. The rest of the two is for the interpreter to start on a busy machine.
+INDEXING = 1.1  # the index stops after its current batch, and saves its progress
+INTERRUPT = 1.6  # an exception ends a wait for input, git or a lock, and `subprocess` kills its child
+EXIT = 1.75  # for a wait inside SQLite, and for Windows, which has no alarm
+
+
+class OutOfTime(BaseException):
+    """Not an `Exception`, so that no handler on the way takes it for a fault to work around."""
+
+
+def start(report: Callable[[BaseException], None]) -> float:
+    """Start the clock for this process, and return the deadline for indexing."""
+    deadline = time.monotonic() + INDEXING
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGALRM, _interrupt)
+        signal.setitimer(signal.ITIMER_REAL, INTERRUPT)
+    _thread.start_new_thread(_exit_later, (report,))
+    return deadline
+
+
+def _interrupt(_signal: int, frame: FrameType | None) -> None:
+    while frame and not frame.f_globals.get("__name__", "").startswith("memory_skill."):
+        frame = frame.f_back
+    place = f" in {frame.f_globals['__name__']}.{frame.f_code.co_name}" if frame else ""
+    raise OutOfTime(f"Gave up after {INTERRUPT} s{place}.")
+
+
+def _exit_later(report: Callable[[BaseException], None]) -> None:
+    time.sleep(EXIT)
+    _thread.start_new_thread(report, (OutOfTime(f"Gave up after {EXIT} s."),))  # the disk may be what hangs
+    time.sleep(0.05)
+    os._exit(0)

@@ -1,0 +1,40 @@
+"""The person sends a prompt: the few entries that clearly bear on it, or nothing."""
+
+from memory_skill.hosts.hooks import inject
+from memory_skill.hosts.hooks.call import Call, Envelope
+from memory_skill.hosts.hooks.session import Session
+from memory_skill.operations.workspace import Workspace
+
+HEADING = "Memory that may bear on the prompt:"
+HELD = "held-"  # starts the marks of entries that wait for an event that can carry them
+NUDGE_MARK = "[memory-skill]"
+
+# Prompts that nobody typed: a subagent's result in Claude Code, and our nudge as each host sends it back.
+_NOT_TYPED = ("<task-notification>", "<hook_prompt", "Stop hook feedback:", NUDGE_MARK)
+
+
+def answer(workspace: Workspace, call: Call) -> Envelope | None:
+    when, session = workspace.settings.prompt_recall, Session(workspace, call)
+    typed = _typed(call.payload.text("prompt"))
+    if when == "off" or not typed or (when == "first" and session.marks("prompted")):
+        return None
+    found = inject.relevant(workspace, typed)
+    if when == "first" and not session.claim("prompted"):
+        return None
+    if not call.dialect.takes_context_at_prompt:
+        session.release(HELD)
+        for entry in found:
+            session.claim(HELD + entry.id)
+        return None
+    text = inject.block(workspace, {HEADING: inject.unseen(session, found)})
+    event = call.payload.text("hook_event_name")
+    return call.dialect.context(event or call.dialect.prompt_event, text) if text else None
+
+
+def _typed(prompt: str) -> str:
+    if "<" in prompt or "&lt;" in prompt:
+        from memory_skill.output.fence import without_injected
+
+        prompt = without_injected(prompt)
+    prompt = prompt.strip()
+    return "" if prompt.startswith(_NOT_TYPED) else prompt

@@ -1,0 +1,29 @@
+"""A session starts, resumes, or goes on after compaction: the brief."""
+
+from memory_skill.hosts.hooks.call import Call, Envelope
+from memory_skill.hosts.hooks.session import SHOWN, Session
+from memory_skill.model import BOTH
+from memory_skill.operations.brief import brief
+from memory_skill.operations.workspace import Workspace
+from memory_skill.output.fence import fenced
+from memory_skill.search.index import NotReadyError
+
+_NOT_READY = "Memory is large, and is still being indexed. `memory-skill brief` finishes that and shows it."
+
+
+def answer(workspace: Workspace, call: Call) -> Envelope | None:
+    session, source = Session(workspace, call), call.payload.text("source")
+    if source in ("compact", "clear"):  # the model no longer has what it was shown
+        session.release(SHOWN)
+    try:
+        made = brief(workspace, BOTH)
+    except NotReadyError:
+        text = _NOT_READY
+    else:
+        text = "" if made.empty else made.text
+        for entry in made.entries:
+            if entry.id not in made.cut:
+                session.claim(SHOWN + entry.id)
+    if not text or not session.claim_briefly(f"{source}\n{text}"):
+        return None
+    return call.dialect.context("SessionStart", fenced(text.split("\n")))
