@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_skill.errors import ConfigError
+from memory_skill.errors import ConfigError, MemorySkillError
 from memory_skill.hosts.wiring.host import Kept, Site
+from memory_skill.store import files
 
 CREATED = "created"
 UPDATED = "updated"
@@ -25,29 +26,27 @@ class Change(NamedTuple):
     reason: str | None = None
 
 
-def read(path: Path) -> str:
-    """A file's text, such that writing it back gives the same bytes. Empty when there is no file."""
+def read(path: Path) -> files.TextFile:
     try:
-        text = path.read_bytes().decode(errors="surrogateescape")
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        raise ConfigError(f"cannot be read ({error.strerror}); correct that") from None
-    if "\0" in text:
-        raise ConfigError("is not UTF-8 text; save it as UTF-8")
-    return text
+        file = files.read(path)
+    except MemorySkillError as error:
+        raise ConfigError(f"cannot be used ({error})") from None
+    if file.encoding.name != "utf-8":  # no host would read it
+        raise ConfigError("is not UTF-8; save it as UTF-8")
+    return file
 
 
 class _File:
     def __init__(self, path: Path, real: Path) -> None:
         self.path = path
         self.real = real
-        self.before = self.after = read(real)
+        self.before = read(real)
+        self.after = self.before.text
         self.parts: dict[str, None] = {}
 
     @property
     def action(self) -> str:
-        if not self.real.exists():
+        if self.before.data is None:
             return CREATED
         # Deleting what a link points to would leave the link dangling.
         return UPDATED if self.after or self.path.is_symlink() else REMOVED
@@ -63,6 +62,8 @@ class Draft:
         try:
             file = self._open(path)
             text = change(file.after)
+            if text != file.after and file.before.data is not None and not file.real.stat().st_mode & 0o200:
+                raise ConfigError("is read-only; make it writable")
         except (Kept, ConfigError) as error:
             action = KEPT if isinstance(error, Kept) else FAILED
             self._skipped.setdefault(path, Change(self._site.show(path), action, (part,), str(error)))
@@ -82,8 +83,8 @@ class Draft:
             change = Change(self._site.show(file.path), file.action, tuple(file.parts))
             try:
                 self._write(file)
-            except ConfigError as error:
-                change = change._replace(action=FAILED, reason=str(error))
+            except files.ChangedError:
+                change = change._replace(action=FAILED, reason="was changed meanwhile by another program")
             except OSError as error:
                 reason = f"cannot be written ({error.strerror}); correct that"
                 change = change._replace(action=FAILED, reason=reason)
@@ -91,41 +92,26 @@ class Draft:
         return done + list(self._skipped.values())
 
     def _changed(self) -> list[_File]:
-        return [file for file in self._files.values() if file.after != file.before]
+        return [file for file in self._files.values() if file.after != file.before.text]
 
     def _open(self, path: Path) -> _File:
         real = Path(os.path.realpath(path))
         # A clone can hold a link to any file of the person's. In their own home, links are their choice.
-        if not self._site.user and not real.is_relative_to(self._site.root.resolve()):
-            raise ConfigError("links to a place outside the project; make it a real file")
+        root = self._site.root
+        if not self._site.user and (not real.is_relative_to(root) or real.is_relative_to(root / ".git")):
+            raise ConfigError("links to a place outside the project's files; make it a real file")
         if real not in self._files:
             self._files[real] = _File(path, real)
         return self._files[real]
 
     def _write(self, file: _File) -> None:
-        if read(file.real) != file.before:
-            raise ConfigError("was changed by another program meanwhile; let that finish")
+        if files.read_bytes(file.real) != file.before.data:
+            raise files.ChangedError
         if file.action == REMOVED:
             file.real.unlink()
             self._prune(file.path.parent)
-            return
-        mode = file.real.stat().st_mode if file.real.exists() else None
-        if mode is not None and not mode & 0o200:
-            raise ConfigError("is read-only; make it writable")
-        file.real.parent.mkdir(parents=True, exist_ok=True)
-        spare = file.real.with_name(f".{file.real.name}.{os.getpid()}.tmp")
-        try:
-            # Settings can hold keys, so the new copy is never more open than the old.
-            spare.touch(0o666 if mode is None else 0o600, exist_ok=False)
-            with spare.open("wb") as stream:
-                stream.write(file.after.encode(errors="surrogateescape"))
-                stream.flush()
-                os.fsync(stream.fileno())
-            if mode is not None:
-                spare.chmod(mode)
-            spare.replace(file.real)
-        finally:
-            spare.unlink(missing_ok=True)
+        else:
+            files.save(file.before, file.after)
 
     def _prune(self, folder: Path) -> None:
         with suppress(OSError):  # the first folder that is not empty ends it

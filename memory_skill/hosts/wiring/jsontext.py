@@ -8,8 +8,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from memory_skill.config import json_fault
 from memory_skill.errors import ConfigError
-from memory_skill.hosts.wiring.markers import BOM, newline_of
+from memory_skill.hosts.wiring.markers import newline_of
 
 Route = tuple[str | int, ...]
 
@@ -33,7 +34,7 @@ class JsonText:
 
     def __init__(self, text: str, *, comments: bool = False) -> None:
         self._comments = comments
-        self._load(text if text.lstrip(BOM).strip() else text + "{}\n")
+        self._load(text if text.strip() else text + "{}\n")
 
     def get(self, *route: str, like: Any) -> Any:
         """The value at `route`, which must have the type of `like`. Where there is none, `like`."""
@@ -85,16 +86,20 @@ class JsonText:
 
     def is_only(self, data: dict[str, Any]) -> bool:
         """Whether the file holds `data` and nothing else, not even a comment."""
-        return self.data == data and not self._has_comment(1, len(self.text))
+        return self.data == data and not self._has_comment(0, len(self.text))
 
     def _load(self, text: str) -> None:
-        bare = " " + text[1:] if text.startswith(BOM) else text
+        bare = text
         if self._comments:
             bare = _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), bare)
         try:
             data = json.loads(bare)
         except json.JSONDecodeError as error:
-            raise ConfigError(f"is not valid JSON (line {error.lineno}: {error.msg}); correct it") from None
+            raise ConfigError(
+                f"does not parse (line {error.lineno}: {json_fault(error)}); correct it"
+            ) from None
+        except (ValueError, RecursionError):
+            raise ConfigError("is nested too deeply, or holds too long a number; correct it") from None
         if not isinstance(data, dict):
             raise ConfigError("does not hold a JSON object; correct it")
         self.text = text

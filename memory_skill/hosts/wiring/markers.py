@@ -1,11 +1,10 @@
 """How we tell our text from the person's: a marked block in their file, and a stamp on a file of ours."""
 
-import hashlib
 import re
 
 from memory_skill.errors import ConfigError
+from memory_skill.markdown.ids import short_hash
 
-BOM = "\ufeff"
 BEGIN = "<!-- memory-skill:instructions:begin -->"
 END = "<!-- memory-skill:instructions:end -->"
 
@@ -19,7 +18,7 @@ def newline_of(text: str) -> str:
 
 def append_paragraph(text: str, paragraph: str) -> str:
     """Add a paragraph after a blank line, in a way that `cut_paragraph` undoes exactly."""
-    if not text.lstrip(BOM):
+    if not text:
         addition = f"{paragraph}\n"
     else:
         addition = f"\n{paragraph}\n" if text.endswith("\n") else f"\n\n{paragraph}"
@@ -55,11 +54,11 @@ def cut_block(text: str) -> str:
 
 def _blocks(text: str) -> list[tuple[int, int]]:
     """Where our blocks are. Markers that someone quotes in a code fence are not ours."""
-    found = list(re.finditer(rf"(?:^|(?<={BOM}))({BEGIN}|{END})(?=[ \t\r]*$)", text, re.MULTILINE))
+    found = list(re.finditer(rf"^({BEGIN}|{END})(?=[ \t\r]*$)", text, re.MULTILINE))
     if found:
         from markdown_it import MarkdownIt
 
-        tokens = MarkdownIt().disable("inline").parse(text.removeprefix(BOM))
+        tokens = MarkdownIt().disable("inline").parse(text)
         fences = [range(*token.map) for token in tokens if token.type == "fence" and token.map]
         found = [m for m in found if not any(text.count("\n", 0, m.start()) in f for f in fences)]
     if [marker[0] for marker in found] != [BEGIN, END] * (len(found) // 2):
@@ -69,7 +68,7 @@ def _blocks(text: str) -> list[tuple[int, int]]:
 
 def stamped(content: str, suffix: str) -> str:
     """Add a last line with a checksum, so that any later version can tell whether a person edited it."""
-    line = _STAMP.format(_checksum(content))
+    line = _STAMP.format(short_hash(content))
     return f"{content}\n# {line}\n" if suffix == ".toml" else f"{content}\n<!-- {line} -->\n"
 
 
@@ -80,8 +79,4 @@ def has_stamp(text: str) -> bool:
 def is_untouched(text: str) -> bool:
     text = text.replace("\r\n", "\n")  # git may have converted it
     found = _STAMP_LINE.search(text)
-    return bool(found and found[1] == _checksum(_STAMP_LINE.sub("", text)))
-
-
-def _checksum(content: str) -> str:
-    return hashlib.sha256(content.encode(errors="surrogateescape")).hexdigest()[:8]
+    return bool(found and found[1] == short_hash(_STAMP_LINE.sub("", text)))

@@ -16,7 +16,7 @@ _OTHER_SERVER = f"already has its own {templates.SERVER} server"
 def peek(path: Path) -> str:
     """A file's text, for a decision that can do without it."""
     with suppress(ConfigError):
-        return read(path)
+        return read(path).text
     return ""
 
 

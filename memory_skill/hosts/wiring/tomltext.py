@@ -10,12 +10,12 @@ import tomllib
 from typing import Any
 
 from memory_skill.errors import ConfigError
-from memory_skill.hosts.wiring.markers import BOM, append_paragraph, cut_paragraph
+from memory_skill.hosts.wiring.markers import append_paragraph, cut_paragraph
 
 
 def load(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text.removeprefix(BOM))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"is not valid TOML ({error}); correct it") from None
 
@@ -40,7 +40,7 @@ def remove_table(text: str, parent: str, name: str) -> str:
     del expected[parent][name]
     header = rf"""\[{parent}\.["']?{re.escape(name)}["']?[\].][^\r\n]*"""
     setting = r"(?:\r?\n[ \t]*(?:#[^\r\n]*)?)*\r?\n[ \t]*[^\[#\s][^\r\n]*"
-    table = re.compile(rf"(?:^|(?<={BOM})){header}(?:{setting})*", re.MULTILINE)
+    table = re.compile(rf"^{header}(?:{setting})*", re.MULTILINE)
     while found := table.search(text):
         text = cut_paragraph(text, *found.span())
     if {parent: {}} | load(text) != expected:

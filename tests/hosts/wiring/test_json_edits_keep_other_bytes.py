@@ -14,7 +14,7 @@ STYLES = {
     "two spaces": json.dumps(SETTINGS, indent=2) + "\n",
     "four spaces, no last newline": json.dumps(SETTINGS, indent=4, ensure_ascii=False),
     "tabs": json.dumps(SETTINGS, indent="\t") + "\n",
-    "windows": "\ufeff" + json.dumps(SETTINGS, indent=2).replace("\n", "\r\n") + "\r\n",
+    "windows": json.dumps(SETTINGS, indent=2).replace("\n", "\r\n") + "\r\n",
     "one line": json.dumps(SETTINGS, separators=(",", ":")),
     "by hand": '{\n   "hooks" : { "Stop": [ '
     + json.dumps({"hooks": [THEIRS]})
@@ -30,7 +30,7 @@ def is_subsequence(short, long):
 @pytest.mark.parametrize("text", STYLES.values(), ids=STYLES)
 def test_hooks_are_only_inserted_and_come_out_exactly(text):
     added = claude.HOOK_FILE.add(text)
-    hooks = json.loads(added.lstrip("\ufeff"))["hooks"]
+    hooks = json.loads(added)["hooks"]
     assert hooks["Stop"][0] == {"hooks": [THEIRS]}
     assert "hook stop --host claude" in hooks["Stop"][1]["hooks"][0]["command"]
     assert is_subsequence(text, added)
@@ -85,7 +85,7 @@ def test_a_file_with_only_a_comment_of_theirs_is_not_deleted():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{\n"a": 1,\n}', "not valid JSON"),
+        ('{\n"a": 1,\n}', "line 3: .* comma"),
         ("[]", "not hold a JSON object"),
         ('{"hooks": []}', '"hooks" that is not an object'),
         ('{"hooks": {"Stop": {}}}', '"hooks.Stop" that is not a list'),

@@ -10,7 +10,7 @@ SERVER = pieces.toml_server(Path("config.toml"), pieces.server())
 QUOTED = f"```\n{markers.BEGIN}\nan example\n{markers.END}\n```\n"
 
 
-@pytest.mark.parametrize("text", ["", "\ufeff", "\n", "# Mine", "# Mine\n", "a\n\n\n", "a\r\nb\r\n", QUOTED])
+@pytest.mark.parametrize("text", ["", "\n", "# Mine", "# Mine\n", "a\n\n\n", "a\r\nb\r\n", QUOTED])
 def test_a_block_goes_in_once_and_comes_out_exactly(text):
     added = markers.put_block(text, "ours")
     assert added.startswith(text)

@@ -1,0 +1,162 @@
+"""The commands that connect memory to agents: `install`, `uninstall`, `doctor` and `status`."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from memory_skill.cli import console
+from memory_skill.cli.options import Folder, Json, flag, option
+from memory_skill.output.lines import entry_line, plural
+
+if TYPE_CHECKING:
+    from memory_skill.hosts.status import Status
+    from memory_skill.hosts.wiring.install import Report
+
+_HOSTS = "claude, codex, cursor, gemini"
+User = Annotated[bool, flag("--user", "In your home folder, for every project.")]
+DryRun = Annotated[bool, flag("--dry-run", "Say what would change, and change nothing.")]
+
+
+def install(
+    target: Annotated[
+        list[str] | None, option("--target", "HOST", f"{_HOSTS}, all, or auto (the default): those found.")
+    ] = None,
+    user: User = False,
+    mcp: Annotated[bool, flag("--mcp", "Also register the MCP server.")] = False,
+    shared: Annotated[bool, flag("--shared", "Keep working state and the scan in the repository.")] = False,
+    name: Annotated[str | None, option("--name", "NAME", "What the project is called.")] = None,
+    skip_agents: Annotated[
+        bool, flag("--skip-agents", "Leave AGENTS.md, CLAUDE.md, GEMINI.md and Cursor's rules alone.")
+    ] = False,
+    no_hooks: Annotated[bool, flag("--no-hooks", "Add no hooks.")] = False,
+    no_scan: Annotated[bool, flag("--no-scan", "Do not record the project's basics.")] = False,
+    no_auto_capture: Annotated[bool, flag("--no-auto-capture", "Keep no log of edits and commands.")] = False,
+    dry_run: DryRun = False,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Give coding agents this memory: the skill, a subagent, hooks and instructions.
+
+    Example: memory-skill install --target claude,codex
+    """
+    from memory_skill.hosts.wiring import host, install
+
+    left_out = {host.INSTRUCTIONS: skip_agents, host.HOOKS: no_hooks, host.MCP: not mcp}
+    settings = {
+        "name": name or None,
+        "shared": shared or None,
+        "auto_capture": False if no_auto_capture else None,
+    }
+    report = install.install(
+        console.open_memory(path),
+        target or ["auto"],
+        [part for part in host.PARTS if not left_out.get(part)],
+        {key: value for key, value in settings.items() if value is not None},
+        user=user,
+        scan=not no_scan,
+        dry_run=dry_run,
+    )
+    console.emit(as_json, report, _installed_lines(report), int(report.failed))
+
+
+def uninstall(
+    target: Annotated[
+        list[str] | None, option("--target", "HOST", f"{_HOSTS}, or all (the default).")
+    ] = None,
+    user: User = False,
+    dry_run: DryRun = False,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Remove what `install` put in place. No memory is removed.
+
+    Example: memory-skill uninstall --target cursor
+    """
+    from memory_skill.hosts.wiring.install import uninstall
+
+    report = uninstall(console.open_memory(path), target or ["all"], user=user, dry_run=dry_run)
+    lines = [*_change_lines(report), "Your memory and its settings are untouched."]
+    nothing = f"Nothing of ours to remove in {report.root}."
+    console.emit(as_json, report, lines if report.changes else [nothing], int(report.failed))
+
+
+def doctor(
+    fix: Annotated[bool, flag("--fix", "Make the repairs that cannot lose anything.")] = False,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Check the wiring, the stores and the index. Exits 1 if a problem remains.
+
+    Example: memory-skill doctor --fix
+    """
+    from memory_skill.hosts.doctor import doctor
+    from memory_skill.operations.health import PROBLEM
+
+    findings = doctor(console.open_memory(path), fix=fix)
+    problems = [finding for finding in findings if finding.status == PROBLEM]
+    lines = [f"{finding.status:8}{finding.message}" for finding in findings]
+    if not fix and (fixable := sum(problem.fixable for problem in problems)):
+        lines.append(f"`memory-skill doctor --fix` mends {fixable} of {plural(len(problems), 'problem')}.")
+    console.emit(as_json, {"ok": not problems, "findings": findings}, lines, int(bool(problems)))
+
+
+def status(path: Folder = None, as_json: Json = False) -> None:
+    """Summarise this project's memory, open work and wiring. Changes nothing.
+
+    Example: memory-skill status
+    """
+    from memory_skill.hosts.status import status
+
+    found = status(console.open_memory(path))
+    console.emit(as_json, found, (f"{label:12}{text}" for label, text in _status_rows(found)))
+
+
+def _change_lines(report: "Report") -> Iterator[str]:
+    """A skill's files are many and alike, so they share a line."""
+    if report.dry_run:
+        yield "Dry run: nothing was changed. This is what would be."
+    lines: dict[str, None] = {}
+    for change in report.changes:
+        if change.reason:
+            lines[f"  {change.action:8}{change.file} {change.reason}."] = None
+            continue
+        folder, found, _ = change.file.partition("skills/memory/")
+        lines[f"  {change.action:8}{folder + found} ({', '.join(change.parts)})"] = None
+    yield from lines
+
+
+def _installed_lines(report: "Report") -> Iterator[str]:
+    yield f"Memory for {', '.join(report.hosts)} in {report.root}"
+    yield from _change_lines(report)
+    if report.scanned:
+        yield f"The scan {'would record' if report.dry_run else 'recorded'}:"
+        yield from (f"  {entry_line(entry)}" for entry in report.scanned)
+    if report.failed:
+        yield "The files that failed were left as they are. Mend them, then install again."
+    if all(change.reason for change in report.changes):
+        yield "No file needed changing." if not report.failed else "No other file needed changing."
+    else:
+        yield "Left for you to approve:"
+        yield from (f"  {line}" for line in report.approvals)
+
+
+def _status_rows(found: "Status") -> Iterator[tuple[str, str]]:
+    yield "project", f"{found.name} in {found.root}" + (f", on {found.branch}" if found.branch else "")
+    for scope in found.scopes:
+        waiting = [
+            f"{count} {what}"
+            for count, what in ((scope.fragments, "unfolded"), (scope.spooled, "spooled"))
+            if count
+        ]
+        yield (
+            "memory",
+            ", ".join([f"{plural(scope.live, 'entry', 'entries')} in the {scope.scope} scope", *waiting]),
+        )
+    yield "open", ", ".join(plural(count, kind) for kind, count in found.open.items() if count) or "nothing"
+    if found.checkpoint:
+        yield "checkpoint", entry_line(found.checkpoint)
+    for wired in found.wired:
+        yield "wired", f"{wired.host} ({wired.scope}): {', '.join(wired.parts)}"
+    if not found.wired:
+        yield "wired", "no agent; run `memory-skill install`"
+    yield "settings", ", ".join(f"{key}: {json.dumps(value)}" for key, value in found.settings.items())

@@ -1,0 +1,46 @@
+"""The two places that can be wired, and whether the lines put there can find the command."""
+
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+from memory_skill.hosts.wiring.host import Site
+from memory_skill.hosts.wiring.templates import BIN, COMMAND
+from memory_skill.operations.workspace import Workspace
+
+
+def user_site(workspace: Workspace) -> Site:
+    site = Site(Path.home().resolve(), user=True)
+    return site._replace(master=site.show(workspace.user.master), store=site.show(workspace.user.folder))
+
+
+def project_site(workspace: Workspace) -> Site | None:
+    """None in the home folder, where a project's host settings would be the person's own."""
+    if workspace.project is None or workspace.root == Path.home().resolve():
+        return None
+    site = Site(workspace.root)
+    return site._replace(
+        master=site.show(workspace.project.master), store=site.show(workspace.project.folder)
+    )
+
+
+def all_sites(workspace: Workspace) -> list[Site]:
+    return [site for site in (project_site(workspace), user_site(workspace)) if site]
+
+
+def command_for_hooks() -> str | None:
+    """What a hook line would run, given this process's PATH."""
+    return shutil.which(COMMAND, path=os.pathsep.join([*os.get_exec_path(), str(Path.home() / BIN)]))
+
+
+def link_command() -> None:
+    """Put this installation's command where hook lines look, unless something else is there."""
+    own, link = shutil.which(COMMAND, path=sysconfig.get_path("scripts")), Path.home() / BIN / COMMAND
+    if own and not link.exists():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)  # a link to an installation that is gone
+        link.symlink_to(own)
+
+
+MISSING_COMMAND = f"Hooks will do nothing, because {COMMAND} is neither on PATH nor in ~/{BIN}."
