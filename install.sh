@@ -1,0 +1,169 @@
+#!/usr/bin/env bash
+# Installs the memory-skill command in a venv of its own, then wires the repository that you are in.
+# All the work is in main, called on the last line, so a download that is cut short runs nothing.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+Usage: install.sh [options]     Run it from the repository that should get memory.
+
+  --source PATH|URL  A checkout or a git URL to install from. Default: the folder of this script.
+  --tag REF          The tag, branch or commit of the source to install.
+  --command-only     Install the command, and wire nothing.
+  --demo             Install the command, and show it at work in a throwaway folder. Wires nothing.
+  --dry-run          Say what would change, using a throwaway copy of the command.
+  --mcp              Also install the MCP server, and register it.
+
+These go to `memory-skill install`:
+  --target auto|claude|codex|cursor|gemini|all, --user, --path DIR, --name NAME, --shared,
+  --skip-agents, --no-hooks, --no-scan, --no-auto-capture, --json
+
+The venv is ~/.local/share/memory-skill-venv and the command ~/.local/bin/memory-skill.
+PYTHON chooses the interpreter (3.11 or newer).
+TEXT
+}
+
+say() { printf '%s\n' "$*" >&2; }
+
+fail() {
+  say "install.sh: $1"
+  exit "${2:-1}"
+}
+
+read_options() {
+  source='' tag='' mode=wire dry_run='' extras='' passed=()
+  while (($#)); do
+    case $1 in
+      --source=* | --tag=* | --target=* | --path=* | --name=*)
+        set -- "${1%%=*}" "${1#*=}" "${@:2}"
+        continue
+        ;;
+      --source | --tag | --target | --path | --name)
+        [[ -n ${2:-} ]] || fail "$1 needs a value." 2
+        case $1 in
+          --source) source=$2 ;;
+          --tag) tag=$2 ;;
+          *) passed+=("$1" "$2") ;;
+        esac
+        shift
+        ;;
+      --demo | --command-only) mode=${1#--} ;;
+      --dry-run) dry_run=yes passed+=("$1") ;;
+      --mcp) extras='[mcp]' passed+=("$1") ;;
+      --user | --shared | --skip-agents | --no-hooks | --no-scan | --no-auto-capture | --json) passed+=("$1") ;;
+      -h | --help) usage && exit ;;
+      *) fail "unknown option $1. See --help." 2 ;;
+    esac
+    shift
+  done
+}
+
+find_python() {
+  local candidates=(python3 python3.14 python3.13 python3.12 python3.11 python)
+  [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
+  for python in "${candidates[@]}"; do
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
+  done
+  fail "found no Python 3.11 or newer. Install one, or name it: PYTHON=/path/to/python3 install.sh"
+}
+
+is_checkout() { grep -qs '^name = "markdown-memory-skill"' "$1/pyproject.toml"; }
+
+# Sets $checkout. The package is never asked for by name: on PyPI that could be anyone's.
+fetch_source() {
+  if [[ -z $source ]]; then
+    [[ -f $script ]] && source=$(cd "$(dirname "$script")" && pwd) && is_checkout "$source" ||
+      fail "there is no checkout beside this script. Give its git URL: --source URL" 2
+  fi
+  if [[ -z $tag ]] && is_checkout "$source"; then
+    checkout=$(cd "$source" && pwd)
+    return
+  fi
+  checkout=$scratch/source
+  git clone --quiet -- "${source#git+}" "$checkout" || fail "could not clone the source. Check --source."
+  if [[ -n $tag ]]; then
+    git -C "$checkout" -c advice.detachedHead=false checkout --quiet "$tag" -- ||
+      fail "the source has no tag, branch or commit named $tag."
+  fi
+  is_checkout "$checkout" || fail "the source is not memory-skill. Check --source."
+}
+
+install_command() {
+  say "Installing memory-skill in $venv"
+  if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
+    "$python" -m venv --clear "$venv" >&2 ||
+      fail "could not make a venv. On Debian and Ubuntu, install the python3-venv package."
+  fi
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$checkout$extras" >&2 ||
+    fail "pip could not install the package. Its message is above."
+}
+
+# Committed hooks look in ~/.local/bin, whatever the PATH of the client that runs them.
+link_command() {
+  local bin=$HOME/.local/bin
+  if [[ -e $bin/memory-skill && ! $bin/memory-skill -ef $command ]]; then
+    say "Left $bin/memory-skill alone: it is another installation, and hooks will run that one."
+    return
+  fi
+  mkdir -p "$bin"
+  ln -sf "$command" "$bin/memory-skill"
+  say "The command is $bin/memory-skill"
+  [[ :$PATH: == *":$bin:"* ]] ||
+    say "That folder is not on your PATH. Add this to your shell's profile: export PATH=\"\$HOME/.local/bin:\$PATH\""
+}
+
+step() {
+  local word shown=''
+  for word; do
+    [[ $word == *' '* ]] && shown+=" \"$word\"" || shown+=" $word"
+  done
+  printf '\n$ memory-skill%s\n' "$shown"
+  "$command" "$@"
+}
+
+demo() (
+  unset "${!MEMORY_SKILL_@}" "${!XDG_@}" "${!GIT_@}"
+  export HOME=$scratch/home TMPDIR=$scratch/tmp
+  mkdir "$HOME" "$TMPDIR" "$scratch/shop"
+  cd "$scratch/shop"
+  git -c init.defaultBranch=main init --quiet
+  git config user.name demo
+
+  step remember "The tests hang when Redis is down: the client retries for ever. Start it with make services." \
+    --section world_knowledge --entities redis --confidence 0.9
+  step remember "The release failed because the tag was pushed before the changelog was merged." \
+    --context workflow --outcome failure
+  step recall "why do the tests hang?"
+  id=$("$command" recall "why do the tests hang?" --json |
+    "$venv/bin/python" -c 'import json, sys; print(json.load(sys.stdin)["results"][0]["id"])')
+  step promote "$id"
+  step curate --scope project
+
+  for file in MEMORY.md memory/world_knowledge.md "$HOME/.agents/memory/experiences.md"; do
+    printf '\n$ cat %s\n' "${file/#"$HOME"/$tilde}"
+    cat "$file"
+  done
+  printf '\nThat ran in a throwaway folder and home. To give a repository memory, run there: memory-skill install\n'
+)
+
+main() {
+  read_options "$@"
+  find_python
+  scratch=$(mktemp -d "${TMPDIR:-/tmp}/memory-skill-install.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  fetch_source
+
+  venv=$HOME/.local/share/memory-skill-venv
+  [[ -z $dry_run ]] || venv=$scratch/venv
+  command=$venv/bin/memory-skill
+  install_command
+  [[ -n $dry_run ]] || link_command
+
+  case $mode in
+    demo) demo ;;
+    wire) "$command" install ${passed[@]+"${passed[@]}"} ;; # bash 3.2 takes an empty array for unset
+  esac
+}
+
+script=${BASH_SOURCE[0]:-} tilde='~'
+main "$@" </dev/null

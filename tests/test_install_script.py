@@ -1,0 +1,90 @@
+"""These make real venvs, so pip must be able to reach its index."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT, commit_all, git, new_repository, snapshot, write
+
+SCRIPT = ROOT / "install.sh"
+
+
+def script(*arguments, piped=False):
+    command = ["bash", "-s", "--"] if piped else [SCRIPT]
+    return subprocess.run(
+        [*command, *map(str, arguments)],
+        input=SCRIPT.read_text() if piped else "",
+        env=os.environ | {"PYTHON": sys.executable},
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.fixture
+def published(tmp_path):
+    """A repository whose tag `v1` holds this checkout, and whose newest commit cannot be installed."""
+    folder = new_repository(tmp_path / "published")
+    for name in ("memory_skill", "ref"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "SKILL.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    commit_all(folder)
+    git(folder, "tag", "v1")
+    (folder / "pyproject.toml").unlink()
+    commit_all(folder)
+    return folder.as_uri()
+
+
+def test_piped_from_a_tag_it_wires_the_repository_and_the_demo_touches_nothing(
+    repo, tmp_path, published, monkeypatch
+):
+    home = tmp_path / "a home"
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    done = script("--source", published, "--tag=v1", "--target", "claude", "--name", "Hat Shop", piped=True)
+    assert done.returncode == 0, done.stderr
+    assert "This project is Hat Shop" in done.stdout
+    assert (repo / ".claude/skills/memory/SKILL.md").read_text().startswith((ROOT / "SKILL.md").read_text())
+    assert subprocess.run([home / ".local/bin/memory-skill", "doctor"], capture_output=True).returncode == 0
+
+    monkeypatch.setenv("MEMORY_SKILL_HOME", str(home / ".agents/memory"))
+    before = snapshot(repo), snapshot(home / ".agents")
+    demo = script("--demo")
+    assert demo.returncode == 0, demo.stderr
+    master = demo.stdout.partition("$ cat MEMORY.md")[2].partition("$ cat")[0]
+    assert "The tests hang when Redis is down" in master
+    assert (snapshot(repo), snapshot(home / ".agents")) == before
+    assert not list((tmp_path / "tmp").glob("memory-skill-install.*"))
+
+
+def test_a_dry_run_installs_nothing(repo, home):
+    done = script("--dry-run", "--target", "codex")
+    assert ".codex/hooks.json" in done.stdout, done.stderr
+    assert snapshot(repo) == {}
+    assert not (home / ".local").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "hint"),
+    [((), 2, "--source URL"), (("--hooks",), 2, "unknown option --hooks"), (("--tag",), 2, "needs a value")],
+)
+def test_bad_usage_is_explained_before_anything_is_installed(home, arguments, status, hint):
+    done = script(*arguments, piped=True)
+    assert (done.returncode, hint in done.stderr) == (status, True)
+    assert not (home / ".local").exists()
+
+
+def test_a_source_that_is_not_ours_is_never_given_to_pip(published, home):
+    assert "no tag, branch or commit named v2" in script("--source", published, "--tag", "v2").stderr
+    assert "is not memory-skill" in script("--source", published).stderr
+    assert not (home / ".local").exists()
+
+
+def test_too_old_a_python_is_named(tmp_path):
+    old = write(tmp_path / "python", "#!/bin/sh\nexit 1\n")
+    old.chmod(0o755)
+    done = subprocess.run([SCRIPT], env=os.environ | {"PYTHON": str(old)}, capture_output=True, text=True)
+    assert (done.returncode, "Python 3.11" in done.stderr) == (1, True)
