@@ -17,7 +17,7 @@ from memory_skill.store import files
 from memory_skill.store.store import Store, is_fragment
 
 # Raise the first part with any change to the schema, to Entry, or to how Markdown is read.
-VERSION = 1_000 + terms.VERSION
+VERSION = 2_000 + terms.VERSION
 
 SCHEMA = """
 CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, settled INTEGER);
@@ -25,7 +25,8 @@ CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, set
 CREATE TABLE lines (
     row INTEGER PRIMARY KEY, file TEXT, position INTEGER, hash INTEGER, stem TEXT, data BLOB, merged BLOB,
     id TEXT, status TEXT, section TEXT, date TEXT, context TEXT, kind TEXT, topic TEXT, author TEXT,
-    agent TEXT, branch TEXT, session TEXT, project_keys TEXT, confidence REAL, pinned INTEGER, twin INTEGER
+    agent TEXT, branch TEXT, session TEXT, project_keys TEXT, confidence REAL, pinned INTEGER, twin INTEGER,
+    cited TEXT  -- the entry's files, one a line
 );
 CREATE INDEX lines_by_file ON lines (file, position, hash);
 CREATE INDEX lines_by_stem ON lines (stem);
@@ -34,6 +35,7 @@ CREATE INDEX lines_by_date ON lines (date);
 CREATE INDEX lines_by_section ON lines (section, status, confidence, date, id);
 CREATE INDEX lines_by_kind ON lines (kind) WHERE kind IS NOT NULL;
 CREATE INDEX lines_pinned ON lines (pinned) WHERE pinned = 1;
+CREATE INDEX lines_citing ON lines (cited) WHERE cited IS NOT NULL;
 CREATE TABLE mentions (entity TEXT, row INTEGER, PRIMARY KEY (entity, row)) WITHOUT ROWID;
 -- The line `row` supersedes the id `target`.
 CREATE TABLE links (target TEXT, row INTEGER, PRIMARY KEY (target, row)) WITHOUT ROWID;

@@ -24,7 +24,7 @@ _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
 
 _COLUMNS = (
     "id, status, section, date, context, kind, topic, author, agent, branch, session, project_keys, "
-    "confidence, pinned, twin"
+    "confidence, pinned, twin, cited"
 )
 _VALUES = ", ".join("?" * len(_COLUMNS.split(",")))
 
@@ -185,6 +185,7 @@ def _columns(entry: Entry, *, archived: bool) -> tuple[Any, ...]:
         entry.confidence,
         entry.pinned,
         twin(entry),
+        "\n".join(entry.files) or None,
     )
 
 
