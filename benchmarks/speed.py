@@ -47,6 +47,9 @@ class Bench:
         for made in (self.store, folder / "project"):
             made.mkdir(parents=True)
         self.run("git", "init", "--quiet")
+        self.run(
+            "git", "-c", "user.name=a", "-c", "user.email=a@example.invalid", "commit", "--allow-empty", "-m."
+        )
         self.texts = [self.entry_text() for _ in range(size)]
         self._write_store()
 

@@ -1,6 +1,8 @@
 """The `recall` command."""
 
-from collections.abc import Iterator
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console, options
@@ -8,7 +10,11 @@ from memory_skill.cli.options import argument, flag, option
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from memory_skill.operations.recall import Results
+
+_LONG_WORK = 100  # entries to embed: about a second
 
 
 def recall(
@@ -17,6 +23,9 @@ def recall(
     scope: options.Scope = "both",
     budget: options.Budget = None,
     explain: Annotated[bool, flag("--explain", "Show why each hit ranked.")] = False,
+    backend: Annotated[
+        str | None, option("--backend", "NAME", "auto, lexical or semantic (which may download a model).")
+    ] = None,
     section: options.Section = None,
     entity: options.Entity = None,
     context: options.Context = None,
@@ -38,14 +47,54 @@ def recall(
     Example: memory-skill recall "why do the e2e tests hang?"
     """
     filters = options.filters(locals())
-    results = console.open_memory(path).recall(
-        console.read_text(query), k, scope=scope, budget=budget, explain=explain, **filters
-    )
-    data = {"backend": results.backend, "results": results, "left_out": results.left_out}
-    console.emit(as_json, data, _lines(results))
+    memory, text = console.open_memory(path), console.read_text(query)
+    with _progress_bar() as progress:
+        results = memory.recall(
+            text,
+            k,
+            scope=scope,
+            budget=budget,
+            explain=explain,
+            backend=backend,
+            progress=progress,
+            **filters,
+        )
+    data = {
+        "backend": results.backend,
+        "fallback": results.fallback,
+        "results": results,
+        "left_out": results.left_out,
+    }
+    console.emit(as_json, data, _lines(results, explain))
 
 
-def _lines(results: "Results") -> Iterator[str]:
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar that appears at a terminal, and only once there is work to show."""
+    with contextlib.ExitStack() as stack:
+        bars: list[Progress] = []
+
+        def show(done: int, total: int) -> None:
+            if not bars and total >= _LONG_WORK and sys.stderr.isatty():
+                bars.append(stack.enter_context(_new_bar(total)))
+            for bar in bars:
+                bar.update(bar.task_ids[0], completed=done)
+
+        yield show
+
+
+def _new_bar(total: int) -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True)
+    bar.add_task("Embedding entries", total=total)
+    return bar
+
+
+def _lines(results: "Results", explain: bool) -> Iterator[str]:
+    from memory_skill.search.backends import NOT_INSTALLED
+
     for hit in results:
         yield entry_line(hit.entry)
         if hit.why:
@@ -56,3 +105,6 @@ def _lines(results: "Results") -> Iterator[str]:
         yield f"({plural(len(results), 'hit')}, {results.backend})"
     else:
         yield f"Nothing found ({results.backend}). Try other words, or `memory-skill list`."
+    # Without the extra, lexical is simply how recall works, and saying so every time would waste tokens.
+    if results.fallback and (explain or results.fallback != NOT_INSTALLED):
+        yield f"(Not semantic: {results.fallback})"

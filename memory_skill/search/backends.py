@@ -51,7 +51,7 @@ def choose(
             from memory_skill.search import vectors
         except ImportError as error:
             raise SemanticError(f"The semantic extra is broken: {error}. Install it again.") from error
-        return Chosen(SEMANTIC, None, vectors.similarities(view.indexes, folder, trimmed(query), progress))
+        return Chosen(SEMANTIC, None, vectors.similarities(view.stocked, folder, trimmed(query), progress))
     except SemanticError as error:
         if insist:
             raise
@@ -60,7 +60,7 @@ def choose(
 
 def _check_backlog(view: View, identity: str, limit: int | None) -> None:
     """Asked before the model is loaded, so that a hook that must fall back does so at once."""
-    backlog = sum(len(models.unembedded(index.db, identity)) for index in view.indexes)
+    backlog = sum(len(models.unembedded(index.db, identity)) for index in view.stocked)
     if limit is not None and backlog > limit:
         raise SemanticError(
             f"{backlog:,} entries are not embedded yet. Run `recall --backend semantic` once."

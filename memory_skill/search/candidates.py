@@ -89,8 +89,9 @@ def _estimates(db: sqlite3.Connection, query: Query, forms: list[str]) -> dict[i
     if query.period:
         days = (query.period.first, min(query.period.last, query.period.last.max - _LATE) + _LATE)
         dated = db.execute("SELECT row FROM lines WHERE date BETWEEN ? AND ?", [str(day) for day in days])
+        boost = 1 + scoring.PERIOD_BOOST * scoring.focus(len(query.terms))
         for (row,) in dated:
-            estimates[row] = estimates.get(row, 0.0) * (1 + scoring.PERIOD_BOOST)
+            estimates[row] = estimates.get(row, 0.0) * boost
     return estimates
 
 

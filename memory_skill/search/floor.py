@@ -9,7 +9,7 @@ from math import hypot
 from memory_skill.search.analyser import analyse
 from memory_skill.search.query import Query
 from memory_skill.search.results import Scored
-from memory_skill.search.scoring import Match
+from memory_skill.search.scoring import Match, focus
 
 # Both floors, and the weight of meaning, are set by the silence benchmark.
 FLOOR = 0.74
@@ -43,8 +43,6 @@ class Gauge:
 
     def relevance(self, item: Scored) -> float:
         words = max(_covered(item.match, shares) for shares in self._parts)
-        if item.match.names:
-            words *= 1 + ENTITY_BONUS
         if item.similarity is None:
             return words / FLOOR
         return ((1 - MEANING_SHARE) * words + MEANING_SHARE * item.similarity) / FLOOR_WITH_MEANING
@@ -75,4 +73,6 @@ def _covered(match: Match, shares: dict[str, float]) -> float:
     """How much of the query the line covers, raised by how much of the line the query covers."""
     shared = [shares[term] * strength for term, strength in match.strengths.items() if term in shares]
     covered = sum(shared) * (1 + len(shared) / (match.length + COVERAGE_PADDING))
-    return covered * LONE_TERM if len(shared) == 1 and not match.names else covered
+    if match.names:
+        return covered * (1 + ENTITY_BONUS * focus(len(shares)))
+    return covered * LONE_TERM if len(shared) == 1 else covered

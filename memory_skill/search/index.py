@@ -7,6 +7,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +47,7 @@ _BUSY_SECONDS = 3.0  # longer than any ordinary update holds the index; after th
 # than a tick, its content is checked too.
 _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000  # FAT and HFS+
+_BUILD_CACHE_KIB = 64_000  # a large build writes all over its indexes; the default spills them to disk
 _CHUNK = 1 << 20
 
 
@@ -72,8 +74,14 @@ class Index:
         self.folded = folded
         self.bypassed = False  # whether the file exists but could not be brought up to date
         self.state: dict[str, Known] = {}
-        self.db = _in_memory(None)
         self._opened = False
+
+    @cached_property
+    def db(self) -> sqlite3.Connection:
+        """Until a file is opened, empty tables in memory. A search passes an empty store by without them."""
+        db = _in_memory(None)
+        _create(db)
+        return db
 
     def refresh(self, deadline: float | None = None) -> bool:
         """Catch up with the files. Returns whether they differ from those at the last refresh."""
@@ -120,8 +128,8 @@ class Index:
 
     def discard(self) -> bool:
         """Delete the index, which loses nothing. Returns whether its file is gone."""
-        self.db.close()
-        self.db, self._opened, self.bypassed = _in_memory(None), False, False
+        self.close()
+        self._opened = self.bypassed = False
         if self.path is None:
             return True
         for suffix in ("-journal", ""):
@@ -130,19 +138,23 @@ class Index:
         return not os.path.exists(self.path)
 
     def close(self) -> None:
-        self.db.close()
+        if db := vars(self).pop("db", None):
+            db.close()
 
     def _refresh(self, deadline: float | None) -> None:
-        if self.path and not self._opened and (os.path.exists(self.path) or any(self.sources())):
-            self._open(self.path, deadline)
+        if not self._opened:
+            if self.path and (os.path.exists(self.path) or any(self.sources())):
+                self._open(self.path, deadline)
+            elif not (self.state or any(self.sources())):
+                return
         if self._is_current():
             return
         from memory_skill.search.sync import catch_up
 
+        self.db.execute(f"PRAGMA cache_size = -{_BUILD_CACHE_KIB}")
         with self.transaction():
             if not self.db.execute("PRAGMA user_version").fetchone()[0]:
-                for statement in _statements(SCHEMA + terms.SCHEMA + f";PRAGMA user_version = {VERSION};"):
-                    self.db.execute(statement)
+                _create(self.db)
             complete = catch_up(self, deadline)
             self.state = self.known()
         if not complete:
@@ -151,7 +163,7 @@ class Index:
     def _open(self, path: Path, deadline: float | None) -> None:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         patience = _BUSY_SECONDS if deadline is None else max(deadline - time.monotonic(), 0) / 4
-        self.db.close()
+        self.close()
         # A rollback journal, not WAL: a sandbox can read that from a read-only folder.
         self.db, self._opened = sqlite3.connect(path, patience, isolation_level=None), True
         self.db.executescript(
@@ -249,6 +261,11 @@ def _in_memory(original: sqlite3.Connection | None) -> sqlite3.Connection:
         )  # fails when locked; `backup` would wait for ever
         original.backup(db)
     return db
+
+
+def _create(db: sqlite3.Connection) -> None:
+    for statement in _statements(SCHEMA + terms.SCHEMA + f";PRAGMA user_version = {VERSION};"):
+        db.execute(statement)
 
 
 def _statements(script: str) -> Iterator[str]:

@@ -48,8 +48,8 @@ def search(
     """The best `k` entries. With `floor`, only those relevant enough to show unasked."""
     text = trimmed(query)
     period = named_period(text, date.fromisoformat(today))
-    asked = weigh([index.db for index in view.indexes], text, aliases=aliases, period=period)
-    pools = [(index, Pool(index.db, *view.condition(index, where))) for index in view.indexes]
+    asked = weigh([index.db for index in view.stocked], text, aliases=aliases, period=period)
+    pools = [(index, Pool(index.db, *view.condition(index, where))) for index in view.stocked]
     found = []
     for index, pool in pools:
         similar = similarities(index) if similarities else {}

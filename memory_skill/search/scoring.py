@@ -19,6 +19,9 @@ HALFWAY_TERMS = 20
 NEIGHBOURS = {-2: 0.4, -1: 0.6, 1: 0.3, 2: 0.2}
 AFTER_A_QUESTION = 1.0  # an answer is about all that its question was about
 OWN_MATCH_OFFSETS = 0.75  # a term that the line holds itself gains little from a neighbour
+# A query of up to this many terms means each name and date in it. In a longer one they are often incidental
+# and neighbours match by chance, so those three signals fade.
+FOCUSED_TERMS = 8
 ENTITY_BOOST = 0.7
 PERIOD_BOOST = 2.0
 # Things are written down some days after they happen, and seldom before. The boost fades at these rates.
@@ -81,6 +84,10 @@ def damping(query: Query) -> Callable[[int], float]:
     return lambda length: K1 * (1 - b + b * length / query.mean_length)
 
 
+def focus(term_count: int) -> float:
+    return min(1.0, FOCUSED_TERMS / max(term_count, 1))
+
+
 def saturated(count: int, damped: float) -> float:
     return count * (K1 + 1) / (count + damped)
 
@@ -100,16 +107,17 @@ def borrow(matches: Iterable[Match], query: Query) -> None:
                     gain = part * count - OWN_MATCH_OFFSETS * match.counts.get(term, 0.0)
                     if gain > lent.get(term, 0.0):
                         lent[term] = gain
-        match.borrowed = _weighted(lent, query) if lent else 0.0
+        match.borrowed = _weighted(lent, query) * focus(len(query.terms))
 
 
 def boosts(match: Match, query: Query) -> dict[str, float]:
     """What the score is multiplied by, and why."""
     found = {}
+    focused = focus(len(query.terms))
     if match.names:
-        found["entity named"] = 1 + ENTITY_BOOST
+        found["entity named"] = 1 + ENTITY_BOOST * focused
     if query.period and (near := nearness(match.line.date, query.period)):
-        found[f"date near {query.period.words}"] = 1 + PERIOD_BOOST * near
+        found[f"date near {query.period.words}"] = 1 + PERIOD_BOOST * focused * near
     if match.line.confidence is not None:
         found["confidence"] = 1 + CONFIDENCE_WEIGHT * (match.line.confidence - NEUTRAL_CONFIDENCE)
     return found

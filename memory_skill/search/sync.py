@@ -21,6 +21,7 @@ from memory_skill.store.fold import Prepended
 from memory_skill.store.store import ARCHIVE
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
+_UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
 
 _COLUMNS = (
     "id, status, section, date, context, kind, topic, author, agent, branch, session, project_keys, "
@@ -106,10 +107,11 @@ def _update(db: sqlite3.Connection, name: str, items: Sequence[Item], deadline: 
             moved.append((position, old[0]))
     _remove(db, [row for left in rows.values() for row, _ in left])
     db.executemany("UPDATE lines SET position = ? WHERE row = ?", moved)
-    for start in range(0, len(new), _BATCH):
+    batch = _UNHURRIED_BATCH if deadline is None else _BATCH
+    for start in range(0, len(new), batch):
         if start and deadline is not None and time.monotonic() > deadline:
             return False
-        _add(db, name, new[start : start + _BATCH])
+        _add(db, name, new[start : start + batch])
     return True
 
 
@@ -171,7 +173,6 @@ def _resolve(db: sqlite3.Connection, stems: Iterable[str]) -> None:
 
 
 def _columns(entry: Entry, *, archived: bool) -> tuple[Any, ...]:
-    names = (entry.topic, entry.author, entry.agent, entry.branch)
     return (
         entry.id,
         ARCHIVED if archived and entry.live else entry.status,
@@ -179,7 +180,10 @@ def _columns(entry: Entry, *, archived: bool) -> tuple[Any, ...]:
         entry.date,
         entry.context,
         entry.kind,
-        *(name and name.casefold() for name in names),
+        entry.topic and entry.topic.casefold(),
+        entry.author and entry.author.casefold(),
+        entry.agent and entry.agent.casefold(),
+        entry.branch and entry.branch.casefold(),
         entry.session,
         None if entry.is_global else ",".join(entry.project_keys),
         entry.confidence,

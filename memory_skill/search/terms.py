@@ -8,6 +8,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from memory_skill.model import Entry
@@ -54,13 +55,18 @@ def entry_terms(entry: Entry) -> list[str]:
     found = analyse(entry.text)
     names = linked_names(entry)
     tags = (*names, *entry.files, *entry.evidence, entry.topic or "", entry.kind or "", entry.context or "")
-    for term in analyse(" ".join(tags)):
-        if term not in found:
-            found.append(term)
-    found.extend(entity_term(name) for name in map(name_terms, names) if name)
+    words, marks = _tag_terms(tags, names)
+    found += [term for term in words if term not in found]
+    found += marks
     if entry.text.endswith(("?", "？")):
         found.append(QUESTION)
     return found
+
+
+@lru_cache(maxsize=4_096)
+def _tag_terms(tags: tuple[str, ...], names: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    words = list(dict.fromkeys(analyse(" ".join(tags))))
+    return words, [entity_term(name) for name in map(name_terms, names) if name]
 
 
 def add(db: sqlite3.Connection, rows: Sequence[tuple[int, Entry]]) -> None:

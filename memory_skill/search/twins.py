@@ -19,10 +19,10 @@ def related(view: View, entry: Entry, k: int = 5) -> list[Entry]:
     """Live entries that say nearly the same as this one. "Not" is no term, so its opposite is among them."""
     text = trimmed(entry.text)
     own = set(analyse(text))
-    query = weigh([index.db for index in view.indexes], text, guess=False)
+    query = weigh([index.db for index in view.stocked], text, guess=False)
     damp = scoring.damping(query)
     found = []
-    for index in view.indexes:
+    for index in view.stocked:
         pool = candidates.Pool(index.db, *view.condition(index, Filter(here=True)))
         for line in candidates.matching(pool, query, k + CANDIDATES):
             theirs = {term for term in line.terms.split() if not term.startswith(ENTITY_PREFIX)}

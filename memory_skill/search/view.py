@@ -40,6 +40,11 @@ class View:
         self.aliases = aliases or {}
         self.mark = mark
 
+    @property
+    def stocked(self) -> list[Index]:
+        """The indexes of the stores that have any file."""
+        return [index for index in self.indexes if index.state]
+
     def entries(self, where: Filter, limit: int | None = None, *, strongest: bool = False) -> list[Entry]:
         """Newest first, or by stored confidence."""
         found: list[Entry] = []
@@ -195,7 +200,7 @@ class View:
 
     def _overridden(self, index: Index) -> list[str]:
         """The ids outside the user scope that its entries supersede."""
-        if self.user is None or index is self.user or not index.state:
+        if self.user is None or index is self.user or not (index.state and self.user.state):
             return []
         query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
         return [target for (target,) in self.user.db.execute(query)]
