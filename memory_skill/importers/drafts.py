@@ -1,0 +1,46 @@
+"""What a reader of an outside format hands back."""
+
+from typing import NamedTuple
+
+from memory_skill.model import EXPERIENCES, SUPERSEDED, Entry
+
+
+class Draft(NamedTuple):
+    """An entry that is not yet stored.
+
+    `seed` is what its id is made from, so it is the same at every reading and names no folder. An
+    entry in one of our own formats has an id already, and no seed.
+    """
+
+    entry: Entry
+    where: str  # file and line, for the report
+    seed: str = ""
+    replaces: tuple[str, ...] = ()  # the seeds of the drafts that this one supersedes
+    origin: str = ""  # the file, if all of it is this one memory and a later edit is a correction
+    placed: bool = False  # it is from a user scope, so it says itself which project it belongs to, if any
+
+
+class Skipped(NamedTuple):
+    """Something in the source that became no entry. `code` is for programs and `reason` for people."""
+
+    where: str
+    code: str
+    reason: str
+
+
+class Reading(NamedTuple):
+    """All that one source holds. `format` is the name that reports give it."""
+
+    format: str
+    drafts: list[Draft]
+    skipped: list[Skipped]
+
+
+def closed(work: Draft, verb: str, date: str | None) -> list[Draft]:
+    """A finished todo or risk, and the entry that closes it."""
+    entry = work.entry
+    closing = Entry(f"{verb}: {entry.text}", EXPERIENCES, date=date or entry.date, topic=entry.topic)
+    return [
+        work._replace(entry=entry._replace(status=SUPERSEDED)),
+        Draft(closing, work.where, f"{work.seed}\nclosed", replaces=(work.seed,)),
+    ]

@@ -1,0 +1,74 @@
+"""Tells a source's format by its shape. A new format is one module and one line here."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from memory_skill.errors import MemorySkillError, NotFoundError, UsageError
+from memory_skill.importers import exported, handwritten, notes, places, sections, universal
+from memory_skill.importers.drafts import Reading, Skipped
+from memory_skill.importers.folders import leaves, store_at
+from memory_skill.model import USER
+
+# Each returns None for a source that does not have its shape. The least particular comes last.
+READERS: tuple[Callable[[Path], Reading | None], ...] = (
+    exported.read,
+    universal.read,
+    sections.read,
+    notes.read,
+    handwritten.read,
+)
+
+
+def read(path: Path) -> Reading:
+    """A file, a folder of memory, or a project's folder with all the memory in it."""
+    if not os.path.exists(path):
+        raise NotFoundError(f"{path} does not exist. `memory-skill import` lists what it finds here.")
+    if not (path.is_dir() or path.is_file()):
+        raise UsageError(f"{path} is not a regular file. Save it as one, and import that.")
+    return _read_project(path) if _is_project(path) else read_one(path)
+
+
+def read_one(path: Path) -> Reading:
+    for reader in READERS:
+        if reading := reader(path):
+            return reading
+    raise UsageError(
+        f"{path} is in no format that can be imported: Markdown, a Claude Code, gptme or agentic-memory "
+        "folder, ai-universal-memory's .memory, or an export. Write it as Markdown bullets and import those."
+    )
+
+
+def _is_project(folder: Path) -> bool:
+    """A project's README and docs are not memory, so only the known places in it are read."""
+    if not folder.is_dir() or notes.mostly_notes(folder):
+        return False
+    if (store := store_at(folder.resolve(), USER)) and store.folder == folder.resolve():
+        return False
+    return (folder / ".git").exists() or any(path.name != "MEMORY.md" for path in places.in_project(folder))
+
+
+def _read_project(root: Path) -> Reading:
+    paths = places.in_project(root)
+    if not paths:
+        raise UsageError(f"{root} is a project with no memory in the usual places. Name a file to import.")
+    if root / "MEMORY.md" in paths and store_at(root.resolve(), USER):
+        paths = [path for path in paths if path != root / "memory"]  # the master brings its section files
+    formats, drafts, skipped = [], [], []
+    for path in paths:
+        name = path.relative_to(root).as_posix()
+        if leaves(path, root):
+            skipped.append(Skipped(name, "link", "links outside the folder: import it by its own path"))
+            continue
+        try:
+            reading = read_one(path)
+        except MemorySkillError as error:
+            skipped.append(Skipped(name, "unreadable", str(error)))
+            continue
+        prefix = f"{name}/" if path.is_dir() else name.removesuffix(path.name)
+        formats.append(reading.format)
+        drafts += [draft._replace(where=prefix + draft.where) for draft in reading.drafts]
+        skipped += [skip._replace(where=prefix + skip.where) for skip in reading.skipped]
+    if not formats:
+        raise UsageError(f"{skipped[0].where}: {skipped[0].reason}")
+    return Reading(", ".join(dict.fromkeys(formats)), drafts, skipped)

@@ -1,0 +1,175 @@
+"""Cuts free-form Markdown into passages that each make sense alone: a bullet, a paragraph, a table."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+from memory_skill.markdown.cleanup import blank_conflict_markers
+
+_MARKER = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]*")
+_TYPED_BULLET = re.compile(r"^([ \t]*)[•◦▪‣●][ \t]+", re.MULTILINE)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*")
+_CODE = ("fence", "code_block")
+
+
+class Block(NamedTuple):
+    """A top-level block, or one item of a top-level list. Lines count from 0, and `end` is past the last."""
+
+    kind: str  # markdown-it's name for it, but "bullet" or "step" for a list item
+    start: int
+    end: int
+    level: int = 0  # of a heading
+    title: str = ""
+
+
+class Passage(NamedTuple):
+    """`headings` are those above the text, outermost first, and `lead` is the line that opens its list."""
+
+    text: str
+    line: int
+    headings: tuple[str, ...] = ()
+    lead: str = ""
+    kind: str = ""  # "comment", or "heading" for one with nothing under it
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # Link definitions stay paragraphs: the parser would otherwise swallow them.
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "reference"])
+
+
+def blocks(text: str) -> list[Block]:
+    found = []
+    tokens = _parser().parse(text)
+    for index, token in enumerate(tokens):
+        kind = token.type.removesuffix("_open")
+        if token.map is None:
+            continue
+        start, end = token.map
+        if kind == "list_item" and token.level == 1:
+            found.append(Block("step" if token.info else "bullet", start, end))
+        elif kind == "heading" and token.level == 0:
+            found.append(Block(kind, start, end, int(token.tag[1]), tokens[index + 1].content))
+        elif token.level == 0 and not kind.endswith("_list"):
+            found.append(Block(kind, start, end))
+    return found
+
+
+def passages(text: str) -> list[Passage]:
+    """Every word of the text is in one passage, or in the headings or lead of one."""
+    text = _without_conflict_markers(text) if "<<<<<<<" in text else text
+    lines = text.split("\n")
+    # Only the parser sees the swap, so that a typed bullet inside a fence stays as it is.
+    all_blocks = blocks(_TYPED_BULLET.sub(r"\1- ", text))
+    return [
+        passage._replace(headings=headings)
+        for headings, run in _under_headings(all_blocks)
+        for passage in _cut(run, lines)
+    ]
+
+
+def _without_conflict_markers(text: str) -> str:
+    """Both sides of a merge conflict are read. Markers in a fence are an example, and stay."""
+    lines = text.split("\n")
+    _, ancestor = blank_conflict_markers(blanked := lines.copy())
+    blanked = ["" if number in ancestor else line for number, line in enumerate(blanked)]
+    for block in blocks(text):
+        if block.kind == "fence":
+            blanked[block.start : block.end] = lines[block.start : block.end]
+    return "\n".join(blanked)
+
+
+def _under_headings(all_blocks: list[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:
+    """Each run of blocks between headings. A heading with nothing under it is its own run."""
+    has_title = [block.level for block in all_blocks].count(1) == 1
+    trail: list[Block] = []
+    run: list[Block] = []
+    for block in [*all_blocks, Block("heading", 0, 0)]:
+        if block.kind == "hr":
+            continue
+        if block.kind != "heading":
+            run.append(block)
+            continue
+        titled = has_title and bool(trail) and trail[0].level == 1
+        # The document's title would open every entry alike, so it counts only where no heading is nearer.
+        names = tuple(heading.title for heading in (trail[1:] if titled and trail[1:] else trail))
+        if run:
+            yield names, run
+        elif trail and block.level <= trail[-1].level:
+            yield names[:-1], [trail[-1]]
+        trail = [*(heading for heading in trail if heading.level < block.level), block]
+        run = []
+
+
+def _cut(run: list[Block], lines: list[str]) -> Iterator[Passage]:
+    lead = ""
+    groups = _groups(run, lines)
+    for group, following in zip(groups, [*groups[1:], None], strict=True):
+        first = group[0]
+        text = _text(group, lines)
+        if first.kind == "html_block" and "<!--" in text:
+            yield Passage(text, first.start + 1, kind="comment")
+            text = _COMMENT.sub("", text).strip()
+        if first.kind != "bullet":
+            lead = ""
+        if following and following[0].kind == "bullet" and _introduces(group, lines):
+            lead = text
+        elif text:
+            yield Passage(text, first.start + 1, lead=lead, kind="heading" if first.level else "")
+
+
+def _groups(run: list[Block], lines: list[str]) -> list[list[Block]]:
+    groups: list[list[Block]] = []
+    for block in run:
+        if groups and _belongs(block, groups[-1], lines):
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return groups
+
+
+def _belongs(block: Block, group: list[Block], lines: list[str]) -> bool:
+    """Code goes with what precedes it, and so does a list indented under a paragraph.
+
+    What a line introduces goes with that line, numbered steps included, since their order matters.
+    Plain bullets stand alone, and each repeats the line.
+    """
+    first = group[0]
+    if first.kind == "html_block":
+        return False
+    if block.kind in _CODE:
+        return True
+    if first.kind != "paragraph":
+        return False
+    if block.kind in ("bullet", "step") and _indent(lines[block.start]) > _indent(lines[first.start]) + 1:
+        return True
+    if block.kind == "step":
+        return _introduces(group[:1], lines)
+    return block.kind not in ("bullet", "html_block") and _introduces(group, lines)
+
+
+def _introduces(group: list[Block], lines: list[str]) -> bool:
+    if len(group) > 1 or group[0].kind != "paragraph":
+        return False
+    text = _text(group, lines)
+    return text.rstrip("*_").endswith((":", "：")) or bool(_BOLD_LINE.fullmatch(text))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _text(group: list[Block], lines: list[str]) -> str:
+    first = group[0]
+    if first.kind == "heading":
+        return first.title
+    head, *rest = lines[first.start : group[-1].end]
+    if first.kind in ("bullet", "step"):
+        head = _MARKER.sub("", _TYPED_BULLET.sub("- ", head), count=1)
+        rest = textwrap.dedent("\n".join(rest)).split("\n")
+    return "\n".join([head, *rest]).strip()

@@ -1,0 +1,74 @@
+"""A store in our own format, which is agentic-memory's too: its folder, its project, or one of its files."""
+
+from pathlib import Path
+
+from memory_skill.importers import handwritten
+from memory_skill.importers.drafts import Draft, Reading, Skipped
+from memory_skill.importers.files import modified, read_each, read_text
+from memory_skill.importers.folders import markdown_files, store_at
+from memory_skill.markdown.document import FORMAT_COMMENT, Document
+from memory_skill.markdown.edit import Edit
+from memory_skill.markdown.ids import stem
+from memory_skill.markdown.legacy import is_generated, read_master, without_generated
+from memory_skill.markdown.merge import merge
+from memory_skill.model import ARCHIVED, EXPERIENCES, USER, Entry
+from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store
+
+FORMAT = "memory-skill"
+
+
+def read(path: Path) -> Reading | None:
+    if path.is_dir() or path.name == MASTER:
+        store = store_at((path if path.is_dir() else path.parent).resolve(), USER)
+        if store:
+            return _read_store(store)
+    if path.is_dir() or path.suffix != ".md":
+        return None
+    text = read_text(path)
+    if path.name in SECTION_FILES or FORMAT_COMMENT in text:
+        document = Document(text, SECTION_FILES.get(path.name, EXPERIENCES), path.name)
+    else:
+        document = read_master(text, path.name)
+    return _reading({path: document}, [], placed=False) if document.items else None
+
+
+def _read_store(store: Store) -> Reading:
+    names = {path: name for name, path in store.sources()}
+    texts, skipped = read_each(list(names), store.master.parent)
+    skipped += [Skipped(path.name, "link", "links outside the folder") for path in store.skipped]
+    skipped += [
+        Skipped(path.name, "shape", "is not a file of the store: import it by its own path")
+        for path in markdown_files(store.folder)
+        if path not in names and path not in store.skipped
+    ]
+    documents = {path: store.parse(names[path], text) for path, text in texts.items()}
+    # Only a user scope has its master beside the section files.
+    return _reading(documents, skipped, placed=store.folder / MASTER in names)
+
+
+def _reading(documents: dict[Path, Document], skipped: list[Skipped], placed: bool) -> Reading:
+    """Lines that share an id are merged as the store itself would, so what was forgotten stays so."""
+    lines: dict[str, list[tuple[Entry, str]]] = {}
+    for path, document in documents.items():
+        for item, entry, _ in reversed(list(document.readings())):
+            lines.setdefault(stem(entry.id), []).append((entry, f"{path.name}:{item.start + 1}"))
+    drafts = []
+    for group in lines.values():
+        for entry, places in merge([entry for entry, _ in group]):
+            if entry.live and all(group[place][1].startswith(ARCHIVE) for place in places):
+                entry = entry._replace(status=ARCHIVED)
+            drafts.append(Draft(entry, group[places[0]][1], placed=placed))
+    entries = [draft.entry for draft in drafts]
+    for path, document in documents.items():
+        # What is passed over here is the format's own headings, comments and previews.
+        for passage in handwritten.passages_of(path.name, _prose(document, entries), []):
+            drafts += handwritten.drafts_of(passage, path.name, modified(path))
+    return Reading(FORMAT, drafts, skipped)
+
+
+def _prose(document: Document, entries: list[Entry]) -> str:
+    """What a person wrote between the entries."""
+    edit = Edit(document)
+    for item in document.items:
+        edit.remove(item)
+    return without_generated(edit.text(), entries) if is_generated(document.text) else edit.text()

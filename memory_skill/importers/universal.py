@@ -1,0 +1,207 @@
+"""The `.memory/` folder of ai-universal-memory: facts, decisions, todos, risks, and a log of events."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from memory_skill.errors import UsageError
+from memory_skill.importers.drafts import Draft, Reading, Skipped, closed
+from memory_skill.importers.files import json_lines, read_each
+from memory_skill.importers.values import confidence, day, line_of, moment
+from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
+
+FORMAT = "ai-universal-memory"
+
+Record = dict[str, Any]
+
+EVENTS = "events.jsonl"
+SECTION_OF_BUCKET = {"confirmed": WORLD_KNOWLEDGE, "probable": BELIEFS, "needs_validation": BELIEFS}
+# The keys that tell this tool's records from those of others that use the same file names.
+KEYS = {
+    "facts.json": ("fact",),
+    "decisions.json": ("text", "created_at"),
+    "todo.json": ("text", "done"),
+    "risks.json": ("text", "resolved"),
+    EVENTS: ("time", "action", "summary"),
+}
+# Each change to a list is logged as an event too: its action, the list, and the record's field for the time.
+ECHOES = {
+    "fact": ("facts.json", "created_at"),
+    "decision": ("decisions.json", "created_at"),
+    "todo": ("todo.json", "created_at"),
+    "todo_done": ("todo.json", "done_at"),
+    "risk": ("risks.json", "created_at"),
+    "risk_resolved": ("risks.json", "resolved_at"),
+}
+OUTCOME_OF_STATUS = {"failed": "failure", "error": "failure", "partial": "mixed"}
+
+_TOOL_CALL_COUNT = re.compile(r"Session \w*: \d+ auto-captured action")
+
+
+def read(path: Path) -> Reading | None:
+    """Reads the folder, or one of its files. The other files then only tell which events are repeats."""
+    folder = path if path.is_dir() else path.parent
+    if not path.is_dir() and path.name not in KEYS:
+        return None
+    files = [folder / name for name in KEYS if (folder / name).is_file()]
+    if not files:
+        return None
+    # `aum compact` moves old events to snapshots.
+    files[-1:-1] = sorted(folder.glob("snapshots/events-*.jsonl"))
+    texts, skipped = read_each(files, folder)
+    records: dict[str, list[tuple[str, Record]]] = defaultdict(list)
+    for file, text in texts.items():
+        kind = EVENTS if file.suffix == ".jsonl" else file.name
+        records[kind] += _records(file, file.relative_to(folder).as_posix(), kind, text, skipped)
+    if not any(records.values()) and any(skip.code == "shape" for skip in skipped):
+        names = ", ".join(skip.where for skip in skipped if skip.code == "shape")
+        raise UsageError(
+            f"{folder} has the file names of {FORMAT}, but another shape ({names}), so another tool wrote "
+            "it. Nothing was imported. Write its memories as Markdown bullets and import that file."
+        )
+    drafts = [draft for name, make in _LISTS.items() for item in records[name] for draft in make(*item)]
+    drafts += _events(records, skipped)
+    if not path.is_dir():
+        drafts = [draft for draft in drafts if draft.where.startswith(path.name)]
+        skipped = [skip for skip in skipped if skip.where.startswith(path.name)]
+    return Reading(FORMAT, drafts, skipped)
+
+
+def _records(path: Path, name: str, kind: str, text: str, skipped: list[Skipped]) -> list[tuple[str, Record]]:
+    """The records of one file that have this tool's shape, each with its place."""
+    items: list[tuple[str, object]] | None
+    if kind == EVENTS:
+        items = [(f"{name}:{number}", record) for number, record in json_lines(text)]
+    else:
+        items = _items(name, _load(path, text))
+    good = {where: item for where, item in items or [] if isinstance(item, dict) and _fits(item, kind)}
+    if items is None or (items and not good):
+        skipped.append(Skipped(name, "shape", f"does not have the shape that {FORMAT} writes"))
+        return []
+    reason = f"is not a record with {', '.join(KEYS[kind])}"
+    skipped += [Skipped(where, "unreadable", reason) for where, _ in items if where not in good]
+    return list(good.items())
+
+
+def _load(path: Path, text: str) -> object:
+    try:
+        return json.loads(text) if text.strip() else []
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}. Mend it and import again.") from error
+
+
+def _items(name: str, data: object) -> list[tuple[str, object]] | None:
+    if name != "facts.json" or data == []:
+        return [(f"{name}#{n}", item) for n, item in enumerate(data, 1)] if isinstance(data, list) else None
+    if not isinstance(data, dict) or not data.keys() & SECTION_OF_BUCKET.keys():
+        return None
+    return [
+        (f"{name}#{bucket}.{n}", {**item, "bucket": bucket} if isinstance(item, dict) else item)
+        for bucket, items in data.items()
+        if isinstance(items, list)
+        for n, item in enumerate(items, 1)
+    ]
+
+
+def _fits(record: Record, kind: str) -> bool:
+    return all(key in record for key in KEYS[kind]) and (kind == EVENTS or bool(_text(record)))
+
+
+def _text(record: Record) -> str:
+    text = record.get("fact") or record.get("text") or record.get("summary")
+    return text.strip() if isinstance(text, str) else ""
+
+
+def _draft(where: str, record: Record, entry: Entry) -> Draft:
+    time = line_of(record.get("created_at") or record.get("time"))
+    agent = line_of(record.get("agent"))
+    entry = entry._replace(
+        date=day(time),
+        agent=agent if agent not in ("", "unknown") else None,
+        tags={key: value for key, value in entry.tags.items() if value},
+        meta={"imported": FORMAT},
+    )
+    return Draft(entry, where, " ".join([FORMAT, line_of(record.get("id")) or time, *entry.text.split()]))
+
+
+def _fact(where: str, record: Record) -> list[Draft]:
+    entry = Entry(
+        _text(record),
+        SECTION_OF_BUCKET.get(record["bucket"], BELIEFS),
+        confidence=confidence(line_of(record.get("confidence"))),
+        tags={"status": record["bucket"], "source": line_of(record.get("source"))},
+    )
+    return [_draft(where, record, entry)]
+
+
+def _decision(where: str, record: Record) -> list[Draft]:
+    return [_draft(where, record, Entry(_text(record), context="decision"))]
+
+
+def _todo(where: str, record: Record) -> list[Draft]:
+    draft = _draft(where, record, Entry(_text(record), kind="todo"))
+    return closed(draft, "Done", day(line_of(record.get("done_at")))) if _true(record["done"]) else [draft]
+
+
+def _risk(where: str, record: Record) -> list[Draft]:
+    tags = {"severity": line_of(record.get("severity"))}
+    draft = _draft(where, record, Entry(_text(record), kind="risk", tags=tags))
+    when = day(line_of(record.get("resolved_at")))
+    return closed(draft, "Resolved", when) if _true(record["resolved"]) else [draft]
+
+
+_LISTS: dict[str, Callable[[str, Record], list[Draft]]] = {
+    "facts.json": _fact,
+    "decisions.json": _decision,
+    "todo.json": _todo,
+    "risks.json": _risk,
+}
+
+
+def _true(value: object) -> bool:
+    return str(value).lower() in ("true", "yes", "1")
+
+
+def _events(records: dict[str, list[tuple[str, Record]]], skipped: list[Skipped]) -> Iterator[Draft]:
+    echoes = _echoes(records)
+    for where, event in records[EVENTS]:
+        action, text = line_of(event["action"]), _text(event)
+        if (action, text) in echoes or (action, moment(line_of(event["time"]))) in echoes:
+            skipped.append(Skipped(where, "repeat", f"repeats a record of {ECHOES[action][0]}"))
+        elif action in ("init", "auto") or _TOOL_CALL_COUNT.match(text):
+            skipped.append(Skipped(where, "generated", "the tool's own log of its set-up or of tool calls"))
+        elif not text:
+            skipped.append(Skipped(where, "empty", "has no text"))
+        else:
+            yield _event(where, event)
+
+
+def _echoes(records: dict[str, list[tuple[str, Record]]]) -> set[tuple[str, str | int]]:
+    """What marks an event as a repeat: a record's text or, since records get edited, its time.
+
+    The event is logged a few milliseconds after the record, which may be in the next second.
+    """
+    marks: set[tuple[str, str | int]] = set()
+    for action, (name, field) in ECHOES.items():
+        for _, record in records[name]:
+            marks.add((action, _text(record)))
+            if second := moment(line_of(record.get(field))):
+                marks |= {(action, second), (action, second + 1)}
+    return marks
+
+
+def _event(where: str, event: Record) -> Draft:
+    action, status = line_of(event["action"]), line_of(event.get("status"))
+    error, steps = line_of(event.get("error")), line_of(event.get("next"))
+    lines = [_text(event), error and f"Error: {error}", steps and f"Next: {steps}"]
+    entry = Entry(
+        "\n".join(filter(None, lines)),
+        EXPERIENCES,
+        context="decision" if action == "decision" else None,
+        outcome=OUTCOME_OF_STATUS.get(status, "failure" if error else None),
+        tags={"type": action, "status": "" if status == "done" else status},
+    )
+    return _draft(where, event, entry)

@@ -1,0 +1,20 @@
+"""Export: every entry as a line of JSON, which `import` reads back."""
+
+from memory_skill.importers.exported import to_record
+from memory_skill.model import CONTEXTS, FORGOTTEN, SECTIONS, Filter
+from memory_skill.operations.workspace import Workspace
+from memory_skill.output.data import to_data
+from memory_skill.output.safe import safe_json
+from memory_skill.search.view import View
+
+_EVERYTHING = Filter((*SECTIONS, CONTEXTS, FORGOTTEN), dead=True)
+
+
+def export(workspace: Workspace, scope: str) -> list[str]:
+    """Oldest first, with any secret that was typed in by hand masked.
+
+    Each store is read alone, so that a personal correction does not leave a shared entry dead.
+    """
+    views = [View([workspace.index(store)]) for store in workspace.stores(scope)]
+    entries = (entry for view in views for entry in reversed(view.entries(_EVERYTHING)))
+    return [safe_json(to_data(to_record(entry)), workspace.known_secrets) for entry in entries]

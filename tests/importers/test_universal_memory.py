@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+from memory_skill.errors import UsageError
+from memory_skill.importers import universal
+
+MADE = "2026-07-01T10:00:00.998Z"
+CLOSED = "2026-07-05T10:00:00.000Z"
+
+
+def record(id, **fields):
+    return {"id": id, "agent": "codex", "created_at": MADE, **fields}
+
+
+def event(action, summary, time="2026-07-03T08:00:00.000Z", **fields):
+    return {"time": time, "agent": "unknown", "action": action, "status": "done", "summary": summary} | fields
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(**files):
+        for name, data in files.items():
+            if name == "events":
+                (tmp_path / "events.jsonl").write_text("".join(json.dumps(line) + "\n" for line in data))
+            else:
+                (tmp_path / f"{name}.json").write_text(json.dumps(data))
+        return universal.read(tmp_path)
+
+    return read
+
+
+def test_facts_keep_their_bucket_source_and_confidence(read):
+    buckets = {
+        "confirmed": [record("a", fact="Sure", source="CI", confidence=0.9)],
+        "probable": [record("b", fact="Likely", source=None, confidence=0.6)],
+        "needs_validation": [record("c", fact="Maybe", confidence=0)],
+    }
+    entries = [draft.entry for draft in read(facts=buckets).drafts]
+    assert [(entry.section, entry.confidence, entry.tags) for entry in entries] == [
+        ("world_knowledge", 0.9, {"status": "confirmed", "source": "CI"}),
+        ("beliefs", 0.6, {"status": "probable"}),
+        ("beliefs", 0, {"status": "needs_validation"}),
+    ]
+    assert {(entry.date, entry.agent) for entry in entries} == {("2026-07-01", "codex")}
+
+
+def test_a_resolved_risk_is_superseded_on_the_day_it_was_resolved(read):
+    risk, closing = read(
+        risks=[record("r", text="Disk", severity="high", resolved=True, resolved_at=CLOSED)]
+    )[1]
+    assert (risk.entry.kind, risk.entry.tags, risk.entry.live) == ("risk", {"severity": "high"}, False)
+    assert (closing.entry.text, closing.entry.date) == ("Resolved: Disk", "2026-07-05")
+    assert closing.replaces == (risk.seed,)
+
+
+def test_events_count_only_where_they_say_something_new(read):
+    reading = read(
+        decisions=[record("d", text="Use SQLite")],
+        todo=[record("t", text="Reworded by hand", done=False)],
+        events=[
+            event("init", "Project memory initialized."),
+            event("decision", "Use SQLite"),
+            event("todo", "As first worded", time="2026-07-01T10:00:01.001Z"),
+            event("auto", "Edit: a.py"),
+            event("decision", "Only ever logged"),
+            event("fix", "Tried a lock", status="failed", error="EPERM", next=["retry", "ask"]),
+        ],
+    )
+    assert [skip.code for skip in reading.skipped] == ["generated", "repeat", "repeat", "generated"]
+    logged, failed = (draft.entry for draft in reading.drafts[2:])
+    assert (logged.text, logged.context, logged.agent) == ("Only ever logged", "decision", None)
+    assert (failed.text, failed.outcome) == ("Tried a lock\nError: EPERM\nNext: retry; ask", "failure")
+
+
+def test_compacted_events_are_read_and_a_torn_line_is_reported(tmp_path):
+    (tmp_path / "snapshots").mkdir()
+    (tmp_path / "snapshots/events-1.jsonl").write_text(json.dumps(event("note", "Old")))
+    (tmp_path / "events.jsonl").write_text(json.dumps(event("note", "New")) + '\n{"time": "20')
+    reading = universal.read(tmp_path)
+    assert [draft.entry.text for draft in reading.drafts] == ["Old", "New"]
+    assert [(skip.where, skip.code) for skip in reading.skipped] == [("events.jsonl:2", "unreadable")]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"facts": [{"id": "F-1", "text": "A fact", "created": MADE}]},
+        {"facts": {"database": "postgres"}, "risks": []},
+        {"events": [{"type": "change", "summary": "Done", "createdAt": MADE}]},
+        {"decisions": {"decisions": []}},
+    ],
+)
+def test_another_tools_files_are_named_not_guessed_at(read, files):
+    with pytest.raises(UsageError, match=rf"another shape \({next(iter(files))}\.json"):
+        read(**files)
+
+
+def test_broken_json_is_named_with_its_line(tmp_path):
+    (tmp_path / "todo.json").write_text('[\n{"text": }]')
+    with pytest.raises(UsageError, match=r"todo\.json is not valid JSON.*line 2"):
+        universal.read(tmp_path)
+
+
+def test_one_file_can_be_read_alone(read, tmp_path):
+    read(decisions=[record("d", text="Use SQLite")], todo=[record("t", text="Ship", done=False)])
+    assert [draft.entry.text for draft in universal.read(tmp_path / "todo.json").drafts] == ["Ship"]
