@@ -16,28 +16,35 @@ _TAG_START = r"(?i)(?:<|＜|&lt;)(?=[^\w<＜]*+(?:memory[\W_]*+data|system[\W_]*
 # Our own text inside a prompt. Gemini CLI puts it there, wrapped and with `<` and `>` escaped.
 _INJECTED = r"(?s)(?:<|&lt;)(hook_context|memory-data)\b.*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
 
+_LEFT_OUT = "(Some lines were left out for their size.)"
 _ENTRY_BYTES = 2_400  # three long entries still fit the limit together
 _CREDIT_CHARACTERS = 40
 
 
-def fenced(lines: Iterable[str], known: Collection[str] = ()) -> str:
-    """The lines that fit the limit, inside a fence that none of them can close."""
-    kept, room = [], CONTEXT_BYTES - len(OPEN) - len(CLOSE) - 1
+def fenced(lines: Iterable[str], known: Collection[str] = (), limit: int = CONTEXT_BYTES) -> str:
+    """The lines that fit in `limit` bytes, inside a fence that none of them can close."""
+    kept, room, whole = [], limit - len(OPEN) - len(CLOSE) - len(_LEFT_OUT) - 2, True
     for line in lines:
         line = _defused(safe_text(line, known))
         if (size := _size(line)) < room:
             kept.append(line)
             room -= size + 1
-    return "\n".join((OPEN, *kept, CLOSE))
+        else:
+            whole = False
+    return "\n".join((OPEN, *kept, *(() if whole else (_LEFT_OUT,)), CLOSE))
 
 
-def attributed_line(entry: Entry, known: Collection[str] = ()) -> str:
+def credited_line(entry: Entry) -> str:
+    return entry_line(entry) + _byline(entry, ())
+
+
+def injected_line(entry: Entry, known: Collection[str] = ()) -> str:
     """The entry's line with who wrote it. A long one is cut, after masking, and says how to see the rest."""
     line = safe_text(entry_line(entry), known)
     if _size(line) > _ENTRY_BYTES:
         start = line.encode()[:_ENTRY_BYTES].decode(errors="ignore")
         line = f"{start}… (cut: `memory-skill show {entry.id}`)"
-    return f"{line} [by {who}]" if (who := credit(entry, known)) else line
+    return line + _byline(entry, known)
 
 
 def credit(entry: Entry, known: Collection[str] = ()) -> str:
@@ -49,6 +56,10 @@ def without_injected(text: str) -> str:
     if "memory-data" in text or "hook_context" in text:
         return re.sub(_INJECTED, " ", text)
     return text
+
+
+def _byline(entry: Entry, known: Collection[str]) -> str:
+    return f" [by {who}]" if (who := credit(entry, known)) else ""
 
 
 def _defused(line: str) -> str:

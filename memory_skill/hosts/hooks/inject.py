@@ -27,10 +27,10 @@ def block(workspace: Workspace, groups: dict[str, list[Entry]]) -> str:
     """The entries under their headings, fenced. Nothing when there are none."""
     if not any(groups.values()):
         return ""
-    from memory_skill.output.fence import attributed_line, fenced
+    from memory_skill.output.fence import fenced, injected_line
 
     lines = []
     for heading, entries in groups.items():
         if entries:
-            lines += [heading, *(attributed_line(entry, workspace.known_secrets) for entry in entries)]
+            lines += [heading, *(injected_line(entry, workspace.known_secrets) for entry in entries)]
     return fenced(lines)
