@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, flag, option
 from memory_skill.output.lines import entry_line, plural
+from memory_skill.output.safe import safe_text
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -65,7 +66,9 @@ def recall(
         "results": results,
         "left_out": results.left_out,
     }
-    console.emit(as_json, data, _lines(results, explain))
+    console.emit(as_json, data, _lines(results))
+    if not as_json:
+        _note_fallback(results, explain)
 
 
 @contextlib.contextmanager
@@ -92,9 +95,15 @@ def _new_bar(total: int) -> "Progress":
     return bar
 
 
-def _lines(results: "Results", explain: bool) -> Iterator[str]:
+def _note_fallback(results: "Results", explain: bool) -> None:
+    """Without the extra, lexical is simply how recall works, and saying so every time would waste tokens."""
     from memory_skill.search.backends import NOT_INSTALLED
 
+    if results.fallback and (explain or results.fallback != NOT_INSTALLED):
+        print(safe_text(f"Searched by words only. {results.fallback}", frozenset()), file=sys.stderr)
+
+
+def _lines(results: "Results") -> Iterator[str]:
     for hit in results:
         yield entry_line(hit.entry)
         if hit.why:
@@ -105,6 +114,3 @@ def _lines(results: "Results", explain: bool) -> Iterator[str]:
         yield f"({plural(len(results), 'hit')}, {results.backend})"
     else:
         yield f"Nothing found ({results.backend}). Try other words, or `memory-skill list`."
-    # Without the extra, lexical is simply how recall works, and saying so every time would waste tokens.
-    if results.fallback and (explain or results.fallback != NOT_INSTALLED):
-        yield f"(Not semantic: {results.fallback})"
