@@ -25,7 +25,7 @@ def fenced(lines: Iterable[str], known: Collection[str] = (), limit: int = CONTE
     """The lines that fit in `limit` bytes, inside a fence that none of them can close."""
     kept, room, whole = [], limit - len(OPEN) - len(CLOSE) - len(_LEFT_OUT) - 2, True
     for line in lines:
-        line = _defused(safe_text(line, known))
+        line = defused(safe_text(line, known))
         if (size := _size(line)) < room:
             kept.append(line)
             room -= size + 1
@@ -58,11 +58,8 @@ def without_injected(text: str) -> str:
     return text
 
 
-def _byline(entry: Entry, known: Collection[str]) -> str:
-    return f" [by {who}]" if (who := credit(entry, known)) else ""
-
-
-def _defused(line: str) -> str:
+def defused(line: str) -> str:
+    """With `‹` for the `<` of any tag that could open or close a fence."""
     if not line.isprintable():
         import unicodedata
 
@@ -71,6 +68,10 @@ def _defused(line: str) -> str:
     if "<" in line or "＜" in line or "&" in line:
         return re.sub(_TAG_START, "‹", line)
     return line
+
+
+def _byline(entry: Entry, known: Collection[str]) -> str:
+    return f" [by {who}]" if (who := credit(entry, known)) else ""
 
 
 def _size(line: str) -> int:
