@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Unpack
 
@@ -12,6 +13,7 @@ from memory_skill.model import BOTH, Entry, Problem
 if TYPE_CHECKING:
     from memory_skill.operations.filters import Filters
     from memory_skill.operations.overview import Roots, ScopeStats, Tags
+    from memory_skill.operations.page import Page
     from memory_skill.operations.recall import Results
     from memory_skill.operations.show import Detail, Digest
 
@@ -87,6 +89,12 @@ class Reading(Base):
         from memory_skill.operations.forget import candidates
 
         return self._run(lambda w: candidates(w, text, scope))
+
+    def view(self, out: str | os.PathLike[str] | None = None, *, scope: str = BOTH) -> Page:
+        """Write one self-contained HTML page of the entries: to `out`, or in the cache folder."""
+        from memory_skill.operations.page import write_page
+
+        return self._run(lambda w: write_page(w, scope, out))
 
     def roots(self) -> Roots:
         """Which folders are in use, and why."""

@@ -26,6 +26,7 @@ COMMANDS = {
     "Look and correct": {
         "show": "browse.show",
         "list": "browse.list_entries",
+        "view": "view.view",
         "retract": "change.retract",
         "forget": "change.forget",
         "gate": "plans.gate",

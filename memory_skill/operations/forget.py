@@ -1,6 +1,7 @@
 """Forget: remove an entry's text for good. A tombstone keeps a merge from bringing it back."""
 
 import re
+import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from memory_skill.markdown.ids import promoted_id, stem
 from memory_skill.model import FORGOTTEN, PROJECT, USER, Entry, Filter
 from memory_skill.operations.batch import Batch
 from memory_skill.operations.commit import commit
+from memory_skill.operations.page import PAGES
 from memory_skill.operations.scrub import scrub
 from memory_skill.operations.show import PROMOTED_TO
 from memory_skill.operations.workspace import Workspace, warn
@@ -36,6 +38,7 @@ def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
     entries, spooled, _ = commit(workspace, lambda batch: _decide(batch, ids), fold=now)
     gone = [entry for entry in entries if entry.status != FORGOTTEN]
     scrub(workspace, entries)
+    shutil.rmtree(workspace.cache / PAGES, ignore_errors=True)
     for store in workspace.stores():
         workspace.index(store).refresh()
         if not workspace.index(store).purge():

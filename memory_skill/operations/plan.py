@@ -13,6 +13,7 @@ from memory_skill.operations.commit import commit
 from memory_skill.operations.drafts import read_fields, strings
 from memory_skill.operations.remember import add_entry, check_context
 from memory_skill.operations.retract import retract_entry
+from memory_skill.operations.show import named_successor
 from memory_skill.operations.workspace import Workspace
 from memory_skill.output.data import version
 from memory_skill.search import ranking
@@ -154,7 +155,7 @@ def _replacement(batch: Batch, old: list[Entry], text: Any) -> Entry | None:
     """The entry that this very change added, when the plan has been applied before."""
     if any(entry.live for entry in old) or not isinstance(text, str):
         return None
-    named = [batch.get((old[0].reason or "").removeprefix("by ")), *batch.view.replacements(old[0])]
+    named = [batch.get(named_successor(old[0]) or ""), *batch.view.replacements(old[0])]
     return next((new for new in named if new and wording(new.text) == wording(text)), None)
 
 

@@ -96,13 +96,15 @@ def _about(view: View, name: str) -> list[Entry]:
     )
 
 
-def _successors(view: View, entry: Entry) -> list[Entry]:
+def named_successor(entry: Entry) -> str | None:
     """Across scopes the old entry names the new one, since a project's line cannot name a personal one."""
     if entry.status == FORGOTTEN:
-        named = entry.meta.get(PROMOTED_TO)
-    else:
-        named = (entry.reason or "").removeprefix("by ") if entry.status == SUPERSEDED else None
-    other = view.get(named) if named else None
+        return entry.meta.get(PROMOTED_TO)
+    return (entry.reason or "").removeprefix("by ") if entry.status == SUPERSEDED else None
+
+
+def _successors(view: View, entry: Entry) -> list[Entry]:
+    other = view.get(named_successor(entry) or "")
     return [*view.replacements(entry), *([other] if other else [])]
 
 

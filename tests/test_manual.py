@@ -1,0 +1,72 @@
+"""The commands that the manual shows are run as they stand."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import skills_ref
+
+from support import ROOT, write
+
+PAGES = [ROOT / "SKILL.md", ROOT / "README.md", *sorted((ROOT / "ref").glob("*.md"))]
+ALL_PAGES = [*PAGES, *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def fences(page, language):
+    found = re.findall(rf"^( *)```{language}\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.M | re.S)
+    return [re.sub(rf"^{indent}", "", body, flags=re.M) for indent, body in found]
+
+
+def scripts():
+    for page in PAGES:
+        shown = [script for script in fences(page, "sh") if re.search(r"^memory-skill ", script, re.M)]
+        for number, script in enumerate(shown, 1):
+            yield pytest.param(script, id=f"{page.name}-{number}")
+
+
+@pytest.mark.parametrize("script", scripts())
+def test_every_command_shown_runs(memory, repo, script):
+    """ID stands for the id of a live entry."""
+    write(repo / "src/queue.py", "RETRIES = 3\n" * 40)
+    id = memory.remember("The staging database needs redis.", entities="redis", files="src/queue.py").entry.id
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    done = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", re.sub(r"\bID\b", id, script)],
+        env=os.environ | {"PATH": path},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs/library.md"], ids=lambda page: page.name)
+def test_the_python_shown_runs(memory, page):
+    exec("\n".join(fences(page, "python")), {})
+
+    assert memory.list()
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
+def test_every_link_leads_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_skill_reaches_every_procedure():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES if page.name != "README.md")
+
+    assert [file.name for file in (ROOT / "ref").iterdir() if f"{file.name})" not in text] == []
+
+
+def test_the_skill_is_valid_in_its_folder(tmp_path):
+    write(tmp_path / "memory/SKILL.md", (ROOT / "SKILL.md").read_bytes())
+
+    assert skills_ref.validate(tmp_path / "memory") == []
