@@ -51,3 +51,5 @@ def _apply_lines(applied: "Applied") -> Iterator[str]:
     for number, result in enumerate(applied.results, 1):
         yield f"{number}. {result.status}{f': {entry_line(result.entry)}' if result.entry else ''}"
     yield f"Plan {applied.status}."
+    if applied.chat:
+        yield f"Chat {applied.chat} is marked as mined this far."

@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     changes: list[Change]
     session: str | None = None  # recorded on the entries that it adds
     agent: str | None = None
+    reason: str | None = None  # why there are no changes
     definitions: Sequence[Change] = ()  # of new contexts, which the changes may then use
 
 
@@ -43,6 +44,7 @@ class Outcome(NamedTuple):
 class Applied(NamedTuple):
     status: str  # applied, unchanged or spooled
     results: list[Outcome]
+    chat: str | None = None  # the chat that it marked as mined
 
 
 class Screened(NamedTuple):
@@ -67,6 +69,8 @@ def read_plan(given: Any) -> Plan:
         if not isinstance(change, Mapping):
             raise UsageError(f'Change {number} must be an object, like {{"action": "add", "text": "..."}}.')
     names = read_fields({name: given.get(name) for name in ("session", "agent")})
+    if isinstance(reason := given.get("reason"), str):
+        names["reason"] = reason.strip()
     definitions = [{"context": name, "text": text} for name, text in contexts.items()]
     return Plan(given.get("scope") or USER, list(map(dict, changes)), definitions=definitions, **names)
 

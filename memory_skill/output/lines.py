@@ -19,7 +19,7 @@ _NOUNS = {
     REFLECTIONS: "reflection",
     ENTITY_SUMMARIES: "summary",
 }
-_BYTES_PER_TOKEN = 3.5  # prose has about 4; ids, code and other scripts have fewer
+BYTES_PER_TOKEN = 3.5  # prose has about 4; ids, code and other scripts have fewer
 
 
 def entry_line(entry: Entry) -> str:
@@ -42,7 +42,7 @@ def entry_line(entry: Entry) -> str:
 
 def tokens(text: str) -> int:
     """An estimate that needs no tokenizer, and errs on the high side."""
-    return int(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN) + 1
+    return int(len(text.encode(errors="replace")) / BYTES_PER_TOKEN) + 1
 
 
 def within_budget(entries: Sequence[Entry], budget: int | None) -> list[Entry]:
