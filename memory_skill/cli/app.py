@@ -32,6 +32,12 @@ COMMANDS = {
         "gate": "plans.gate",
         "apply": "plans.apply",
     },
+    "Set up": {
+        "install init": "setup.install",
+        "uninstall": "setup.uninstall",
+        "doctor": "setup.doctor",
+        "status": "setup.status",
+    },
     "Upkeep": {
         "validate": "upkeep.validate",
         "migrate": "upkeep.migrate",

@@ -122,12 +122,13 @@ class Workspace:
 
     @cached_property
     def identity(self) -> identity.Identity | None:
-        """None outside any project: a folder with neither git nor memory files."""
+        """None outside any project: a folder with no git, memory files or settings file."""
         if self.project is None:
             return None
         if self.repository:
             return identity.of_repository(self.repository, self.cache)
-        return identity.of_folder(self.root) if self.project.exists() else None
+        marked = self.project.exists() or self.project_config.exists()
+        return identity.of_folder(self.root) if marked else None
 
     @cached_property
     def author(self) -> str | None:
