@@ -10,6 +10,7 @@ from typing import NamedTuple
 USER = "user"
 PROJECT = "project"
 BOTH = "both"
+ROOT = "root"  # the scope of an entry in a read-only root
 
 EXPERIENCES = "experiences"
 WORLD_KNOWLEDGE = "world_knowledge"

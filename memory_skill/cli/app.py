@@ -41,6 +41,8 @@ COMMANDS = {
     "Upkeep": {
         "validate": "upkeep.validate",
         "migrate": "upkeep.migrate",
+        "import": "imports.import_memory",
+        "export": "imports.export",
         "stats": "overview.stats",
         "tags": "overview.tags",
         "roots": "overview.roots",

@@ -51,6 +51,7 @@ def roots(workspace: Workspace) -> Roots:
     found = [
         Root(s.scope, str(s.folder), str(s.master), s.exists(), s.why) for s in reversed(workspace.stores())
     ]
+    found += [Root(s.scope, str(s.folder), None, s.folder.is_dir(), s.why) for s in workspace.roots]
     settings = [
         str(path)
         for path in dict.fromkeys((workspace.user_config, workspace.project_config))

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from memory_skill import config
-from memory_skill.errors import ConfigError, MemorySkillWarning, UsageError
-from memory_skill.model import BOTH, PROJECT, USER, Entry
+from memory_skill.errors import ConfigError, LimitError, MemorySkillWarning, StoreError, UsageError
+from memory_skill.model import BOTH, PROJECT, ROOT, USER, Entry
 from memory_skill.search.index import Index
 from memory_skill.search.view import View
 from memory_skill.store import git, identity, places
@@ -71,6 +71,11 @@ class Workspace:
         """The store that a write to `scope` goes to."""
         if scope == USER:
             return self.user
+        if scope == ROOT:
+            raise UsageError(
+                "That entry is in a read-only root. Edit its file, which `memory-skill show ID` names, "
+                "or correct it with `memory-skill remember --supersedes ID`."
+            )
         if scope != PROJECT:
             raise UsageError(f"A write goes to the user or the project scope, not to {scope!r}.")
         if self.project is None:
@@ -91,7 +96,7 @@ class Workspace:
         stores = self.stores(scope)
         return View(
             user=self.index(self.user),
-            indexes=[self.index(store) for store in stores],
+            indexes=[self.index(store) for store in stores] + (self._root_indexes() if scope == BOTH else []),
             project_keys=lambda: self.identity.matches if self.identity else (),
             aliases=self.settings.aliases,
             mark=self._mark,
@@ -119,6 +124,30 @@ class Workspace:
     @cached_property
     def state(self) -> Path:
         return places.state_folder()
+
+    @cached_property
+    def roots(self) -> list[Store]:
+        """The read-only roots, nearest first."""
+        if not (self.settings.roots or self.environ.get("MEMORY_SKILL_DIRS")):
+            return []
+        from memory_skill.importers.roots import open_roots
+
+        return open_roots(
+            self.settings.roots,
+            self.environ,
+            project=self.root,
+            main_tree=self.main_tree,
+            taken=[store.folder for store in self.stores()],
+            warn=warn,
+        )
+
+    @property
+    def main_tree(self) -> Path:
+        """The repository's first worktree, by which other tools know the project."""
+        if self.repository is None:
+            return self.root
+        common = self.repository.common_dir
+        return common.parent if common.name == ".git" else self.repository.root
 
     @cached_property
     def identity(self) -> identity.Identity | None:
@@ -155,6 +184,18 @@ class Workspace:
         if self.repository is None or not self.settings.fragments:
             return True
         return self.repository.on_default_branch(self.settings.default_branch)
+
+    def _root_indexes(self) -> list[Index]:
+        """A root that cannot be read must not keep anyone from their own memory."""
+        for root in list(self.roots):
+            try:
+                self.index(root)
+            except (OSError, LimitError, StoreError) as error:
+                warn(f"The root {root.folder} is not searched: {error}")
+                self.roots.remove(root)
+                if index := self._indexes.pop(root, None):
+                    index.close()
+        return [self.index(root) for root in self.roots]
 
     def _mark(self, entry: Entry) -> Entry:
         return entry
