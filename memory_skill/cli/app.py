@@ -23,6 +23,23 @@ COMMANDS = {
         "promote": "change.promote",
         "curate": "upkeep.curate",
     },
+    "Hand over": {
+        "brief context": "handoff.brief",
+        "handoff read": "handoff.handoff",
+        "checkpoint": "working.checkpoint",
+        "decision decide": "working.decision",
+        "fact": "working.fact",
+        "todo task": "working.todo",
+        "todo-done": "working.todo_done",
+        "risk": "working.risk",
+        "risk-resolve": "working.risk_resolve",
+    },
+    "Activity": {
+        "log": "handoff.log",
+        "last": "handoff.last",
+        "auto": "handoff.auto",
+        "compact": "handoff.compact",
+    },
     "Look and correct": {
         "show": "browse.show",
         "list": "browse.list_entries",
@@ -46,6 +63,10 @@ COMMANDS = {
         "stats": "overview.stats",
         "tags": "overview.tags",
         "roots": "overview.roots",
+    },
+    "Run by a host": {
+        "hook": "serve.hook",
+        "mcp": "serve.mcp",
     },
 }
 
