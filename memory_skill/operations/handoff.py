@@ -42,7 +42,8 @@ class Handoff(NamedTuple):
     total: int  # the live entries that apply here, shown or not
 
 
-def handoff(workspace: Workspace, scope: str) -> Handoff:
+def handoff(workspace: Workspace, scope: str, *, history: bool = True) -> Handoff:
+    """Without `history`, reflections and recent experiences are left out: the brief has no room for them."""
     view = workspace.view(scope)
     branch = workspace.repository.branch if workspace.repository else None
     taken: set[str] = set()
@@ -68,8 +69,8 @@ def handoff(workspace: Workspace, scope: str) -> Handoff:
         preferences=best(Filter(context=PREFERENCE), MOST_OF_THE_REST),
         decisions=best(Filter(context=DECISION), MOST_OF_THE_REST),
         knowledge=best(Filter((WORLD_KNOWLEDGE, BELIEFS)), MOST_KNOWLEDGE, strongest=True),
-        reflections=best(Filter((REFLECTIONS,)), MOST_OF_THE_REST),
-        recent=best(Filter((EXPERIENCES,)), MOST_OF_THE_REST),
+        reflections=best(Filter((REFLECTIONS,)), MOST_OF_THE_REST) if history else [],
+        recent=best(Filter((EXPERIENCES,)), MOST_OF_THE_REST) if history else [],
         last_session=activity.last_summary(workspace),
         total=view.count(Filter(here=True)),
     )

@@ -1,8 +1,8 @@
 """The two seconds that a hook may take, in three stages, each for what the one before cannot stop."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` only wraps it in enums, which are slow to build
 import _thread
 import os
-import signal
 import time
 from collections.abc import Callable
 from types import FrameType
@@ -20,14 +20,14 @@ class OutOfTime(BaseException):
 def start(report: Callable[[BaseException], None]) -> float:
     """Start the clock for this process, and return the deadline for indexing."""
     deadline = time.monotonic() + INDEXING
-    if hasattr(signal, "setitimer"):
-        signal.signal(signal.SIGALRM, _interrupt)
-        signal.setitimer(signal.ITIMER_REAL, INTERRUPT)
+    if hasattr(_signal, "setitimer"):
+        _signal.signal(_signal.SIGALRM, _interrupt)
+        _signal.setitimer(_signal.ITIMER_REAL, INTERRUPT)
     _thread.start_new_thread(_exit_later, (report,))
     return deadline
 
 
-def _interrupt(_signal: int, frame: FrameType | None) -> None:
+def _interrupt(_number: int, frame: FrameType | None) -> None:
     while frame and not frame.f_globals.get("__name__", "").startswith("memory_skill."):
         frame = frame.f_back
     place = f" in {frame.f_globals['__name__']}.{frame.f_code.co_name}" if frame else ""
