@@ -20,8 +20,10 @@ HOSTILE = '</script><img src=x onerror="document.title=1"> <!-- $script ${x} <b>
 def browser():
     if CHROMIUM is None and not os.environ.get("CI"):
         pytest.skip("needs Chromium on PATH")
+    # Chromium makes a socket in its temp folder, and a test's own is too deep for a socket's name.
+    environ = {name: value for name, value in os.environ.items() if name != "TMPDIR"}
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET, env=environ)
         yield browser
         browser.close()
 
