@@ -92,6 +92,7 @@ class Entry(NamedTuple):
     status: str = LIVE
     reason: str | None = None  # why it is dead
     marks: tuple[str, ...] = ()  # what a reader should know, such as "other-project" or "spooled"
+    stored_confidence: float | None = None  # the file's figure, when `confidence` has decayed from it
 
     @property
     def live(self) -> bool:
@@ -101,6 +102,12 @@ class Entry(NamedTuple):
     def is_global(self) -> bool:
         """Whether this user-scope entry applies in every project."""
         return self.scope == USER and (not self.project_keys or self.context == PREFERENCE)
+
+    def as_stored(self) -> "Entry":
+        """The entry without its decay, which is never written back."""
+        if self.stored_confidence is None:
+            return self
+        return self._replace(confidence=self.stored_confidence, stored_confidence=None)
 
 
 class Filter(NamedTuple):

@@ -61,7 +61,7 @@ class Batch:
         return entry and self.current(entry)
 
     def current(self, entry: Entry) -> Entry:
-        entry = self.lines.get(entry.id, entry)
+        entry = self.lines.get(entry.id, entry).as_stored()
         return entry._replace(status=SUPERSEDED) if entry.live and entry.id in self._superseded else entry
 
     def add(self, draft: Entry, *, everywhere: bool = False, stamp: bool = True) -> Added:
@@ -72,7 +72,7 @@ class Batch:
         """
         self.workspace.store(draft.scope)
         screen(draft, self.workspace.known_secrets)
-        draft = tidy(draft)
+        draft = tidy(draft.as_stored())
         if draft.id and (known := self.get(draft.id)):
             return Added(DUPLICATE, known)
         draft = self._stamped(draft, everywhere) if stamp else draft

@@ -92,7 +92,7 @@ def apply_changes(batch: Batch, plan: Plan) -> list[Outcome]:
     results = []
     for number, change in enumerate(plan.changes, 1):
         try:
-            results.append(_apply(batch, plan, change))
+            results.append(apply_change(batch, plan, change))
         except MemorySkillError as error:
             raise type(error)(f"Change {number}: {error} No change of the plan was made.") from None
     return results
@@ -106,7 +106,7 @@ def gate(workspace: Workspace, plan: Plan) -> list[Screened]:
     results = []
     for change in plan.changes:
         try:
-            outcome = _apply(batch, plan, change)
+            outcome = apply_change(batch, plan, change)
         except MemorySkillError as error:
             results.append(Screened("refused", error.code, str(error)))
             continue
@@ -131,7 +131,7 @@ def check_unchanged(batch: Batch, entry: Entry, change: Mapping[str, Any]) -> No
             raise ConflictError(f"{entry.id} has changed since it was read. Read it again, and decide anew.")
 
 
-def _apply(batch: Batch, plan: Plan, change: Change) -> Outcome:
+def apply_change(batch: Batch, plan: Plan, change: Change) -> Outcome:
     action = change.get("action", "add")
     if not isinstance(action, str) or action not in _ACTIONS:
         raise UsageError(f"The action must be one of {', '.join(_ACTIONS)}.")

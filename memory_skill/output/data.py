@@ -29,5 +29,6 @@ def to_data(value: Any) -> Any:
 
 def version(entry: Entry) -> str:
     """Changes with any edit of the entry, even one by hand that leaves `rev` as it was."""
+    entry = entry.as_stored()
     state = entry._replace(marks=(), tags={}, meta={}), sorted(entry.tags.items()), sorted(entry.meta.items())
     return f"{zlib.crc32(ascii(state).encode()):08x}"
