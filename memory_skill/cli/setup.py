@@ -96,7 +96,9 @@ def doctor(
     problems = [finding for finding in findings if finding.status == PROBLEM]
     lines = [f"{finding.status:8}{finding.message}" for finding in findings]
     if not fix and (fixable := sum(problem.fixable for problem in problems)):
-        lines.append(f"`memory-skill doctor --fix` mends {fixable} of {plural(len(problems), 'problem')}.")
+        lines.append(
+            f"`memory-skill doctor --fix` deals with {fixable} of {plural(len(problems), 'problem')}."
+        )
     console.emit(as_json, {"ok": not problems, "findings": findings}, lines, int(bool(problems)))
 
 
@@ -155,8 +157,12 @@ def _status_rows(found: "Status") -> Iterator[tuple[str, str]]:
     yield "open", ", ".join(plural(count, kind) for kind, count in found.open.items() if count) or "nothing"
     if found.checkpoint:
         yield "checkpoint", entry_line(found.checkpoint)
+    if session := found.last_session:
+        yield "session", f"{session.time} {session.agent}: {session.text}"
     for wired in found.wired:
         yield "wired", f"{wired.host} ({wired.scope}): {', '.join(wired.parts)}"
     if not found.wired:
         yield "wired", "no agent; run `memory-skill install`"
+    ran = ", ".join(f"{host} at {time}" for host, time in found.hooks_ran.items())
+    yield "hooks", f"last ran for {ran}" if ran else "have not run in this project yet"
     yield "settings", ", ".join(f"{key}: {json.dumps(value)}" for key, value in found.settings.items())

@@ -7,8 +7,15 @@ from memory_skill.hosts.wiring import plan, sites
 from memory_skill.hosts.wiring.draft import CREATED, FAILED, KEPT, Change
 from memory_skill.hosts.wiring.host import HOOKS, MCP, Site
 from memory_skill.hosts.wiring.install import MISSING_SERVER, has_server
-from memory_skill.operations.health import FIXED, NOTE, OK, PROBLEM, Finding
-from memory_skill.operations.workspace import warn
+from memory_skill.operations import hook_health
+from memory_skill.operations.health import NOTE, OK, PROBLEM, Finding
+from memory_skill.operations.workspace import Workspace, warn
+from memory_skill.output.lines import plural
+
+FIXED = "fixed"
+CLEARED = "cleared"  # a logged failure: --fix can only take it off the log
+
+_MOST_FAILURES = 5  # kinds of failure shown; one cause usually repeats in every hook
 
 
 def doctor(memory: Memory, *, fix: bool) -> list[Finding]:
@@ -20,7 +27,10 @@ def doctor(memory: Memory, *, fix: bool) -> list[Finding]:
         return before
     _repair(memory, places, {finding.check for finding in fixable})
     after = _examine(memory, places)
-    return [finding._replace(status=FIXED) for finding in fixable if finding not in after] + after
+    gone = [finding for finding in fixable if finding not in after]
+    return [
+        finding._replace(status=CLEARED if finding.check == "hooks" else FIXED) for finding in gone
+    ] + after
 
 
 def _examine(memory: Memory, places: list[Site]) -> list[Finding]:
@@ -36,7 +46,22 @@ def _examine(memory: Memory, places: list[Site]) -> list[Finding]:
         findings.append(Finding("command", PROBLEM, sites.MISSING_COMMAND, fixable=True))
     if MCP in parts and not has_server():
         findings.append(Finding("command", PROBLEM, MISSING_SERVER))
-    return list(dict.fromkeys(findings)) + memory.health()  # hosts share some files
+    findings = list(dict.fromkeys(findings))  # hosts share some files
+    return findings + memory._run(_hook_failures) + memory.health()
+
+
+def _hook_failures(workspace: Workspace) -> list[Finding]:
+    """A hook never shows an error, so this is the one place where a person learns of it."""
+    by_cause: dict[str, list[hook_health.Failure]] = {}
+    for failure in reversed(hook_health.failures(workspace)):
+        by_cause.setdefault(failure.message, []).append(failure)
+    findings = []
+    for last, *earlier in list(by_cause.values())[:_MOST_FAILURES]:
+        where = f" in {last.folder}" if last.folder else ""
+        again = f", and {plural(len(earlier), 'time')} before" if earlier else ""
+        message = f"The {last.event} hook of {last.host} failed{where} at {last.time}{again}: {last.message}"
+        findings.append(Finding("hooks", PROBLEM, message, fixable=True))
+    return findings
 
 
 def _wiring(site: Site, name: str, parts: Collection[str]) -> Iterator[Finding]:
@@ -73,4 +98,6 @@ def _repair(memory: Memory, places: list[Site], checks: set[str]) -> None:
             sites.link_command()
         except OSError as error:
             warn(f"Cannot make the link {error.filename}: {error.strerror}.")
+    if "hooks" in checks:
+        memory._run(hook_health.clear_failures)
     memory.repair()

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from memory_skill.api import Memory
 from memory_skill.hosts.wiring import plan, sites
 from memory_skill.model import PROJECT, USER, Entry, Filter
+from memory_skill.operations.activity import Event, last_summary
+from memory_skill.operations.hook_health import last_fired
 from memory_skill.operations.master import OPEN_KINDS
 from memory_skill.operations.overview import ScopeStats, stats
 from memory_skill.operations.workspace import Workspace
@@ -25,7 +27,9 @@ class Status(NamedTuple):
     scopes: list[ScopeStats]
     open: dict[str, int]  # by kind, for this project
     checkpoint: Entry | None
+    last_session: Event | None
     wired: list[Wired]
+    hooks_ran: dict[str, str]  # by host: the last time in this project, in UTC
     settings: dict[str, Any]
 
 
@@ -42,10 +46,12 @@ def _status(workspace: Workspace) -> Status:
         stats(workspace, "both"),
         {kind: view.count(Filter(kinds=(kind,), here=True)) for kind in OPEN_KINDS},
         next(iter(view.entries(Filter(kinds=("checkpoint",), here=True), 1)), None),
+        last_summary(workspace),
         [
             Wired(name, USER if site.user else PROJECT, parts)
             for site in sites.all_sites(workspace)
             for name, parts in plan.wired(site).items()
         ],
+        last_fired(workspace),
         {name: getattr(workspace.settings, name) for name in _SETTINGS},
     )

@@ -17,7 +17,6 @@ from memory_skill.store.store import Store
 OK = "ok"
 NOTE = "note"  # worth knowing, and possibly meant
 PROBLEM = "problem"
-FIXED = "fixed"
 
 
 class Finding(NamedTuple):

@@ -6,7 +6,7 @@ from memory_skill import Memory
 from memory_skill.model import Entry
 from memory_skill.store import fragments, spool
 
-from support import cli, git, snapshot, texts, write
+from support import cli, git, process, snapshot, texts, write
 
 
 def found(status, *arguments):
@@ -117,3 +117,31 @@ def test_status_summarises_and_changes_nothing(repo, memory, user_folder):
     assert [(wired["host"], wired["scope"]) for wired in status["wired"]] == [("codex", "project")]
     assert "Halfway through the brims." in cli("status").out
     assert (snapshot(repo), snapshot(user_folder)) == before
+
+
+def test_a_hook_failure_is_shown_once_with_its_count_until_it_is_cleared(repo):
+    config = write(repo / "memory-skill.config.json", "{")
+    for _ in range(2):
+        process("hook", "prompt", "--host", "codex", stdin=json.dumps({"cwd": str(repo), "prompt": "hats"}))
+    assert "memory-skill.config.json:1" in cli("doctor").err
+    config.unlink()
+    (message,) = found("problem")
+    assert message.startswith("The prompt hook of codex failed")
+    assert "and 1 time before" in message
+    assert found("cleared", "--fix") == [message]
+    assert cli("doctor").status == 0
+
+
+def test_status_tells_whether_hooks_run_and_what_the_last_session_did(repo):
+    assert "have not run" in cli("status").out
+    payload = {
+        "cwd": str(repo),
+        "session_id": "s",
+        "tool_name": "Edit",
+        "tool_input": {"file_path": "hat.py"},
+    }
+    process("hook", "session-start", "--host", "claude", stdin=json.dumps(payload))
+    process("hook", "tool", "--host", "claude", stdin=json.dumps(payload))
+    status = cli("status", "--json").json
+    assert list(status["hooks_ran"]) == ["claude"]
+    assert "hat.py" in status["last_session"]["text"]
