@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
-from memory_skill.importers.transcripts import claude, codex
+from memory_skill.importers.transcripts import claude, codex, copies
 from memory_skill.importers.transcripts.events import Chat, Format
 from memory_skill.importers.transcripts.reading import Reading, utc_time
 from memory_skill.importers.transcripts.records import read_lines
@@ -24,10 +24,15 @@ _ID = re.compile(r"[A-Za-z0-9][\w.-]{0,127}", re.ASCII)
 _TIMESTAMP = re.compile(rb'"timestamp": ?"([0-9T:.+Z-]{10,40})"')
 
 
-def find_chats(environ: Mapping[str, str], home: Path) -> Iterator[Chat]:
-    """The chats of every host and project, in no order. Only the start of each file is read."""
+def find_chats(environ: Mapping[str, str], home: Path, named: str = "") -> Iterator[Chat]:
+    """The chats of every host and project, in no order. Only the start of each file is read.
+
+    `named` narrows them to the files with that text in their name, as every host puts the id there.
+    """
     for host in FORMATS.values():
         for path in host.files(environ, home):
+            if named not in path.name:
+                continue
             records = (line.record for line in islice(read_lines(path), HEAD_RECORDS) if not line.fault)
             try:
                 chat = host.identify(path, records) if path.is_file() else None
@@ -38,7 +43,7 @@ def find_chats(environ: Mapping[str, str], home: Path) -> Iterator[Chat]:
 
 
 def read_chat(chat: Chat) -> Reading:
-    return Reading(chat.path, FORMATS[chat.host].events)
+    return copies.CopyReading(chat.path) if chat.kept else Reading(chat.path, FORMATS[chat.host].events)
 
 
 def last_active(path: Path) -> str:

@@ -47,6 +47,7 @@ class Chat(NamedTuple):
     path: Path
     folder: str  # where the agent was started
     kept: bool = False  # `path` is our copy, not the host's file
+    earlier: tuple[Path, ...] = ()  # older files with the same id, which going back in a chat leaves behind
 
 
 class Format(Protocol):

@@ -27,6 +27,8 @@ UNKNOWN = "unknown"
 MAX_OPEN = 32
 # A longer command is a script or a here-document. It is not quoted, so nothing of it need be held.
 MAX_COMMAND_CHARACTERS = 20_000
+# The years that every system can turn into local time.
+YEARS = range(1971, 3000)
 
 # Our command and MCP tools, and memory files read some other way.
 _USES_MEMORY = re.compile(
@@ -132,6 +134,6 @@ def utc_time(value: object) -> str | None:
     """A timestamp in the one spelling that sorts as text, or None if it is not one."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
-        return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment.year in YEARS else None
     except (ValueError, OverflowError, OSError):
         return None

@@ -1,0 +1,64 @@
+"""Applying a plan that names a chat marks the chat as mined."""
+
+from collections import deque
+
+from memory_skill.errors import StoreError, UsageError
+from memory_skill.importers.transcripts.events import Chat
+from memory_skill.importers.transcripts.reading import Reading
+from memory_skill.operations import plan as plans
+from memory_skill.operations.batch import ADDED
+from memory_skill.operations.chats import catalogue, progress
+from memory_skill.operations.workspace import Workspace, warn
+from memory_skill.output.chats import day
+
+# A plan's session may be any label, such as "1", so only this much of an id is taken to mean a chat.
+SHORTEST_PREFIX = 8
+_ADDING = ("add", "supersede")
+
+
+def apply(workspace: Workspace, plan: plans.Plan) -> plans.Applied:
+    """The mark follows the commit: a crash between the two has the chat read again, and loses nothing."""
+    chat = _chat_of(workspace, plan.session or "")
+    if chat is None:
+        if plan.session and not plan.changes:
+            warn(f"No chat has the id {plan.session!r}, so none was marked as mined.")
+        return plans.apply(workspace, plan)
+    if not (plan.changes or plan.definitions or plan.reason):
+        raise UsageError('To mark a chat as mined with no changes, give the plan a "reason".')
+    so_far = progress.load(workspace, chat)
+    changes = [_dated(change, so_far.shown_time) for change in plan.changes]
+    applied = plans.apply(workspace, plan._replace(session=chat.id, changes=changes))
+    added = sum(result.action in _ADDING and result.status == ADDED for result in applied.results)
+    try:
+        marked = _marked(workspace, chat, so_far)
+        progress.save(workspace, chat.id, marked._replace(plans=marked.plans + 1, added=marked.added + added))
+    except StoreError as error:
+        warn(f"The plan was applied, but its chat could not be marked as mined. {error}")
+        return applied
+    return applied._replace(chat=chat.id)
+
+
+def _chat_of(workspace: Workspace, session: str) -> Chat | None:
+    chats = catalogue.all_chats(workspace, session) if session else []
+    return catalogue.choose((c for c in chats if c.id == session or len(session) >= SHORTEST_PREFIX), session)
+
+
+def _dated(change: plans.Change, time: str) -> plans.Change:
+    """What a chat taught dates from the chat. Dated today, an old lesson would pass for the latest word."""
+    if not time or change.get("date") or change.get("action", "add") not in _ADDING:
+        return change
+    return change | {"date": day(time)}
+
+
+def _marked(workspace: Workspace, chat: Chat, so_far: progress.Progress) -> progress.Progress:
+    """Mined as far as the agent was shown, since the chat may have grown; if never stripped, to its end."""
+    if so_far.shown:
+        return so_far._replace(done=max(so_far.done, so_far.shown))
+    size = progress.size_of(chat)
+    end = catalogue.read(workspace, chat, _last_line) or 0
+    return so_far._replace(done=end, last_line=end, size=size)
+
+
+def _last_line(reading: Reading) -> int:
+    deque(reading, maxlen=0)
+    return reading.last_line

@@ -1,0 +1,77 @@
+"""Small JSON files about chats, in the state folder.
+
+A sandboxed agent cannot write there. Its notes wait in the private temp folder, as its entries do in the
+spool, or it would be offered the same chat for ever. Losing a note only has a chat read again.
+"""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from memory_skill import config
+from memory_skill.errors import ConfigError, StoreError
+from memory_skill.operations.workspace import Workspace
+from memory_skill.store import files
+
+_SAVED = "saved_ns"  # tells which of two copies of a note is the newer
+
+
+def folder(workspace: Workspace) -> Path:
+    return workspace.state / "chats"
+
+
+def load(workspace: Workspace, name: str) -> dict[str, Any]:
+    """A note that is missing or damaged is empty."""
+    found: list[dict[str, Any]] = [{}]
+    for place in _places(workspace):
+        with contextlib.suppress(ConfigError):
+            found.append(config.read_json(place / f"{name}.json"))
+    newest = max(found, key=lambda note: note[_SAVED] if isinstance(note.get(_SAVED), int) else 0)
+    return {key: value for key, value in newest.items() if key != _SAVED}
+
+
+def save(workspace: Workspace, name: str, note: dict[str, Any]) -> None:
+    text = json.dumps(note | {_SAVED: time.time_ns()})
+    paths = [place / f"{name}.json" for place in _places(workspace)]
+    for position, path in enumerate(paths):
+        try:
+            write_private(path, [text])
+        except OSError:
+            continue
+        for older in paths[position + 1 :]:
+            with contextlib.suppress(OSError):
+                older.unlink()
+        return
+    raise StoreError(f"Neither {paths[0].parent} nor a temp folder can be written. Allow writing to one.")
+
+
+def names(workspace: Workspace, prefix: str) -> set[str]:
+    return {path.stem for place in _places(workspace) for path in place.glob(f"{prefix}*.json")}
+
+
+def settle(workspace: Workspace) -> None:
+    """Move the notes that wait in a temp folder to the state folder, if that can be written now."""
+    with contextlib.suppress(StoreError):
+        for name in {path.stem for place in _places(workspace)[1:] for path in place.glob("*.json")}:
+            save(workspace, name, load(workspace, name))
+
+
+def write_private(path: Path, parts: Iterable[str]) -> None:
+    """Replace a file whole or not at all, in a folder that only this user can open."""
+    files.make_folder(path.parent.parent, 0o700)
+    files.make_folder(path.parent, 0o700)
+    temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}{files.TEMPORARY}")
+    try:
+        with temporary.open("x", encoding="utf-8") as stream:
+            stream.writelines(parts)
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _places(workspace: Workspace) -> list[Path]:
+    return [folder(workspace), *(private / "chats" for private in workspace.private)]

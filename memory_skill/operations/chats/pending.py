@@ -1,0 +1,67 @@
+"""The chats of this project that hold something not yet mined."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memory_skill.importers.transcripts.events import AGENT, PERSON, Chat
+from memory_skill.importers.transcripts.excerpts import excerpt
+from memory_skill.importers.transcripts.reading import Reading, Turn
+from memory_skill.operations.chats import catalogue, notes, progress
+from memory_skill.operations.filters import check_count
+from memory_skill.operations.workspace import Workspace
+
+TITLE_BYTES = 100  # with the id and the date, about one line of a terminal
+
+
+class PendingChat(NamedTuple):
+    id: str
+    host: str
+    time: str  # when it was last active
+    title: str  # the first thing typed
+    messages: int  # not yet mined, the person's and the agent's
+    file: str
+
+
+class Pending(NamedTuple):
+    chats: list[PendingChat]
+    more: bool  # there are others past the limit
+
+
+class _Unmined(NamedTuple):
+    first_typed: Turn | None
+    messages: int
+
+
+def pending(workspace: Workspace, limit: int | None, exclude: Sequence[str]) -> Pending:
+    """The caller's own chat is never pending: it is not over yet."""
+    check_count("limit", limit)
+    notes.settle(workspace)
+    excluded = tuple(filter(None, (*exclude, workspace.caller[1])))
+    found: list[PendingChat] = []
+    for time, chat in catalogue.newest_first(workspace):
+        if not chat.id.startswith(excluded) and (row := _row(workspace, chat, time)):
+            if len(found) == limit:
+                return Pending(found, more=True)
+            found.append(row)
+    return Pending(found, more=False)
+
+
+def _row(workspace: Workspace, chat: Chat, time: str) -> PendingChat | None:
+    so_far = progress.load(workspace, chat)
+    if progress.is_finished(so_far, chat):
+        return None
+    unmined = catalogue.read(workspace, chat, functools.partial(_unmined, done=so_far.done))
+    if not (unmined and unmined.first_typed and unmined.messages):
+        return None
+    title = excerpt(unmined.first_typed, catalogue.masker(workspace, chat), TITLE_BYTES).text
+    return PendingChat(chat.id, chat.host, time, " ".join(title.split()), unmined.messages, str(chat.path))
+
+
+def _unmined(reading: Reading, done: int) -> _Unmined:
+    first_typed, messages = None, 0
+    for turn in reading:
+        if turn.role == PERSON and first_typed is None:
+            first_typed = turn
+        messages += turn.role in (PERSON, AGENT) and turn.line > done
+    return _Unmined(first_typed, messages)
