@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -70,3 +71,9 @@ def test_the_skill_is_valid_in_its_folder(tmp_path):
     write(tmp_path / "memory/SKILL.md", (ROOT / "SKILL.md").read_bytes())
 
     assert skills_ref.validate(tmp_path / "memory") == []
+
+
+def test_the_command_reference_is_current():
+    generated = runpy.run_path(str(ROOT / "docs/make_cli_reference.py"))["reference"]()
+
+    assert generated == (ROOT / "docs/cli.md").read_text(encoding="utf-8"), "run docs/make_cli_reference.py"
