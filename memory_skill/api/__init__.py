@@ -4,6 +4,7 @@ Its methods are grouped by subject, one module each. They import their operation
 hook pays only for what it uses.
 """
 
+from memory_skill.api.chats import Chats
 from memory_skill.api.imports import Imports
 from memory_skill.api.reading import Reading
 from memory_skill.api.setup import Setup
@@ -11,7 +12,7 @@ from memory_skill.api.working import Working
 from memory_skill.api.writing import Writing
 
 
-class Memory(Reading, Writing, Imports, Setup, Working):
+class Memory(Reading, Writing, Imports, Setup, Working, Chats):
     """The user scope, and the project around a folder.
 
     `project` is the project's folder or one inside it (default: the working folder). `home` is the user

@@ -109,7 +109,11 @@ class Writing(Base):
         return self._run(lambda w: gate(w, read_plan(plan)))
 
     def apply(self, plan: Mapping[str, Any]) -> Applied:
-        """Commit all the changes of a plan, or none. Applying it again changes nothing."""
-        from memory_skill.operations.plan import apply, read_plan
+        """Commit all the changes of a plan, or none. Applying it again changes nothing.
+
+        A plan whose `session` is a past chat marks that chat as mined.
+        """
+        from memory_skill.operations.chats.mining import apply
+        from memory_skill.operations.plan import read_plan
 
         return self._run(lambda w: apply(w, read_plan(plan)))

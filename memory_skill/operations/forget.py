@@ -11,6 +11,7 @@ from memory_skill.gate.limits import check_plan_size
 from memory_skill.markdown.ids import promoted_id, stem
 from memory_skill.model import FORGOTTEN, PROJECT, USER, Entry, Filter
 from memory_skill.operations.batch import Batch
+from memory_skill.operations.chats.keep import kept_behind
 from memory_skill.operations.commit import commit
 from memory_skill.operations.page import PAGES
 from memory_skill.operations.scrub import scrub
@@ -28,6 +29,7 @@ class Forgotten(NamedTuple):
     pending: list[str]  # hidden at once, but their text stays in a file until the next fold
     in_git_history: bool
     copies: list[str]  # other entries with the same text, which were left
+    kept_chats: list[str]  # kept copies of the chats that the entries came from, which were left too
 
 
 def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
@@ -50,6 +52,7 @@ def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
         [entry.id for entry in entries if _still_written(workspace, entry)],
         any(_in_history(store, [e for e in gone if e.scope == store.scope]) for store in workspace.stores()),
         [twin.id for entry in gone for twin in view.twins(entry)],
+        kept_behind(workspace, gone),
     )
 
 
