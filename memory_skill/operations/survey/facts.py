@@ -15,6 +15,7 @@ MAX_NAME = 80
 MAX_LISTED = 12
 # Deep enough for apps/web and packages/core, without walking a large tree.
 APP_DEPTH = 2
+_README_HEAD = 20_000  # characters; the opening paragraph comes well before
 
 _GENERATED = {"node_modules", "vendor", "venv", "target", "dist", "build", "__pycache__"}
 _NOT_APPS = {"test", "tests", "testdata", "fixtures", "examples", "third_party"}
@@ -55,10 +56,9 @@ def _identity(root: Path, name: str | None, manifests: list[Manifest]) -> Fact |
     languages = " and ".join(dict.fromkeys(m.language for m in manifests if m.language))
     text = f"This project is {' '.join((name or named.name or root.name).split())[:MAX_NAME]}"
     text += f", written in {languages}." if languages else "."
-    if purpose:
-        # Text without spaces, as in Chinese, is one long word, which has to be cut too.
-        text += " " + textwrap.fill(" ".join(purpose.split()), MAX_PURPOSE).split("\n")[0]
-        text += "…" if len(" ".join(purpose.split())) > MAX_PURPOSE else ""
+    # Unlike `shorten`, `wrap` also cuts text without spaces, as Chinese is.
+    if lines := textwrap.wrap(" ".join(purpose.split()), MAX_PURPOSE):
+        text += f" {lines[0]}{'…' if lines[1:] else ''}"
     return Fact(text, source or named.file or "install --name")
 
 
@@ -67,7 +67,7 @@ def _readme(root: Path) -> tuple[str, str]:
     from markdown_it import MarkdownIt
 
     for path in sorted(root.glob("[Rr][Ee][Aa][Dd][Mm][Ee].md")):
-        text = re.sub(r"\A---\n.*?\n---\n", "", read_text(path), flags=re.DOTALL)
+        text = re.sub(r"\A---\n.*?\n---\n", "", read_text(path)[:_README_HEAD], flags=re.DOTALL)
         tokens = MarkdownIt().parse(text)
         for opening, inline in pairwise(tokens):
             if opening.type == "heading_open" and opening.tag != "h1":

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memory_skill.store.text import decode
+
 # Script and target names that mean the same thing in every project.
 TASKS = ("build", "test", "check", "lint", "typecheck", "format", "fmt", "dev", "start", "run")
 
@@ -29,8 +31,8 @@ def read_text(path: Path) -> str:
     """Links are not followed: in a clone they could point at any file of the person's."""
     if path.is_symlink() or not path.is_file():
         return ""
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        return stream.read(MAX_BYTES)
+    with path.open("rb") as stream:
+        return decode(stream.read(MAX_BYTES)).replace("\r\n", "\n")
 
 
 def _get(data: Any, *keys: str, like: Any) -> Any:
@@ -50,9 +52,10 @@ def _python(path: Path, text: str) -> Manifest:
         commands.append("pip install -e .")
     if "build-system" in data:
         commands.append(f"{manager} build" if manager else "python -m build")
-    named = {key: value for key, value in data.items() if key != "project"}, _dependencies(about)
+    # A tool counts when it has settings or is a dependency, not when the description mentions it.
+    named = repr((data | {"project": None}, _dependencies(about)))
     for tool, command in (("pytest", "pytest"), ("ruff", "ruff check ."), ("tox", "tox")):
-        if re.search(rf"""['"]{tool}\b""", repr(named)):
+        if re.search(rf"""['"]{tool}\b""", named):
             commands.append(f"{manager} run {command}" if manager else command)
     return Manifest(path.name, "Python", *_name_and_purpose(about), tuple(commands))
 
@@ -114,6 +117,6 @@ def read_manifests(folder: Path) -> tuple[list[Manifest], list[str]]:
         try:
             if text := read_text(folder / name):
                 manifests.append(READERS[name](folder / name, text))
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             unreadable.append(f"{name} was not scanned: {getattr(error, 'strerror', error)}")
     return manifests, unreadable
