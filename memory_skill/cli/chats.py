@@ -1,0 +1,183 @@
+"""The commands that read past chats: `recent-chats`, `sessions` and `source`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memory_skill.api import Memory
+from memory_skill.api.chats import CHAT_BUDGET
+from memory_skill.cli import console
+from memory_skill.cli.options import Folder, Id, Json, argument, flag, joined, option
+from memory_skill.output.chats import day, fenced, skipped_lines, turn_line
+from memory_skill.output.lines import entry_line, plural
+
+if TYPE_CHECKING:
+    from memory_skill.importers.transcripts.reading import Turn
+    from memory_skill.operations.chats.pending import Pending
+    from memory_skill.operations.chats.recent import Recent
+    from memory_skill.operations.chats.source import Source
+    from memory_skill.operations.chats.strip import Stripped
+
+ChatId = Annotated[str, argument("CHAT", "A chat's id, or the start of it.")]
+Budget = Annotated[int, option("--budget", "TOKENS", f"Show no more than this (default {CHAT_BUDGET}).")]
+
+sessions = typer.Typer(
+    no_args_is_help=True,
+    help="Mine past Claude Code and Codex chats for memories.\n\nExample: memory-skill sessions pending",
+)
+
+
+def recent_chats(
+    days: Annotated[int, option("--days", "N", "How far back to look (default 30).")] = 30,
+    all_projects: Annotated[bool, flag("--all-projects", "Not only this project's chats.")] = False,
+    budget: Budget = CHAT_BUDGET,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Show what you typed in recent Claude Code and Codex chats.
+
+    Example: memory-skill recent-chats --days 7
+    """
+    recent = console.open_memory(path).recent_chats(days=days, budget=budget, all_projects=all_projects)
+    console.emit(as_json, recent, _recent_lines(recent, days, all_projects))
+
+
+def source(id: Id, path: Folder = None, as_json: Json = False) -> None:
+    """Show the passage of the chat that an entry was learned from.
+
+    Example: memory-skill source k3f9
+    """
+    found = console.open_memory(path).source(id)
+    console.emit(as_json, found, _source_lines(found))
+
+
+@sessions.command()
+def pending(
+    limit: Annotated[int, option("--limit", "N", "List no more than this (default 20).")] = 20,
+    exclude: Annotated[list[str] | None, option("--exclude", "CHAT", "Leave out these chats.")] = None,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """List this project's chats that are not yet mined, newest first.
+
+    Example: memory-skill sessions pending --limit 5
+    """
+    found = console.open_memory(path).pending_chats(limit=limit, exclude=joined(exclude))
+    console.emit(as_json, found, _pending_lines(found))
+
+
+@sessions.command()
+def strip(
+    chat: ChatId,
+    budget: Budget = CHAT_BUDGET,
+    after: Annotated[int | None, option("--after", "LINE", "Start after this line, mined or not.")] = None,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Show the unmined part of a chat, without tool noise, secrets or recalled text.
+
+    Example: memory-skill sessions strip 5f0c2a9e
+    """
+    stripped = console.open_memory(path).strip_chat(chat, budget=budget, after=after)
+    console.emit(as_json, stripped, _strip_lines(stripped))
+
+
+@sessions.command()
+def keep(chat: ChatId, path: Folder = None, as_json: Json = False) -> None:
+    """Keep a masked copy of a chat, for when the host has deleted it.
+
+    Example: memory-skill sessions keep 5f0c2a9e
+    """
+    copy = console.open_memory(path).keep_chat(chat)
+    console.emit(as_json, copy, [f"{copy.status}: {console.short(copy.file)}"])
+
+
+@sessions.command()
+def drop(chat: ChatId, path: Folder = None, as_json: Json = False) -> None:
+    """Delete the kept copy of a chat. The host's own file stays.
+
+    Example: memory-skill sessions drop 5f0c2a9e
+    """
+    copy = console.open_memory(path).drop_chat(chat)
+    console.emit(as_json, copy, [f"{copy.status}: {console.short(copy.file)}"])
+
+
+@sessions.command()
+def finish(
+    file: Annotated[str, option("--file", "FILE", "The run record as JSON, or - for standard input.")],
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """End a backfill with its record, which is checked against the plans applied.
+
+    Example: memory-skill sessions finish --file run.json
+    """
+    run = console.open_memory(path).finish_backfill(console.read_json(file))
+    counts = f"{plural(run.chats, 'chat')} mined, {plural(run.added, 'entry', 'entries')} added"
+    console.emit(as_json, run, [f"Recorded: {counts}. {'More are' if run.more else 'No chat is'} pending."])
+
+
+def offer_to_drop(memory: Memory, chats: Sequence[str], *, ask: bool) -> None:
+    """After `forget`: a kept chat may hold the text, but other entries may rest on it too."""
+    for chat in chats:
+        if ask and typer.confirm(f"The kept copy of chat {chat} may hold the text. Drop it?"):
+            memory.drop_chat(chat)
+        else:
+            console.say([f"A kept chat may hold the text. To drop it: memory-skill sessions drop {chat}"])
+
+
+def _turn_lines(turns: Iterable["Turn"]) -> Iterator[str]:
+    return (turn_line(turn.line, turn.role, turn.text) for turn in turns)
+
+
+def _recent_lines(recent: "Recent", days: int, all_projects: bool) -> Iterator[str]:
+    lines = []
+    for chat in recent.chats:
+        lines.append(f"{chat.id} {day(chat.time)} {chat.host}{f' {chat.folder!r}' if all_projects else ''}")
+        lines += _turn_lines(chat.turns)
+    if lines:
+        yield from fenced(lines)
+    elif not recent.left_out:
+        where = "" if all_projects else " in this project (--all-projects looks in the others)"
+        yield f"No Claude Code or Codex chat from the last {plural(days, 'day')}{where}."
+    if recent.left_out:
+        yield f"Left out: {plural(recent.left_out, 'older message')}. A larger --budget shows more."
+    yield from skipped_lines(recent.skipped)
+
+
+def _pending_lines(found: "Pending") -> Iterator[str]:
+    if not found.chats:
+        yield "No chat of this project is waiting to be mined."
+        return
+    yield from fenced(
+        f"{chat.id} {day(chat.time)} {chat.host} ({plural(chat.messages, 'message')}) {chat.title}"
+        for chat in found.chats
+    )
+    if found.more:
+        yield "There are more. A larger --limit lists them."
+
+
+def _strip_lines(stripped: "Stripped") -> Iterator[str]:
+    if stripped.private:
+        yield f"Chat {stripped.id} is marked #private, so nothing of it is shown."
+    elif not stripped.turns:
+        yield f"Chat {stripped.id} has nothing left to mine. --after 0 shows it from the start."
+    else:
+        days = dict.fromkeys(day(turn.time) for turn in (stripped.turns[0], stripped.turns[-1]))
+        yield f"Chat {stripped.id}, {stripped.host}, {' to '.join(days)}"
+        yield from fenced(_turn_lines(stripped.turns))
+    if stripped.left_out:
+        yield f"Left out to fit: {plural(stripped.left_out, 'detail')}."
+    if stripped.more:
+        yield f"The chat goes on. Apply a plan and strip again, or read on with --after {stripped.through}."
+    yield from skipped_lines(stripped.skipped)
+
+
+def _source_lines(found: "Source") -> Iterator[str]:
+    yield entry_line(found.entry)
+    yield f"From {found.host} chat {found.chat}{' (kept)' if found.kept else ''}: {console.short(found.file)}"
+    if found.turns:
+        yield from fenced(_turn_lines(found.turns))
+    else:
+        yield f"Nothing in it matches. To read it all: memory-skill sessions strip {found.chat} --after 0"
