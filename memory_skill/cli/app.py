@@ -49,6 +49,11 @@ COMMANDS = {
         "gate": "plans.gate",
         "apply": "plans.apply",
     },
+    "Past chats": {
+        "recent-chats": "chats.recent_chats",
+        "sessions": "chats.sessions",
+        "source": "chats.source",
+    },
     "Set up": {
         "install init": "setup.install",
         "uninstall": "setup.uninstall",

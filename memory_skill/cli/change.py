@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memory_skill.cli import console
+from memory_skill.cli.chats import offer_to_drop
 from memory_skill.cli.options import Folder, Id, Json, Scope, argument, flag, option
 from memory_skill.errors import UsageError
 from memory_skill.output.lines import entry_line, plural
@@ -83,7 +84,8 @@ def forget(
         console.say(listed)
         typer.confirm(f"Forget {plural(len(chosen), 'entry', 'entries')} for good?", abort=True)
     done = memory.forget([entry.id for entry in chosen], now=now)
-    return console.emit(as_json, done, _forgotten_lines(done))
+    console.emit(as_json, done, _forgotten_lines(done))
+    return None if as_json else offer_to_drop(memory, done.kept_chats, ask=not yes)
 
 
 def _forgotten_lines(done: "Forgotten") -> Iterator[str]:
