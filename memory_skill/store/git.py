@@ -3,9 +3,16 @@
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 _PATIENCE = 20  # seconds; listing the root commits of a very large history takes about ten
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # set when a git hook runs us
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")  # set when a git hook runs us
+
+
+class Ran(NamedTuple):
+    ok: bool
+    out: bytes
+    error: str
 
 
 class Repository:
@@ -59,6 +66,12 @@ class Repository:
 
 def ask(folder: Path, *arguments: str) -> str:
     """Git's answer, or nothing when it has none: memory works without git, and with a broken one."""
+    done = run(folder, *arguments)
+    return done.out.decode(errors="replace").rstrip("\r\n") if done.ok else ""
+
+
+def run(folder: Path, *arguments: str, patience: float = _PATIENCE) -> Ran:
+    """For a caller that needs git's exact bytes, or the reason for a failure."""
     import subprocess
 
     environ = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
@@ -68,11 +81,13 @@ def ask(folder: Path, *arguments: str) -> str:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=environ | {"GIT_OPTIONAL_LOCKS": "0"},
-            timeout=_PATIENCE,
+            timeout=patience,
         )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace").rstrip("\r\n") if done.returncode == 0 else ""
+    except OSError as error:
+        return Ran(False, b"", f"cannot run git: {error.strerror}")
+    except subprocess.TimeoutExpired:
+        return Ran(False, b"", f"git gave no answer in {patience:g} s")
+    return Ran(done.returncode == 0, done.stdout, done.stderr.decode(errors="replace").strip())
 
 
 def _first_line(path: Path) -> str:
