@@ -1,20 +1,25 @@
 """The top-level blocks of a Markdown text, as markdown-it-py sees them.
 
-Three departures from CommonMark keep one bad line from hiding the rest of a file: a fence or comment
-that never closes is a paragraph, HTML other than a comment is a paragraph, and so is very deep nesting.
+A few departures from CommonMark keep one bad line from hiding the rest of a file. A fence or comment that
+never closes is a paragraph, and so is one that only a later entry would close. So are HTML other than a
+comment, very deep nesting, and an entry that a rule below it would turn into a heading.
 """
 
 import re
+from bisect import bisect_left
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, fence, html_block, paragraph
 from markdown_it.token import Token
 
-ITEM, HEADING, PARAGRAPH, COMMENT, OTHER = "item", "heading", "paragraph", "comment", "other"
-_KINDS = {"heading_open": HEADING, "paragraph_open": PARAGRAPH, "html_block": COMMENT}
+from memory_skill.markdown.comment import ends_in_id
+
+ITEM, HEADING, PARAGRAPH, COMMENT, RULE, OTHER = "item", "heading", "paragraph", "comment", "rule", "other"
+_KINDS = {"paragraph_open": PARAGRAPH, "html_block": COMMENT, "hr": RULE}
 _INTERRUPTS = ["paragraph", "blockquote", "list"]
+_CLOSING_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})[ \t]*")
 
 _DEEPEST = 8  # at its own limit of 20, markdown-it drops the rest of the text
 _CHECKED = 3  # bullets at the start of a run that markdown-it still sees: a header comment may end in one
@@ -46,7 +51,7 @@ def split_blocks(lines: list[str], *, shortcut: bool = True) -> tuple[list[Block
     kept.append(len(lines))
     blocks = [block._replace(start=kept[block.start], end=kept[block.end - 1] + 1) for block in found]
     items = {block.start for block in blocks if block.kind == ITEM}
-    if any(run[_CHECKED - 1] not in items for run in runs):
+    if any(unclosed or run[_CHECKED - 1] not in items for run in runs):
         return split_blocks(lines, shortcut=False)
     for run in runs:
         blocks += [Block(ITEM, run[i], run[i + 1]) for i in range(_CHECKED, len(run) - 1)]
@@ -64,11 +69,47 @@ def _runs(lines: list[str]) -> list[list[int]]:
     return [run for run in runs if len(run) > _CHECKED + 1]
 
 
+class _Marks:
+    """The lines that open and close things, so that looking ahead from an opening takes no scan."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self.unclosed: set[int] = set()
+        self.bullets = [n for n, line in enumerate(lines) if line.startswith(("- ", "* ", "+ "))]
+        self.arrows = [n for n, line in enumerate(lines) if "-->" in line]
+        self.comments = [n for n, line in enumerate(lines) if line.startswith(("<!--", "-->"))]
+        self.fences: dict[str, list[int]] = {}
+        for number, line in enumerate(lines):
+            if mark := _CLOSING_FENCE.fullmatch(line):
+                self.fences.setdefault(mark[1], []).append(number)
+
+    def fence_closes(self, start: int, mark: str) -> bool:
+        ends = (_next(numbers, start + 1) for other, numbers in self.fences.items() if other.startswith(mark))
+        end = min(filter(None, ends), default=None)
+        if end is None:
+            return False
+        in_a_bullet = self.lines[end].startswith("  ") and (_next(self.bullets, start) or end) < end
+        return not in_a_bullet or self.lines[start].startswith(" ")
+
+    def comment_end(self, start: int) -> int | None:
+        """The last line of the comment. It may enclose whole entries, if a line of its own closes it."""
+        end = _next(self.arrows, start)
+        if end is None or end == start or not ends_in_id(self.lines[end]):
+            return end
+        outer = _next(self.comments, end + 1)
+        return outer if outer and self.lines[outer].startswith("-->") else None
+
+
+def _next(numbers: list[int], least: int) -> int | None:
+    place = bisect_left(numbers, least)
+    return numbers[place] if place < len(numbers) else None
+
+
 def _parse(lines: list[str]) -> tuple[list[Block], list[int]]:
-    env: dict[str, Any] = {"unclosed": set(), "closers": _closers(lines)}
+    marks = _Marks(lines)
     tokens: list[Token] = []
     parser = _parser()
-    parser.block.parse("\n".join(lines) + "\n", parser, env, tokens)
+    parser.block.parse("\n".join(lines) + "\n", parser, {"marks": marks}, tokens)
     blocks = []
     for number, token in enumerate(tokens):
         if token.map is None:
@@ -77,21 +118,13 @@ def _parse(lines: list[str]) -> tuple[list[Block], list[int]]:
         if token.type == "list_item_open" and token.level == 1:
             blocks.append(Block(ITEM, start, end))
         elif token.type == "heading_open" and token.level == 0:
-            blocks.append(Block(HEADING, start, end, int(token.tag[1]), tokens[number + 1].content))
+            if end - start > 1 and any(map(ends_in_id, lines[start:end])):
+                blocks += [Block(PARAGRAPH, start, end - 1), Block(RULE, end - 1, end)]
+            else:
+                blocks.append(Block(HEADING, start, end, int(token.tag[1]), tokens[number + 1].content))
         elif token.level == 0 and not token.type.endswith("list_open"):
             blocks.append(Block(_KINDS.get(token.type, OTHER), start, end))
-    return blocks, sorted(env["unclosed"])
-
-
-def _closers(lines: list[str]) -> dict[str, int]:
-    """The last line on which each closing mark (```, ~~~~, -->) stands."""
-    closers = {}
-    for number, line in enumerate(lines):
-        if "-->" in line:
-            closers["-->"] = number
-        elif mark := re.fullmatch(r" {0,3}(`{3,}|~{3,})[ \t]*", line):
-            closers[mark[1]] = number
-    return closers
+    return blocks, sorted(marks.unclosed)
 
 
 @cache
@@ -100,6 +133,7 @@ def _parser() -> MarkdownIt:
     parser.block.ruler.before("code", "too_deep", _too_deep)
     parser.block.ruler.at("fence", _closed_fence, {"alt": _INTERRUPTS})
     parser.block.ruler.at("html_block", _closed_comment, {"alt": _INTERRUPTS})
+    parser.block.ruler.getRules("")  # builds its tables now: a thread that met them half built would misread
     return parser
 
 
@@ -113,8 +147,8 @@ def _closed_fence(state: StateBlock, start: int, end: int, silent: bool) -> bool
     if state.level == 0:
         line = _line(state, start)
         mark = line[: len(line) - len(line.lstrip(line[0]))]
-        if not any(last > start and other.startswith(mark) for other, last in state.env["closers"].items()):
-            state.env["unclosed"].add(start)
+        if not state.env["marks"].fence_closes(start, mark):
+            state.env["marks"].unclosed.add(start)
             return False
     return fence(state, start, end, silent)
 
@@ -122,10 +156,15 @@ def _closed_fence(state: StateBlock, start: int, end: int, silent: bool) -> bool
 def _closed_comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if not _line(state, start).startswith("<!--"):
         return False
-    if state.level == 0 and state.env["closers"].get("-->", -1) < start:
-        state.env["unclosed"].add(start)
-        return False
-    return html_block(state, start, end, silent)
+    if state.level or state.is_code_block(start):
+        return html_block(state, start, end, silent)
+    last = state.env["marks"].comment_end(start)
+    if last is None:
+        state.env["marks"].unclosed.add(start)
+    elif not silent:
+        state.line = last + 1
+        state.push("html_block", "", 0).map = [start, last + 1]
+    return last is not None
 
 
 def _line(state: StateBlock, number: int) -> str:

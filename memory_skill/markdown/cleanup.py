@@ -1,8 +1,14 @@
 """The lines of a file as the parser should see them. The file itself keeps every byte."""
 
 import re
+from typing import NamedTuple
 
-_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+_MENDED = {
+    **dict.fromkeys(range(0xD800, 0xE000), "\ufffd"),
+    **{0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)},
+    0: "",
+}
+_YAML_KEY = re.compile(r"[\w\"'][\w\"'. -]*:(?:\s|\Z)")
 _MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})(?: |\Z)")
 
 
@@ -25,16 +31,14 @@ def is_damaged(text: str) -> bool:
 
 def mend(text: str) -> str:
     """Read stray bytes as Windows-1252, and drop the NULs of UTF-16 that was appended to UTF-8."""
-    return text.translate(_STRAY_BYTES | {0: None})
+    return text.translate(_MENDED)
 
 
 def blank_frontmatter(lines: list[str]) -> bool:
     """Blank the YAML at the top, whose lists are not entries. Returns whether there was any."""
-    if (
-        len(lines) < 3
-        or lines[0].rstrip() != "---"
-        or not re.match(r"[\w\"' -]+:(\s|\Z)|# [^\n]*\Z", lines[1])
-    ):
+    if lines[0].rstrip() != "---":
+        return False
+    if not _YAML_KEY.match(next((line for line in lines[1:] if line.strip() and line[0] != "#"), "")):
         return False
     end = next((n for n, line in enumerate(lines) if n and line.rstrip() in ("---", "...")), None)
     if end is None or any("<!-- id:" in line for line in lines[:end]):
@@ -43,21 +47,28 @@ def blank_frontmatter(lines: list[str]) -> bool:
     return True
 
 
-def blank_conflict_markers(lines: list[str]) -> tuple[list[int], set[int]]:
-    """Blank git's markers so that both sides are read.
+class Conflict(NamedTuple):
+    markers: list[int]  # the lines of git's markers
+    ancestor: range  # the lines that show the common ancestor (`diff3` style)
 
-    Returns the line of each conflict, and the lines that show the common ancestor (`diff3` style).
-    """
-    conflicts: list[int] = []
-    ancestor: set[int] = set()
+
+def find_conflicts(lines: list[str]) -> list[Conflict]:
+    """Git's conflicts, and what is left of one that someone began to resolve."""
+    conflicts: list[Conflict] = []
     side = ""
     for number, line in enumerate(lines):
         marker = line[0] if _MARKER.match(line) else ""
-        if marker in ("<", ">") or (marker and side):
-            lines[number] = ""
-            side = "" if marker == ">" else marker
-            if marker == "<":
-                conflicts.append(number)
-        elif side == "|":
-            ancestor.add(number)
-    return conflicts, ancestor
+        if marker == "<" or (marker == ">" and not side):
+            conflicts.append(Conflict([], range(0)))
+        elif not (marker and side):
+            continue
+        markers = conflicts[-1].markers
+        if side == "|" and marker == "=":
+            conflicts[-1] = Conflict(markers, range(markers[-1], number))
+        markers.append(number)
+        side = "" if marker == ">" else marker
+    return conflicts
+
+
+def is_marker(line: str) -> bool:
+    return bool(_MARKER.match(line))

@@ -14,6 +14,7 @@ _LISTS = {"repo": "project_keys", "supersedes": "supersedes", "from": "derived_f
 RESERVED = frozenset(("id", "rev", "text", "status", *_FIGURES, *_NAMES, *_LISTS))
 
 _COMMENT = re.compile(r"<!--\s*((?:id|rev|date|by|agent|supersedes|from):[^<>]*)-->(?!\S)")
+_ID_AT_END = re.compile(r"<!--\s*id:[^<>]*-->\s*\Z")
 _ID = re.compile(r"[0-9a-z][0-9a-z_-]{0,63}(\.[0-9a-z]+)?")
 
 
@@ -27,6 +28,11 @@ def find_comment(content: str) -> re.Match[str] | None:
     return None
 
 
+def ends_in_id(line: str) -> bool:
+    """Whether an entry that has an id ends on this line. In a text that we write, no line looks like that."""
+    return bool(_ID_AT_END.match(line, max(line.rfind("<!--"), 0)))
+
+
 def read_comment(match: re.Match[str], fields: dict[str, Any], notes: list[str]) -> list[str]:
     """Put the comment's keys into `fields`, and return the flags that say how the text is written."""
     flags: list[str] = []
@@ -38,7 +44,8 @@ def read_comment(match: re.Match[str], fields: dict[str, Any], notes: list[str])
         elif key in _NAMES:
             fields[_NAMES[key]] = unquote(written) or None
         elif key in _LISTS:
-            fields[_LISTS[key]] = tuple(unquote(item) for item in written.replace(",", " ").split())
+            items = (written if key == "repo" else written.lower()).replace(",", " ").split()
+            fields[_LISTS[key]] = tuple(map(unquote, items))
         elif key in _FIGURES or key == "rev":
             try:
                 fields[key] = read_figure(key, written)
@@ -71,4 +78,5 @@ def write_comment(entry: Entry, *, shown: Collection[str], flags: Collection[str
 
 
 def _quote(value: str, also: str = "") -> str:
-    return re.sub(rf"[%;<>{also}]|(?<=-)-", lambda match: f"%{ord(match[0]):02X}", value)
+    unsafe = rf"[%;<>{also}\x00-\x1f\x7f-\x9f]|(?<=-)-"
+    return re.sub(unsafe, lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), value)

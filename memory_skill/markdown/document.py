@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from memory_skill.errors import FormatError
 from memory_skill.markdown import cleanup
-from memory_skill.markdown.blocks import COMMENT, HEADING, ITEM, PARAGRAPH, Block, split_blocks
-from memory_skill.markdown.comment import find_comment
+from memory_skill.markdown.blocks import COMMENT, HEADING, ITEM, PARAGRAPH, RULE, Block, split_blocks
+from memory_skill.markdown.comment import ends_in_id, find_comment
 from memory_skill.markdown.entry import Reading, read_entry
 from memory_skill.model import CONTEXTS, ENTITY_SUMMARIES, FORGOTTEN, SECTIONS, Entry, Problem
 
 FORMAT = 1
 FORMAT_COMMENT = f"<!-- memory-skill format: {FORMAT} -->\n"
 _FORMAT = re.compile(r"\s*<!--\s*memory-skill(?::begin)? format:\s*([0-9]{1,9})")
-_BULLET = re.compile(r" {0,3}(?:[-*+]|\d{1,9}[.)])(?: {1,4}(?! )|[ \t]|\Z)")
+_BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?: {1,4}(?! )|[ \t]|\Z)")
 _ALMOST_A_BULLET = re.compile(r"[•·–—]\s|[-*+]\xa0|-[*\[{\w]")
+# A person may use these two headings for notes. A bullet under one that lacks this shape is a memory.
+_SHAPES = {CONTEXTS: r"\A\[[\w-]+\] ", FORGOTTEN: r"status:\s+forgotten"}
 
 
 class Item(NamedTuple):
@@ -29,12 +32,20 @@ class Item(NamedTuple):
     heading: Block | None = None  # the entity's heading, for a summary
     ancestor: bool = False  # in the base part of a merge conflict, so not a memory
 
+    @property
+    def entity(self) -> str | None:
+        return " ".join(self.heading.title.split()) if self.heading else None
+
     def read(self) -> Reading:
-        return read_entry(self.content, self.section, self.heading and " ".join(self.heading.title.split()))
+        return read_entry(self.content, self.section, self.entity)
 
 
 def title(section: str) -> str:
     return section.replace("_", " ").title()
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
 
 
 class Document:
@@ -48,7 +59,10 @@ class Document:
         self.headings: list[tuple[Block, str | None]] = []  # each with the section that it names
         self.problems: list[Problem] = []
         self.has_prose = False
-        self.lines, self._ancestor = self._clean(text)
+        self.conflicts: list[cleanup.Conflict] = []
+        self.lines = self._clean(text)
+        self._ancestor = {number for conflict in self.conflicts for number in conflict.ancestor}
+        self._markers = {number for conflict in self.conflicts for number in conflict.markers}
         self.blocks, self.unclosed = split_blocks(self.lines)
         for number in self.unclosed:
             self._report("unclosed", number, "this fence or comment never closes; close it")
@@ -63,35 +77,45 @@ class Document:
     def entries(self) -> list[Entry]:
         return [entry for _, entry, _ in self.readings()]
 
-    def _clean(self, text: str) -> tuple[list[str], set[int]]:
+    def _clean(self, text: str) -> list[str]:
         lines = cleanup.split_lines(text)
         if cleanup.is_damaged(text):
             first = next(number for number, line in enumerate(lines) if cleanup.is_damaged(line))
             self._report("encoding", first, "not UTF-8, so read as Windows-1252; save the file as UTF-8")
             lines = [cleanup.mend(line) for line in lines]
+        if "\ufeff" in text:  # left by files that were joined
+            lines = [line.lstrip("\ufeff") for line in lines]
         self.has_prose = cleanup.blank_frontmatter(lines)
-        if "<<<<<<<" not in text and ">>>>>>>" not in text:
-            return lines, set()
-        conflicts, ancestor = cleanup.blank_conflict_markers(lines)
-        for number in conflicts:
-            self._report("conflict", number, "unresolved git conflict; both sides are read")
-        return lines, ancestor
+        if "<<<<<<<" in text or ">>>>>>>" in text:
+            self.conflicts = cleanup.find_conflicts(lines)
+            for conflict in self.conflicts:
+                self._report("conflict", conflict.markers[0], "unresolved git conflict; both sides are read")
+            lines = ["" if cleanup.is_marker(line) else line for line in lines]
+        return lines
 
     def _walk(self) -> None:
         section, level = self.section, 0
         entity: Block | None = None
-        open_summary = False  # whether the next block continues the last item
+        summary: list[Block] = []  # the blocks so far under the entity's heading
         for block in self.blocks:
+            if entity and self._is_summary(block):
+                summary.append(block)
+                continue
+            if summary:
+                self._add_summaries(summary, entity)
+                summary = []
             if block.kind == HEADING:
                 section, level, entity = self._enter(block, section, level)
-                open_summary = False
-            elif entity and (block.kind != COMMENT or find_comment(self.lines[block.start])):
-                open_summary = self._add_summary(block, entity, open_summary)
             elif block.kind == ITEM and section:
-                self.items.append(self._bullet(block, section))
+                self._add_bullets(block, section)
             else:
                 self._pass_over(block, section)
-                open_summary = False
+        self._add_summaries(summary, entity)
+
+    def _is_summary(self, block: Block) -> bool:
+        if block.kind == COMMENT:
+            return bool(find_comment(self.lines[block.start]))
+        return block.kind not in (HEADING, RULE)
 
     def _enter(self, heading: Block, section: str | None, level: int) -> tuple[str | None, int, Block | None]:
         """Return the section under this heading, the level that named it, and the entity's heading."""
@@ -109,43 +133,70 @@ class Document:
         self.has_prose = True
         return section, level, None
 
-    def _bullet(self, block: Block, section: str, entity: Block | None = None) -> Item:
-        first = self.lines[block.start]
+    def _add_bullets(self, block: Block, section: str, entity: Block | None = None) -> None:
+        """One bullet is one entry, unless someone has indented others, with their ids, under it."""
+        starts = [block.start]
+        if block.end - block.start > 1:
+            ends = [number for number in range(block.start, block.end) if ends_in_id(self.lines[number])]
+            starts += filter(None, (self._own_bullet(above, last) for above, last in pairwise(ends)))
+        for start, end in pairwise([*starts, block.end]):
+            self.items.append(self._bullet(start, end, section, entity))
+
+    def _own_bullet(self, above: int, last: int) -> int | None:
+        """The first line of the nested bullet that ends on line `last`."""
+        for number in range(last, above, -1):
+            outer = number == last or _indent(self.lines[number]) < _indent(self.lines[last])
+            if outer and _BULLET.match(self.lines[number]):
+                return number
+        return None
+
+    def _bullet(self, start: int, end: int, section: str, entity: Block | None) -> Item:
+        first = self.lines[start]
         marker = _BULLET.match(first)
         bullet = marker[0] if marker else ""
         content = [first[len(bullet) :]]
-        for line in self.lines[block.start + 1 : block.end]:
+        for number in range(start + 1, end):
+            line = self.lines[number]
             # Markdown would pull these into the bullet, but the person meant them to stand after it.
-            if line[:1] == "|" or (line[:1].strip() and content[-1].endswith("-->")):
-                self.has_prose = True
+            if line[:1] == "|" or (line[:1].strip() and content[-1].rstrip().endswith("-->")):
+                self._pass_over(Block(PARAGRAPH, number, end), section)
                 break
-            indent = 1 if line[:1] == "\t" else min(len(bullet), len(line) - len(line.lstrip(" ")))
-            content.append(line[indent:])
+            indent = min(len(bullet), _indent(line))
+            content.append(line[1:] if line[:1] == "\t" and "\t" not in bullet[:1] else line[indent:])
         while len(content) > 1 and not content[-1].strip():
             content.pop()
-        end = block.start + len(content)
-        return Item(
-            block.start, end, section, "\n".join(content), bullet, entity, block.start in self._ancestor
-        )
+        text = "\n".join(content)
+        if section in _SHAPES and self.section and not re.search(_SHAPES[section], text):
+            section = self.section
+        return Item(start, start + len(content), section, text, bullet, entity, start in self._ancestor)
 
-    def _add_summary(self, block: Block, entity: Block, is_open: bool) -> bool:
-        """Under an entity's heading, all up to our comment is one entry. Returns whether it is still open."""
-        if block.kind == ITEM and not is_open:
-            item = self._bullet(block, ENTITY_SUMMARIES, entity)
-            if find_comment(item.content):
-                self.items.append(item)
-                return False
-        start = self.items.pop().start if is_open else block.start
-        for number in range(block.start, block.end):
-            closes = bool(find_comment(self.lines[number]))
-            if closes or number == block.end - 1:
-                if content := "\n".join(self.lines[start : number + 1]).rstrip():
-                    end = start + content.count("\n") + 1
-                    self.items.append(
-                        Item(start, end, ENTITY_SUMMARIES, content, "", entity, start in self._ancestor)
-                    )
-                start, is_open = number + 1, bool(content) and not closes
-        return is_open
+    def _add_summaries(self, blocks: list[Block], entity: Block | None) -> None:
+        """Under an entity's heading, all up to our comment is one entry. A conflict's sides are apart."""
+        start: int | None = None
+        for place, block in enumerate(blocks):
+            if start is None and block.kind == ITEM and self._has_comment(block):
+                self._add_bullets(block, ENTITY_SUMMARIES, entity)
+                continue
+            for number in range(block.start, block.end):
+                if start is None and self.lines[number].strip():
+                    start = number
+                if start is not None and find_comment(self.lines[number]):
+                    self._add_summary(start, number + 1, entity)
+                    start = None
+            following = blocks[place + 1].start if place + 1 < len(blocks) else None
+            if start is not None and (
+                following is None or not self._markers.isdisjoint(range(block.start, following))
+            ):
+                self._add_summary(start, block.end, entity)
+                start = None
+
+    def _has_comment(self, block: Block) -> bool:
+        return bool(find_comment("\n".join(self.lines[block.start : block.end])))
+
+    def _add_summary(self, start: int, end: int, entity: Block | None) -> None:
+        content = "\n".join(self.lines[start:end]).rstrip()
+        end = start + content.count("\n") + 1
+        self.items.append(Item(start, end, ENTITY_SUMMARIES, content, "", entity, start in self._ancestor))
 
     def _pass_over(self, block: Block, section: str | None) -> None:
         stamp = _FORMAT.match(self.lines[block.start]) if block.kind == COMMENT else None

@@ -2,12 +2,16 @@
 
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from memory_skill.markdown.blocks import HEADING
+from memory_skill.errors import StoreError
 from memory_skill.markdown.document import FORMAT_COMMENT, Document, Item, title
 from memory_skill.markdown.entry import summary_heading, write_entry
 from memory_skill.model import Entry
+
+# Ends a list or a paragraph and shows nothing. It goes where an edit would make neighbours run together.
+_APART = "<!-- -->\n"
 
 
 def line_ending(text: str) -> str:
@@ -22,13 +26,16 @@ def write_document(entries: Iterable[Entry]) -> str:
 
 
 class Edit:
-    """Collects changes to one document; `text` makes them."""
+    """Collects changes to one document; `text` or `checked_text` makes them."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
+        self._raw = io.StringIO(document.text, newline="").readlines()
         self._replaced: dict[int, tuple[int, str]] = {}  # first line: (end, new lines)
-        self._inserted: dict[int, str] = {}  # new lines to go before this line
+        self._inserted: list[tuple[int, str]] = []  # new lines, each with the line that they go before
+        self._opened: list[tuple[int, str]] = []  # the same, for new sections
         self._removed: set[int] = set()
+        self._written: list[Entry] = []
 
     def remove(self, item: Item) -> None:
         self._removed.add(item.start)
@@ -39,40 +46,70 @@ class Edit:
 
     def replace(self, item: Item, entry: Entry) -> None:
         """Write `entry` in the item's place, with the person's marker and wrapping if those read the same."""
-        if (summary_heading(entry) or "")[4:-1] != (item.heading.title if item.heading else ""):
+        if (entry.entities[0] if summary_heading(entry) else None) != item.entity:
             self.remove(item)
             self.insert([entry])
             return
         written = write_entry(entry, bullet=item.bullet, wrapped=item.read().written)
         heading = f"## {title(entry.section)}\n{summary_heading(entry) or ''}"
         if Document(heading + written, entry.section).entries() != [entry]:
-            written = write_entry(entry, bullet=item.bullet.expandtabs(4) or "- ")
+            written = write_entry(entry, bullet=_plain(item.bullet))
         self._replaced[item.start] = (item.end, written)
+        self._written.append(entry)
 
     def insert(self, entries: Iterable[Entry]) -> None:
         """Each goes before the first entry of its section that is not newer. Equal dates keep this order."""
         for section, group in _by_section(entries).items():
-            items = [item for item in self.document.items if item.section == section and not item.ancestor]
+            self._written += group
             group.sort(key=lambda entry: entry.date or "", reverse=True)
+            items = [item for item in self.document.items if item.section == section and not item.ancestor]
             if not items:
                 self._open_section(section, group)
                 continue
-            position = 0
-            for entry in group:
-                while position < len(items) and _date(items[position]) > (entry.date or "9"):
-                    position += 1
-                self._insert_beside(entry, items[min(position, len(items) - 1)], before=position < len(items))
+            # An entity's heading claims all that stands below it, so bullets keep to bullets.
+            bullets = [entry for entry in group if not summary_heading(entry)]
+            if plain := [item for item in items if not item.heading]:
+                for entry, item, before in _places(bullets, plain):
+                    self._add(item.start if before else item.end, _write([entry], _plain(item.bullet)))
+            elif bullets and items[0].heading:
+                self._add(items[0].heading.start, _write(bullets) + "\n")
+            summaries = [entry for entry in group if summary_heading(entry)]
+            for entry, item, before in _places(summaries, [i for i in items if i.heading] or items[-1:]):
+                if before and item.heading:
+                    self._add(item.heading.start, _write([entry]) + "\n")
+                else:
+                    self._add(self._section_end(item.start), "\n" + _write([entry]))
 
-    def text(self) -> str:
-        raw = io.StringIO(self.document.text, newline="").readlines()
+    def checked_text(self, parse: Callable[[str], Document]) -> str:
+        """The edited text, once `parse` finds in it what was written and every other entry as it was."""
+        for apart in (False, True):
+            text = self.text(apart=apart)
+            if text == self.document.text or self._is_made_in(parse(text)):
+                return text
+        raise StoreError(
+            f"The Markdown in {self.document.name} would swallow entries if it were changed. "
+            "Mend what `memory-skill validate` reports."
+        )
+
+    def text(self, *, apart: bool = False) -> str:
+        """`apart` sets each change off from the lines around it."""
+        raw = self._raw
         newline = line_ending(self.document.text)
         replaced = self._replaced | self._emptied_headings()
+        inserted: dict[int, list[str]] = {}
+        for number, written in (*self._inserted, *self._opened):
+            inserted.setdefault(number if apart else self._above_conflict(number), []).append(written)
         pieces: list[str] = []
         position = 0
-        for number in sorted({*replaced, *self._inserted}):
+        for number in sorted({*replaced, *inserted}):
             pieces += raw[position:number]
             end, written = replaced.get(number, (number, ""))
-            if new := self._inserted.get(number, "") + written:
+            parts = [*inserted.get(number, ()), written]
+            if (
+                new := "".join(part + _APART for part in ["", *filter(None, parts)])
+                if apart
+                else "".join(parts)
+            ):
                 if pieces and not pieces[-1].endswith(("\n", "\r")):
                     pieces.append(newline)
                 pieces.append(new.replace("\n", newline))
@@ -80,6 +117,21 @@ class Edit:
                 end += 1  # one blank line is enough where something stood between two
             position = max(position, end)
         return "".join(pieces + raw[position:])
+
+    def _is_made_in(self, edited: Document) -> bool:
+        kept = Counter(_key(item) for item in self.document.items if item.start not in self._replaced)
+        new = []
+        for item in edited.items:
+            if kept[key := _key(item)]:
+                kept[key] -= 1
+            else:
+                new.append(item.read().entry)
+        return not kept.total() and Counter(map(_gist, new)) == Counter(map(_gist, self._written))
+
+    def _above_conflict(self, number: int) -> int:
+        """Whoever resolves a conflict drops one side, and would drop a new entry with it."""
+        spans = (conflict.markers for conflict in self.document.conflicts)
+        return next((markers[0] for markers in spans if markers[0] < number <= markers[-1]), number)
 
     def _emptied_headings(self) -> dict[int, tuple[int, str]]:
         """The headings of entities whose last summary is removed."""
@@ -89,37 +141,31 @@ class Edit:
         kept = {heading for heading, removed in summaries if not removed}
         return {heading.start: (heading.end, "") for heading, _ in summaries if heading not in kept}
 
-    def _insert_beside(self, entry: Entry, item: Item, *, before: bool) -> None:
-        bullet = item.bullet if re.fullmatch(r" *[-*+] +", item.bullet) else _indent(item.bullet) + "- "
-        written = _write([entry], bullet)
-        if summary_heading(entry) and not item.heading:
-            # A heading would claim the plain bullets below it, so it goes after the last of them.
-            last = [other for other in self.document.items if other.section == item.section][-1]
-            self._add(last.end, "\n" + _write([entry]))
-        elif item.heading:
-            self._add(
-                *((item.heading.start, _write([entry]) + "\n") if before else (item.end, "\n" + written))
-            )
-        else:
-            self._add(item.start if before else item.end, written)
+    def _section_end(self, start: int) -> int:
+        """Past the last line that is not blank, between line `start` and the next heading."""
+        starts = (heading.start for heading, _ in self.document.headings)
+        return self._above_blanks(next((other for other in starts if other > start), len(self._raw)))
+
+    def _above_blanks(self, end: int) -> int:
+        while end and not self._raw[end - 1].strip():
+            end -= 1
+        return end
 
     def _open_section(self, section: str, entries: Sequence[Entry]) -> None:
         document = self.document
         heading = next((block for block, named in document.headings if named == section), None)
-        starts = [block.start for block in document.blocks if block.kind == HEADING]
-        end = next((start for start in starts if heading and start > heading.start), len(document.lines))
-        # Our comment or fence would close one that was left open, and so hide the entry inside it.
+        end = self._section_end(heading.start if heading else len(self._raw))
+        # Our text might close a comment or fence that was left open, and so be hidden inside it.
         if document.unclosed and document.unclosed[0] < end:
-            end = document.unclosed[0]
+            end = self._above_blanks(document.unclosed[0])
             heading = heading if heading and heading.start < end else None
-        following = "\n" if end < len(document.lines) and document.lines[end - 1].strip() else ""
-        while end and not document.lines[end - 1].strip():
-            end -= 1
+        following = "\n" if end < len(self._raw) and self._raw[end].strip() else ""
         opening = "" if heading else f"## {title(section)}\n\n"
-        self._add(end, ("\n" if end else "") + opening + _write(entries) + following)
+        self._add(end, ("\n" if end else "") + opening + _write(entries) + following, last=not heading)
 
-    def _add(self, number: int, written: str) -> None:
-        self._inserted[number] = self._inserted.get(number, "") + written
+    def _add(self, number: int, written: str, *, last: bool = False) -> None:
+        """`last` is for a new heading, which would claim whatever else is added below it."""
+        (self._opened if last else self._inserted).append((number, written))
 
 
 def _by_section(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -135,10 +181,29 @@ def _write(entries: Sequence[Entry], bullet: str = "- ") -> str:
     return "\n".join(filter(None, ["".join(bullets), *summaries]))
 
 
+def _places(entries: Sequence[Entry], items: Sequence[Item]) -> Iterator[tuple[Entry, Item, bool]]:
+    """For entries that come newest first: the item that each goes beside, and whether before it."""
+    position = 0
+    for entry in entries:
+        while position < len(items) and _date(items[position]) > (entry.date or "9"):
+            position += 1
+        yield entry, items[min(position, len(items) - 1)], position < len(items)
+
+
 def _date(item: Item) -> str:
     entry = item.read().entry
     return (entry and entry.date) or ""
 
 
-def _indent(bullet: str) -> str:
-    return bullet[: len(bullet) - len(bullet.lstrip(" "))]
+def _plain(bullet: str) -> str:
+    """The person's marker if any text can follow it, else a dash at the same depth."""
+    bullet = bullet.expandtabs(4)
+    return bullet if re.fullmatch(r" *[-*+] +", bullet) else " " * (len(bullet) - len(bullet.lstrip())) + "- "
+
+
+def _key(item: Item) -> tuple[str, str | None, str]:
+    return item.section, item.entity, item.content
+
+
+def _gist(entry: Entry | None) -> object:
+    return entry and (entry.id, entry.section, entry.text, entry.entities)

@@ -76,4 +76,8 @@ def write_entry(entry: Entry, *, bullet: str = "- ", wrapped: str | None = None)
 
 def summary_heading(entry: Entry) -> str | None:
     """The heading line of an entity summary; None for any other entry."""
-    return f"### {entry.entities[0]}\n" if entry.section == ENTITY_SUMMARIES and entry.entities else None
+    if entry.section != ENTITY_SUMMARIES or not entry.entities:
+        return None
+    name = entry.entities[0]
+    closing = "" if name.rpartition(" ")[2].strip("#") else " #"  # Markdown drops a last word of hashes
+    return f"### {name}{closing}\n"

@@ -1,7 +1,8 @@
 """Entry ids.
 
 An id is eight random characters and two that depend on the text. When a line is copied by hand and
-reworded, those two tell which text the id was made for, whatever order the lines are in.
+reworded, those two tell which text the id was made for, whatever order the lines are in. The third
+character is a digit, so that no id is a word.
 """
 
 import hashlib
@@ -25,12 +26,13 @@ def text_digest(text: str) -> str:
 
 
 def new_id(text: str) -> str:
-    return os.urandom(8).translate(_AS_ALPHABET).decode() + text_digest(text)[:2]
+    return stable_id(os.urandom(16).hex(), text)
 
 
 def stable_id(seed: str, text: str) -> str:
     """An id that comes out the same each time, so that doing something twice adds nothing."""
-    return short_hash(seed) + text_digest(text)[:2]
+    head = short_hash(seed)
+    return f"{head[:2]}{_ALPHABET.index(head[2]) % 10}{head[3:]}{text_digest(text)[:2]}"
 
 
 def derived_id(entry: Entry) -> str:

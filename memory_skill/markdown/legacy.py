@@ -13,8 +13,6 @@ from memory_skill.model import BELIEFS, ENTITY_SUMMARIES, WORLD_KNOWLEDGE, Entry
 
 _GENERATED = "<!-- Curated subset"
 _PREVIEWED = (WORLD_KNOWLEDGE, BELIEFS, ENTITY_SUMMARIES)
-# That tool drops brackets from its previews and cuts them short, so a few words may be missing or broken.
-_SHARE_OF_WORDS = 0.8
 
 
 def read_master(text: str, name: str = "") -> Document:
@@ -46,7 +44,7 @@ def without_generated(text: str, entries: Iterable[Entry]) -> str:
 def without_entries(text: str, entries: Sequence[Entry]) -> str:
     """A copy of a master without these entries, and without anyone's previews of them."""
     edit = _removing_previews(text, entries if is_generated(text) else ())
-    texts = {text_digest(entry.text) for entry in entries}
+    texts = {entry.meta.get("of") or text_digest(entry.text) for entry in entries}
     for item, entry, _ in edit.document.readings():
         if text_digest(entry.text) in texts:
             edit.remove(item)
@@ -73,11 +71,11 @@ def without_empty_sections(text: str) -> str:
 def _removing_previews(text: str, entries: Iterable[Entry]) -> Edit:
     document = Document(without_block(text), None)
     document.text = text
-    known = [set(_words(" ".join((entry.text, *entry.entities)))) for entry in entries]
+    known = [_words(" ".join((*entry.entities[:1], entry.text))) for entry in entries]
     edit = Edit(document)
     for item in filter(_is_preview, document.items):
-        words = _words(item.content)
-        if any(sum(word in other for word in words) >= _SHARE_OF_WORDS * len(words) for other in known):
+        words = _words(re.sub(r"(?<!\S)\S*…\Z", "", item.content))
+        if any(_is_within(words, other) for other in known):
             edit.remove(item)
     return edit
 
@@ -87,4 +85,11 @@ def _is_preview(item: Item) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", re.sub(r"\w+…\Z", "", text).casefold())
+    """That tool drops what stands in square brackets."""
+    return re.findall(r"\w+", re.sub(r"\[[^][]*\]", "", text).casefold())
+
+
+def _is_within(words: list[str], others: list[str]) -> bool:
+    """A preview leaves words out, but never adds or changes one: a line that does was typed."""
+    rest = iter(others)
+    return all(word in rest for word in words)

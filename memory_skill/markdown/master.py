@@ -3,8 +3,10 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
+from memory_skill.markdown.cleanup import find_conflicts, is_marker
 from memory_skill.markdown.document import FORMAT
 from memory_skill.markdown.edit import line_ending
 
@@ -22,8 +24,15 @@ _INTRO = (
     "*To add a memory by hand, add a bullet to one of the linked files.*",
 )
 _TITLES = ("Pinned", "Open work", "World knowledge", "Beliefs", "Entity summaries")
+
+# A preview is known by its id, so that a typed "- `make` needs Python" is not taken for one.
+# One whose id was made up by hand carries a mark.
+_GENERATED_ID = r"(?=[a-z]*[0-9])[0-9a-hjkmnp-tv-z]{10}(?:\.[0-9a-z]{6})?"
+_MARK = " <!-- preview -->"
+_LINKS = r"\[[^][]*\.md\]\(.*\)"
 _OURS = re.compile(
-    rf"\s*\Z|### ({'|'.join(_TITLES)})\Z|- `[\w.-]+` |\*(\d+ more|Full text|Also)\b.*\*\Z|([<=>|])\3{{6}}"
+    rf"### (?:{'|'.join(_TITLES)})|[-*+] +`{_GENERATED_ID}` .*|.*{_MARK}"
+    rf"|\*(?:\d+ more|(?:\d+ more in|Full text in|Also:) {_LINKS})\.\*"
 )
 
 
@@ -36,9 +45,7 @@ class Group(NamedTuple):
 
 def write_block(groups: Sequence[Group], others: Sequence[str], limits: Mapping[str, int]) -> str:
     """`others` are links to the files that have no previews. `limits` are recorded for the next write."""
-    previews = [
-        [f"- `{id}` {preview(text)}" for id, text in group.previews[:_MOST_PREVIEWS]] for group in groups
-    ]
+    previews = [[_line(id, text) for id, text in group.previews[:_MOST_PREVIEWS]] for group in groups]
     while sum(map(len, previews)) > _MOST_PREVIEWS or sum(map(_size, previews)) > _MOST_BYTES:
         max(previews, key=_size).pop()
 
@@ -87,31 +94,49 @@ def with_block(text: str, block: str) -> str:
 
 
 def without_block(text: str) -> str:
-    """The text with our lines blanked, so that line numbers hold. The format comment stays."""
+    """The text with our lines blanked, so that line numbers hold.
+
+    The format comment stays, and so does the heading, which ends whatever section stands above it.
+    """
     lines = io.StringIO(text, newline="").readlines()
     ours, _ = _find(lines)
     return "".join(
-        line[len(line.rstrip("\r\n")) :] if number in ours and not line.startswith(_BEGIN) else line
+        " " + line[len(line.rstrip("\r\n")) :]
+        if number in ours and not line.startswith((_BEGIN, _INTRO[0]))
+        else line
         for number, line in enumerate(lines)
     )
 
 
-def _find(lines: list[str]) -> tuple[set[int], bool]:
+def _find(raw: list[str]) -> tuple[set[int], bool]:
     """The lines that we wrote, and whether anyone typed others among them."""
+    lines = [re.sub(r"\A_(.*)_\Z", r"*\1*", line.rstrip()) for line in raw]  # as Prettier leaves them
     ours: set[int] = set()
-    typed = inside = False
-    last_end = max((n for n, line in enumerate(lines) if line.startswith(_END)), default=-1)
-    for number, raw in enumerate(lines):
-        line = raw.rstrip()
-        if line.startswith(_BEGIN) or line == _END:
+    typed: list[int] = []
+    inside = False
+    last_end = max((n for n, line in enumerate(lines) if line == _END), default=-1)
+    for number, line in enumerate(lines):
+        lost_marker = line == _INTRO[0] and _INTRO[2] in lines[number + 1 : number + 3]
+        if line.startswith(_BEGIN) or line == _END or lost_marker:
             inside = line != _END
             ours.add(number)
-        elif inside and (line in _INTRO or _OURS.match(line)):
+        elif inside and (line in _INTRO or _OURS.fullmatch(line) or is_marker(line)):
             ours.add(number)
         elif inside:
-            typed = True
+            typed.append(number)
             inside = number < last_end  # with no end marker, the block ends where our lines do
-    return ours, typed
+    for markers, _ in find_conflicts(lines):
+        sides = {*range(markers[0], markers[-1])}.difference(markers)
+        if not ours.isdisjoint(markers) or (sides and sides <= ours):
+            ours.update(markers)
+    for above, below in pairwise(typed):
+        if not any(lines[above + 1 : below]):
+            ours.difference_update(range(above, below))  # blank lines between typed ones are theirs
+    return ours, bool(typed)
+
+
+def _line(id: str, text: str) -> str:
+    return f"- `{id}` {preview(text) or '…'}{'' if re.fullmatch(_GENERATED_ID, id) else _MARK}"
 
 
 def _link(target: str) -> str:

@@ -1,10 +1,10 @@
 """What several lines with one id mean. The answer never depends on their order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memory_skill.markdown.ids import stem, text_digest
-from memory_skill.model import FORGOTTEN, LIVE, Entry
+from memory_skill.model import FORGOTTEN, LIVE, RETRACTED, Entry
 
 _LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files", "derived_from")
 
@@ -32,35 +32,55 @@ def merge(lines: Sequence[Entry]) -> list[tuple[Entry, list[int]]]:
         texts.setdefault(digest, []).append(place)
     if "" in texts:  # a tombstone that names no text hides them all
         texts = {"": list(range(len(lines)))}
-    claims = [digest for digest, places in texts.items() if all(lines[p].id == base for p in places)]
-    owner = min(claims, key=lambda digest: (digest[:2] != base[-2:], digest), default=None)
-
+    ids = _ids(base, {digest: max(lines[p].id for p in places) for digest, places in texts.items()})
     merged = []
     for digest, places in sorted(texts.items()):
         places.sort(key=lambda place: _precedence(lines[place]), reverse=True)
-        id = base if digest == owner or not digest else f"{base}.{digest}"
-        merged.append((_unite([lines[place] for place in places])._replace(id=id), places))
+        merged.append((_unite([lines[place] for place in places])._replace(id=ids[digest]), places))
     return merged
 
 
-def _precedence(line: Entry) -> tuple[bool, int, str, str]:
-    return line.status == FORGOTTEN, line.rev, line.updated or "", repr(line)
+def _ids(base: str, claims: Mapping[str, str]) -> dict[str, str]:
+    """The id of each text, given by its digest. It keeps the one it claims unless another has more right."""
+    ids: dict[str, str] = {}
+    taken = set()
+    for digest in sorted(claims, key=lambda digest: (digest[:2] != base[-2:], digest)):
+        claim = claims[digest] if digest else base
+        is_free = claim not in taken and (claim == base or claim.partition(".")[2] not in claims)
+        ids[digest] = claim if is_free else f"{base}.{digest}"
+        taken.add(ids[digest])
+    return ids
+
+
+def _precedence(line: Entry) -> tuple[Any, ...]:
+    """What is united counts last, so that a merged line ranks as its winner did."""
+    figures = (line.rev, line.updated or "", line.confidence or 0, line.sources or 0)
+    names = (line.date, line.author, line.agent, line.session, line.branch, line.project)
+    rest = (line.section, line.text, line.project_keys, line.confidence is None, line.sources is None)
+    return line.status == FORGOTTEN, figures, [name or "" for name in names], rest, repr(line)
 
 
 def _unite(lines: list[Entry]) -> Entry:
-    """The first line wins. A death, or a correction, holds whichever `rev` recorded it."""
+    """The first line wins. A death, or a correction, holds whichever `rev` recorded it.
+
+    Where lines of one `rev` differ in a single value the greatest is taken, so that merging them in
+    steps, as folds on several clones do, comes to the same.
+    """
     winner = lines[0]
     fields: dict[str, Any] = {"supersedes": _union(lines, "supersedes")}
     if winner.status == FORGOTTEN:
         return winner._replace(**fields)
-    if dead := next((line for line in lines if line.status != LIVE), None):
+    if deaths := [line for line in lines if line.status != LIVE]:
+        dead = max(deaths, key=lambda line: (line.status == RETRACTED, line.status, line.reason or ""))
         fields.update(status=dead.status, reason=dead.reason)
     ties = [line for line in lines if line.rev == winner.rev]
     fields |= {field: _union(ties, field) for field in _LISTS}
     for field in ("tags", "meta"):
-        fields[field] = {key: value for line in reversed(ties) for key, value in getattr(line, field).items()}
+        pairs = [pair for line in ties for pair in getattr(line, field).items()]
+        fields[field] = dict(pairs) | dict(sorted(pairs))
     for field in ("context", "outcome", "kind", "topic", "pinned"):
-        fields[field] = next(filter(None, (getattr(line, field) for line in ties)), getattr(winner, field))
+        values = (getattr(line, field) for line in ties)
+        fields[field] = max(filter(None, values), default=getattr(winner, field))
     return winner._replace(**fields)
 
 

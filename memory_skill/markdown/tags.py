@@ -36,18 +36,22 @@ _TAG = re.compile(rf"\{{({KEY}) ?:((?:[^{{}}\\]++|\\.)*+)\}}(?:\s+|(?=\{{)|\Z)",
 def read_tags(content: str, fields: dict[str, Any], notes: list[str]) -> int:
     """Put the tags that open `content` into `fields`, and return where the text starts."""
     position = 0 if content[:1] in "[{" else _read_date(content, fields, notes)
+    found: dict[str, list[str]] = {}
     while True:
         if tag := _TAG.match(content, position):
-            _read_tag(tag[1].lower(), tag[2], fields)
+            found.setdefault(tag[1].lower(), []).append(tag[2])
             position = tag.end()
         elif "context" not in fields and (context := _CONTEXT.match(content, position)):
             # `[JDK11] Fix the build` is a title, not a context.
             if not (context[1].islower() or context[1].lower() in BUILTIN_CONTEXTS):
-                return position
+                break
             fields["context"] = context[1].lower()
             position = context.end()
         else:
-            return position
+            break
+    for name, values in found.items():
+        _read_tag(name, values, fields)
+    return position
 
 
 def starts_like_a_tag(text: str) -> bool:
@@ -86,13 +90,14 @@ def _read_date(content: str, fields: dict[str, Any], notes: list[str]) -> int:
     return match.end()
 
 
-def _read_tag(name: str, written: str, fields: dict[str, Any]) -> None:
+def _read_tag(name: str, values: list[str], fields: dict[str, Any]) -> None:
+    """A tag that stands twice holds both values, or the last where there is room for one."""
     if name in _FIELDS and name not in _SINGLE:
+        written = ",".join(values)
         items = re.findall(r"(?:[^,\\]|\\.)+", written, re.S) if "\\" in written else written.split(",")
-        known = fields.get(_FIELDS[name], ())
-        fields[_FIELDS[name]] = tuple(dict.fromkeys((*known, *filter(None, map(_unescape, items)))))
+        fields[_FIELDS[name]] = tuple(dict.fromkeys(filter(None, map(_unescape, items))))
         return
-    value = _unescape(written)
+    value = _unescape(values[-1])
     if name in _SINGLE:
         fields[name] = (value if name == "topic" else value.lower()) or None
     elif name == "pinned":
@@ -100,8 +105,7 @@ def _read_tag(name: str, written: str, fields: dict[str, Any]) -> None:
     elif name in _DEATHS:
         fields.update(status=name, reason=value or None)
     else:
-        others = fields.setdefault("tags", {})
-        others[name] = f"{others[name]}, {value}" if name in others else value
+        fields.setdefault("tags", {})[name] = ", ".join(map(_unescape, values)).rstrip()
 
 
 def _escape(value: str, also: str = "") -> str:

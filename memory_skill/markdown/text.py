@@ -7,11 +7,12 @@ from memory_skill.markdown.figures import find_figures
 from memory_skill.markdown.tags import starts_like_a_tag
 
 LINES = "lines"  # flag: every line break in the text is meant
-ESCAPED = "escaped"  # flag: control characters and ampersands are written as &#x..;
+ESCAPED = "escaped"  # flag: control characters, ampersands and the `<` of `<!-- id:` are written as &#x..;
 
-# Git takes a file with these for binary, and editors drop or convert them.
-_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff"
+# Git takes a file with these for binary, and editors drop or convert them. An id in a file is always ours.
+_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|<(?=!--\s*id:)"
 _RULE = re.compile(r"[-*_ \t]+\n")  # after a bullet, this first line would draw a horizontal rule
+_DASH = re.compile(r"[-–—](?:\s|\Z)")  # after a date, this would read as a separator
 _BLOCK_START = re.compile(r"\s*(?:[-*+]\s|\d{1,9}[.)]\s|#{1,6}\s|[>|]|```|~~~)")
 
 
@@ -23,9 +24,9 @@ def normalise(text: str) -> str:
 def write_text(text: str) -> tuple[str, list[str]]:
     """Return the text as it is written, and the flags that the comment must carry."""
     flags = [LINES] if "\n" in text else []
-    if re.search(f"[{_UNSAFE}]", text):
+    if re.search(_UNSAFE, text):
         flags.append(ESCAPED)
-        text = re.sub(f"[&{_UNSAFE}]", lambda match: f"&#x{ord(match[0]):x};", text)
+        text = re.sub(f"&|{_UNSAFE}", lambda match: f"&#x{ord(match[0]):x};", text)
     if figures := find_figures(text):
         text = f"{text[: figures.start()]}\\{text[figures.start() :]}"
     return ("\\" + text if _needs_backslash(text) else text), flags
@@ -45,7 +46,7 @@ def read_text(written: str, flags: Collection[str]) -> str:
 
 def _needs_backslash(text: str) -> bool:
     bare = text.lstrip("\\")
-    return bool(_RULE.match(bare)) or starts_like_a_tag(bare)
+    return bool(_RULE.match(bare) or _DASH.match(bare)) or starts_like_a_tag(bare)
 
 
 def _unwrap(written: str) -> str:

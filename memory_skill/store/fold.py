@@ -5,11 +5,11 @@ which reads as one.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from memory_skill.errors import StoreError
 from memory_skill.markdown.document import Document, Item
-from memory_skill.markdown.edit import Edit, write_document
+from memory_skill.markdown.edit import Edit, line_ending, write_document
 from memory_skill.markdown.ids import stem
 from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, Entry
@@ -83,20 +83,18 @@ class Fold:
     def _save(self, source: str, edit: Edit, additions: Sequence[Entry]) -> None:
         file, document = self.loaded[source]
         edit.insert(additions)
-        text = edit.text()
-        if is_fragment(source) and not document.has_prose and not self.store.parse(source, text).items:
+        if is_fragment(source) and not document.has_prose and not self.store.parse(source, edit.text()).items:
             if files.read_bytes(file.path) not in (file.data, None):
                 raise files.ChangedError(f"{file.path} keeps changing while it is folded. Try again.")
             files.remove(file.path)
-        elif text != file.text:
-            _check_arrival(self.store.parse(source, text), additions)
+        elif (text := edit.checked_text(partial(self.store.parse, source))) != file.text:
             files.save(file, text)
 
     def _add(self, source: str, entries: Sequence[Entry]) -> list[Prepended]:
         file = files.read(self.store.path(source))
         if not file.text.strip():
             ordered = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
-            files.save(file, file.text + write_document(ordered))
+            files.save(file, file.text + write_document(ordered).replace("\n", line_ending(file.text)))
             return []
         if (cut := file.text.find("\n- ", _HEAD_CHARACTERS) + 1) and (
             on_top := self._add_on_top(source, file.text[:cut], entries)
@@ -114,11 +112,9 @@ class Fold:
             return None
         edit = Edit(document)
         edit.insert(entries)
-        edited = self.store.parse(source, edit.text())
-        rest = edited.items[len(entries) :]
-        return (
-            edited if [item.content for item in rest] == [item.content for item in document.items] else None
-        )
+        edited = self.store.parse(source, edit.checked_text(partial(self.store.parse, source)))
+        rest = [item.content for item in edited.items[len(entries) :]]
+        return edited if rest == [item.content for item in document.items] else None
 
 
 def _entries(group: list[Line], edits: Mapping[str, Edit]) -> Iterable[tuple[Entry, list[Line]]]:
@@ -147,18 +143,3 @@ def _has_other_id(item: Item, stems: Collection[str]) -> bool:
     content = item.content
     ours = content.endswith(" -->") and content.startswith("<!-- id: ", content.rfind("<!--"))
     return ours and not any(stem in content.lower() for stem in stems)
-
-
-def _check_arrival(document: Document, additions: Sequence[Entry]) -> None:
-    """The fragment is deleted next, so make sure that the file's Markdown has not swallowed its entries."""
-    missing = {entry.id for entry in additions}
-    for item in document.items:
-        if not missing:
-            return
-        if len(missing) >= 8 or not _has_other_id(item, missing):
-            entry = item.read().entry
-            missing.discard(entry.id if entry else "")
-    if missing:
-        raise StoreError(
-            f"New entries would not be readable in {document.name}. Run `memory-skill validate`."
-        )
