@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import stat
+import sys
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -70,15 +71,26 @@ def is_about_ram(master: Path) -> bool:
 def cache_folder(environ: Mapping[str, str]) -> Path:
     if moved := environ.get("MEMORY_SKILL_CACHE"):
         return absolute(moved)
+    if folder := _on_linux("XDG_CACHE_HOME", ".cache"):
+        return folder
     import platformdirs
 
     return platformdirs.user_cache_path(_APPLICATION, appauthor=False)
 
 
 def state_folder() -> Path:
+    if folder := _on_linux("XDG_STATE_HOME", ".local/state"):
+        return folder
     import platformdirs
 
     return platformdirs.user_state_path(_APPLICATION, appauthor=False)
+
+
+def _on_linux(variable: str, default: str) -> Path | None:
+    """What platformdirs would say in the plain case. Importing it is a tenth of a prompt hook's time."""
+    base = os.environ.get(variable) or os.path.join(os.environ.get("HOME", ""), default)
+    plain = sys.platform == "linux" and "ANDROID_ROOT" not in os.environ and os.path.isabs(base)
+    return Path(base, _APPLICATION) if plain else None
 
 
 def private_folders(environ: Mapping[str, str], repository: Path | None) -> list[Path]:
