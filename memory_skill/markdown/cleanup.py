@@ -70,5 +70,14 @@ def find_conflicts(lines: list[str]) -> list[Conflict]:
     return conflicts
 
 
+def blank_conflict_markers(lines: list[str]) -> tuple[list[Conflict], set[int]]:
+    """Blank git's markers so that both sides are read. Returns the conflicts, and their ancestors' lines."""
+    conflicts = find_conflicts(lines)
+    for conflict in conflicts:
+        for number in conflict.markers:
+            lines[number] = ""
+    return conflicts, {number for conflict in conflicts for number in conflict.ancestor}
+
+
 def is_marker(line: str) -> bool:
     return bool(_MARKER.match(line))

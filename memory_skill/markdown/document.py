@@ -60,8 +60,8 @@ class Document:
         self.problems: list[Problem] = []
         self.has_prose = False
         self.conflicts: list[cleanup.Conflict] = []
+        self._ancestor: set[int] = set()
         self.lines = self._clean(text)
-        self._ancestor = {number for conflict in self.conflicts for number in conflict.ancestor}
         self._markers = {number for conflict in self.conflicts for number in conflict.markers}
         self.blocks, self.unclosed = split_blocks(self.lines)
         for number in self.unclosed:
@@ -87,10 +87,9 @@ class Document:
             lines = [line.lstrip("\ufeff") for line in lines]
         self.has_prose = cleanup.blank_frontmatter(lines)
         if "<<<<<<<" in text or ">>>>>>>" in text:
-            self.conflicts = cleanup.find_conflicts(lines)
+            self.conflicts, self._ancestor = cleanup.blank_conflict_markers(lines)
             for conflict in self.conflicts:
                 self._report("conflict", conflict.markers[0], "unresolved git conflict; both sides are read")
-            lines = ["" if cleanup.is_marker(line) else line for line in lines]
         return lines
 
     def _walk(self) -> None:
