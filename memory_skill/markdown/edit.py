@@ -81,10 +81,10 @@ class Edit:
                     self._add(self._section_end(item.start), "\n" + _write([entry]))
 
     def checked_text(self, parse: Callable[[str], Document]) -> str:
-        """The edited text, once `parse` finds in it what was written and every other entry as it was."""
+        """The edited text, once `parse` shows that the Markdown around the changes has not spoilt them."""
         for apart in (False, True):
             text = self.text(apart=apart)
-            if text == self.document.text or self._is_made_in(parse(text)):
+            if text == self.document.text or self.is_made_in(parse(text)):
                 return text
         raise StoreError(
             f"The Markdown in {self.document.name} would swallow entries if it were changed. "
@@ -118,7 +118,8 @@ class Edit:
             position = max(position, end)
         return "".join(pieces + raw[position:])
 
-    def _is_made_in(self, edited: Document) -> bool:
+    def is_made_in(self, edited: Document) -> bool:
+        """Whether `edited` holds what was written, every other item as it was, and no more."""
         kept = Counter(_key(item) for item in self.document.items if item.start not in self._replaced)
         new = []
         for item in edited.items:

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from memory_skill.errors import MemorySkillError, RefusedError, StoreError, UsageError
@@ -76,8 +78,12 @@ def drain(workspace: Workspace) -> int:
 def _unspool(workspace: Workspace, store: Store, name: str) -> bool:
     path = store.path(SPOOL + name)
     try:
-        file, document = store.load(SPOOL + name)
-        entries = document.entries()
+        file = files.read(path)
+    except StoreError as error:
+        warn(f"A spooled change has to wait: {error}")
+        return False
+    try:
+        entries = store.parse(SPOOL + name, file.text).entries()
         for entry in entries:
             screen(entry, workspace.known_secrets)
         _check_room(store, entries, len(file.data or b""))
@@ -117,10 +123,19 @@ def _write(workspace: Workspace, batch: Batch, writable: set[str], fold: bool) -
             _check_room(store, [entry for entry in entries if entry.id not in batch.before], len(data))
             changes.append((store, data))
 
+    created: list[tuple[Store, Path]] = []
+    try:
+        for store, data in changes:
+            may_spool = len(changes) == 1 or store.scope == USER
+            created.append((store, _create(store, data, store.scope in writable, may_spool)))
+    except StoreError:
+        for _, path in created:
+            fragments.withdraw(path)
+        raise
+
     spooled = unfolded = False
-    for store, data in changes:
-        may_spool = len(changes) == 1 or store.scope == USER
-        if _create(store, data, store.scope in writable, may_spool):
+    for store, path in created:
+        if path.parent == store.pending:
             unfolded |= not _fold(workspace, store, force=fold)
         else:
             spooled = unfolded = True
@@ -128,13 +143,12 @@ def _write(workspace: Workspace, batch: Batch, writable: set[str], fold: bool) -
     return spooled, unfolded
 
 
-def _create(store: Store, data: bytes, writable: bool, may_spool: bool) -> bool:
-    """The commit itself. Returns False when the fragment went to the spool."""
+def _create(store: Store, data: bytes, writable: bool, may_spool: bool) -> Path:
+    """The commit itself. Returns the fragment, which is in the store or else in its spool."""
     try:
         if writable:
             try:
-                fragments.create(store.pending, data)
-                return True
+                return fragments.create(store.pending, data)
             except OSError as error:
                 if not spool.is_read_only(error):
                     raise
@@ -142,10 +156,9 @@ def _create(store: Store, data: bytes, writable: bool, may_spool: bool) -> bool:
             raise StoreError(
                 f"{store.folder} cannot be written, so nothing was changed. Allow writing there."
             )
-        fragments.create(spool.open_spool(store), data)
+        return fragments.create(spool.open_spool(store), data)
     except OSError as error:
         raise _unwritable(store, error) from error
-    return False
 
 
 def _fold(workspace: Workspace, store: Store, *, force: bool) -> bool:
@@ -156,7 +169,7 @@ def _fold(workspace: Workspace, store: Store, *, force: bool) -> bool:
             settle(workspace, store)
         else:
             workspace.index(store).refresh()
-    except (OSError, MemorySkillError) as error:
+    except (OSError, MemorySkillError, sqlite3.DatabaseError) as error:
         warn(
             f"The change is saved, but the files in {store.folder} could not all be updated "
             f"({getattr(error, 'strerror', None) or error}). `memory-skill curate` will try again."

@@ -30,13 +30,13 @@ def scrub(workspace: Workspace, entries: Sequence[Entry]) -> None:
                 _remove_entries(path, own)
         backups = [path for path in store.folder.glob("MEMORY.md.*bak") if not path.is_symlink()]
         uncommitted = _uncommitted(workspace, store) if own else []
-        if backups or uncommitted:
+        if backups or uncommitted or lock.leftovers(store):
             with _reporting(store.folder), lock.writing(store, workspace.settings.lock_timeout):
                 for path in uncommitted:
                     _remove_entries(path, own)
                 for path in backups:
                     file = files.read(path)
-                    files.save(file, legacy.without_entries(file.text, texts))
+                    files.save(file, legacy.without_entries(file.text, entries))
     for log in workspace.state.glob("logs/**/*.jsonl"):
         with _reporting(log):
             _remove_lines(log, texts)
@@ -54,7 +54,7 @@ def _uncommitted(workspace: Workspace, store: Store) -> list[Path]:
 def _remove_entries(path: Path, entries: Sequence[Entry]) -> None:
     keys = {(stem(entry.id), entry.meta.get("of") or text_digest(entry.text)) for entry in entries}
     file = files.read(path)
-    document = Document(file.text, EXPERIENCES)
+    document = Document(file.text, EXPERIENCES, str(path))
     found = [
         item
         for item, entry, _ in document.readings()
@@ -66,7 +66,7 @@ def _remove_entries(path: Path, entries: Sequence[Entry]) -> None:
     if found and len(found) == len(document.items) and not document.has_prose:
         files.remove(path)
     elif found:
-        files.save(file, edit.text())
+        files.save(file, edit.checked_text(lambda text: Document(text, EXPERIENCES, str(path))))
 
 
 def _remove_lines(log: Path, entries: Sequence[Entry]) -> None:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Collection, Mapping
 
+from memory_skill.markdown import legacy
 from memory_skill.model import Entry
 from memory_skill.operations.master import update_master
 from memory_skill.operations.workspace import Workspace
@@ -11,7 +12,7 @@ from memory_skill.search import sync
 from memory_skill.search.index import Index
 from memory_skill.store import files
 from memory_skill.store.fold import Fold
-from memory_skill.store.store import Store, is_fragment
+from memory_skill.store.store import MASTER, Store, is_fragment
 
 Move = Callable[[Entry], tuple[Entry, str] | None]
 
@@ -31,6 +32,10 @@ def settle(
     The entries with these `stems` are settled too, and `move` may send any of them to another file.
     """
     index = workspace.index(store)
+    if legacy.is_generated(files.read(store.path(MASTER)).text):
+        # Its previews are known by their entries. Once one is forgotten, its preview would pass for typed.
+        _again_if_disturbed(index, lambda: update_master(workspace, store, limits))
+        index.refresh()
     _again_if_disturbed(index, lambda: _fold(index, stems, move))
     _again_if_disturbed(index, lambda: update_master(workspace, store, limits))
     index.refresh()

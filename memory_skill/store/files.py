@@ -41,6 +41,10 @@ def signature(path: Path) -> Signature | None:
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
+        if os.path.islink(path) and not os.path.isdir(folder := os.path.dirname(os.path.realpath(path))):
+            raise StoreError(
+                f"{path} is a link into {folder}, which is missing. Mount or restore it."
+            ) from None
         return None
     except OSError as error:
         raise unreadable(path, error) from error
@@ -79,7 +83,6 @@ def save(file: TextFile, text: str) -> bytes:
     """Replace `file` with `text` in the same encoding, unless it has changed since it was read."""
     data = file.encoding.encode(text)
     if data != file.data:
-        check_file_size(len(data), file.path)
         replace(file.path, data, expected=file.data)
     return data
 
@@ -89,30 +92,52 @@ def replace(path: Path, data: bytes, *, expected: bytes | None) -> None:
 
     The caller holds the lock of the file's scope. A symlink stays, and its target is replaced.
     """
+    check_file_size(len(data), path)
     target = Path(os.path.realpath(path))
-    temporary = temporary_for(target)
+    new, old = temporaries(target)
     make_folder(target.parent)
     try:
-        temporary.unlink(missing_ok=True)
-        with open(temporary, "xb") as stream:
+        new.unlink(missing_ok=True)
+        with open(new, "xb") as stream:
             if expected is not None:
-                _copy_permissions(target, temporary)
+                _copy_permissions(target, new)
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        before = signature(target)
-        if read_bytes(target) != expected or signature(target) != before:
+        if not _swap(target, new, old, expected):
             raise ChangedError(f"{path} keeps changing while it is written. Try again.")
-        _rename(temporary, target)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-        raise
+    finally:
+        for temporary in (new, old):
+            with contextlib.suppress(OSError):
+                temporary.unlink()
     sync_folder(target.parent)
 
 
-def temporary_for(path: Path) -> Path:
-    return path.with_name(f".{path.name}{TEMPORARY}")
+def temporaries(path: Path) -> tuple[Path, Path]:
+    """Where the new content of a file is written, and where the old one waits while they change places."""
+    return path.with_name(f".{path.name}{TEMPORARY}"), path.with_name(f".{path.name}.old{TEMPORARY}")
+
+
+def _swap(target: Path, new: Path, old: Path, expected: bytes | None) -> bool:
+    """Put `new` in the target's place, unless someone else has saved that.
+
+    No check can cover the instant before the rename. So the old file keeps a second name meanwhile, where
+    the file system allows one, and goes back if it turns out to have been written to.
+    """
+    is_linked = False
+    with contextlib.suppress(OSError):
+        old.unlink(missing_ok=True)
+        os.link(target, old)
+        is_linked = True
+    before = signature(target)
+    if read_bytes(target) != expected or signature(target) != before:
+        return False
+    _rename(new, target)
+    after = signature(old) if is_linked else None
+    if before and after and after.inode == before.inode and after[:2] != before[:2]:
+        _rename(old, target)
+        return False
+    return True
 
 
 def remove(path: Path) -> None:
@@ -147,9 +172,11 @@ def _copy_permissions(source: Path, target: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
         status = os.stat(source)
         if hasattr(os, "chown"):
-            with contextlib.suppress(OSError):
-                os.chown(target, status.st_uid, status.st_gid)
-        os.chmod(target, stat.S_IMODE(status.st_mode))
+            for owner in ((-1, status.st_gid), (status.st_uid, -1)):  # only root may do the second
+                with contextlib.suppress(OSError):
+                    os.chown(target, *owner)
+        if (mode := stat.S_IMODE(status.st_mode)) != stat.S_IMODE(os.stat(target).st_mode):
+            os.chmod(target, mode)  # some file systems have one mode for all, and refuse this
 
 
 def _rename(source: Path, target: Path) -> None:

@@ -15,9 +15,10 @@ from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, Entry
 from memory_skill.store import files
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
+from memory_skill.store.text import Encoding
 
 # A new entry nearly always goes on top, so only this much of a large file has to be parsed.
-_HEAD_CHARACTERS = 40_000
+_HEAD_BYTES = 8_000
 
 
 class Line(NamedTuple):
@@ -91,30 +92,37 @@ class Fold:
             files.save(file, text)
 
     def _add(self, source: str, entries: Sequence[Entry]) -> list[Prepended]:
+        if prepended := self._prepend(source, entries):
+            return [prepended]
         file = files.read(self.store.path(source))
         if not file.text.strip():
             ordered = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
             files.save(file, file.text + write_document(ordered).replace("\n", line_ending(file.text)))
             return []
-        if (cut := file.text.find("\n- ", _HEAD_CHARACTERS) + 1) and (
-            on_top := self._add_on_top(source, file.text[:cut], entries)
-        ):
-            after = files.save(file, on_top.text + file.text[cut:])
-            return [Prepended(source, file.data or b"", after, on_top.items[: len(entries)])]
         self.loaded[source] = file, self.store.parse(source, file.text)
         self._save(source, Edit(self.loaded[source][1]), entries)
         return []
 
-    def _add_on_top(self, source: str, head: str, entries: Sequence[Entry]) -> Document | None:
-        """The head of a file with the entries in it, if they all come before its first."""
-        document = self.store.parse(source, head)
-        if document.problems or not document.items:
+    def _prepend(self, source: str, entries: Sequence[Entry]) -> Prepended | None:
+        """Save the entries if they all go above the first of a large file. Only its head is decoded."""
+        path = self.store.path(source)
+        data = files.read_bytes(path) or b""
+        encoding = Encoding.of(data)
+        cut = data.find(b"\n- ", _HEAD_BYTES) + 1
+        if not cut or encoding.name != "utf-8":
             return None
-        edit = Edit(document)
+        head = self.store.parse(source, encoding.decode(data[:cut]))
+        # A fence, a comment or frontmatter that is open at the cut may close in the rest.
+        if head.problems or not head.items or head.lines[0].rstrip() == "---":
+            return None
+        edit = Edit(head)
         edit.insert(entries)
-        edited = self.store.parse(source, edit.checked_text(partial(self.store.parse, source)))
-        rest = [item.content for item in edited.items[len(entries) :]]
-        return edited if rest == [item.content for item in document.items] else None
+        edited = self.store.parse(source, edit.text())
+        if not edit.is_made_in(edited) or edited.items[len(entries)].content != head.items[0].content:
+            return None
+        after = b"".join((encoding.encode(edited.text), memoryview(data)[cut:]))
+        files.replace(path, after, expected=data)
+        return Prepended(source, data, after, edited.items[: len(entries)])
 
 
 def _entries(group: list[Line], edits: Mapping[str, Edit]) -> Iterable[tuple[Entry, list[Line]]]:

@@ -1,11 +1,13 @@
 """Fragments: one small file for one change. Creating it is what commits the change."""
 
+import contextlib
 import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from memory_skill.errors import UsageError
+from memory_skill.errors import StoreError, UsageError
+from memory_skill.gate.limits import check_file_size
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import write_document
 from memory_skill.model import EXPERIENCES, Entry
@@ -15,6 +17,7 @@ from memory_skill.store import files
 def render(entries: Sequence[Entry]) -> bytes:
     """The fragment for these entries, the last of them on top. It is read back before anything is written."""
     text = write_document(reversed(entries))
+    check_file_size(len(data := text.encode()), "This change")
     read = {entry.id: entry for entry in Document(text, EXPERIENCES).entries()}
     for entry in entries:
         back = read.get(entry.id)
@@ -26,7 +29,7 @@ def render(entries: Sequence[Entry]) -> bytes:
             raise UsageError(
                 "This entry would not read back as it was given. Nothing was stored; check its tags."
             )
-    return text.encode()
+    return data
 
 
 def new_name() -> str:
@@ -37,6 +40,17 @@ def new_name() -> str:
 
 
 def create(folder: Path, data: bytes, name: str | None = None) -> Path:
+    """When this fails there is no fragment, not even one that is written but not synced."""
     path = folder / (name or new_name())
-    files.replace(path, data, expected=None)
+    try:
+        files.replace(path, data, expected=None)
+    except (OSError, StoreError):
+        withdraw(path)
+        raise
     return path
+
+
+def withdraw(path: Path) -> None:
+    """Take back a change that is about to be reported as failed."""
+    with contextlib.suppress(OSError):
+        files.remove(path)

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memory_skill.errors import LockError
+from memory_skill.errors import LockError, StoreError
 from memory_skill.store import files
 from memory_skill.store.store import Store
 
@@ -19,7 +19,10 @@ _KEEP = "# This file keeps the folder in git when it holds no fragment.\n.lock\n
 
 @contextlib.contextmanager
 def locked(folder: Path, timeout: float) -> Iterator[None]:
-    lock = FileLock(folder / ".lock")
+    """Hold the folder's lock, and clear away what a killed writer left in it."""
+    if (path := folder / ".lock").is_symlink():  # locking may empty the file
+        raise StoreError(f"{path} is a link, so it is not used as a lock. Remove it.")
+    lock = FileLock(path)
     try:
         lock.acquire(timeout=timeout, poll_interval=_POLL)
     except Timeout:
@@ -28,6 +31,7 @@ def locked(folder: Path, timeout: float) -> Iterator[None]:
             "Wait for it or end it, then try again."
         ) from None
     try:
+        _remove(folder.glob(f".*{files.TEMPORARY}"))
         yield
     finally:
         lock.release()
@@ -37,15 +41,23 @@ def locked(folder: Path, timeout: float) -> Iterator[None]:
 def writing(store: Store, timeout: float) -> Iterator[None]:
     """Lock the store, creating it if need be, and clear away what a killed writer left."""
     store.check_writable()
-    store.inside(store.pending / ".lock")
     files.make_folder(store.folder, 0o777 if store.boundary else 0o700)
     files.make_folder(store.pending)
     with locked(store.pending, timeout):
-        for folder in (store.folder, store.pending):
-            for leftover in folder.glob(f".*{files.TEMPORARY}"):
-                leftover.unlink()
-        if os.path.lexists(leftover := files.temporary_for(store.master)):
-            leftover.unlink()
+        _remove(leftovers(store))
         if not os.path.lexists(keep := store.pending / ".gitignore"):
             files.replace(keep, _KEEP.encode(), expected=None)
         yield
+
+
+def leftovers(store: Store) -> list[Path]:
+    """The temporary files in the store, and beside what its links lead to. They may hold any entry's text."""
+    found = [path for folder in (store.folder, store.pending) for path in folder.glob(f".*{files.TEMPORARY}")]
+    targets = [store.master, *(Path(os.path.realpath(path)) for _, path in store.sources())]
+    found += [path for target in targets for path in files.temporaries(target) if os.path.lexists(path)]
+    return found
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
