@@ -12,8 +12,8 @@ from memory_skill.search.scoring import Line
 
 # The first ranking reads the postings of the rarest terms, up to this many plus a share of the store.
 # Commoner terms still count when the candidates are scored.
-POSTINGS_BUDGET = 6_000
-POSTINGS_BUDGET_PER_LINE = 0.4
+POSTINGS_BUDGET = 2_500
+POSTINGS_BUDGET_PER_LINE = 0.15
 
 _COLUMNS = "row, file, position, id, date, session, confidence, twin"
 

@@ -19,7 +19,7 @@ from memory_skill.search.view import View
 __all__ = ["related", "search"]
 
 # Lines of each store that are scored in full, beyond the number asked for. Five times as many gain nothing.
-CANDIDATES = 60
+CANDIDATES = 70
 # The best of them, whose neighbours are scored too.
 CENTRES = 12
 # Cosine similarity is added to a word score whose best is 1, with this weight.

@@ -1,0 +1,72 @@
+import sqlite3
+import time
+from pathlib import Path
+
+import pytest
+
+from memory_skill.operations.workspace import Workspace
+from memory_skill.search import sync
+from memory_skill.search.index import NotReadyError
+
+from support import snapshot, texts, write
+
+
+def index_file(memory):
+    (path,) = Path(memory.roots().cache).glob("*.sqlite")
+    return path
+
+
+def test_a_forgotten_word_is_nowhere_in_the_index(memory, store):
+    secret, _ = store({"text": "The zyxwvut plan.", "entities": ["qponmlk"]}, "Another plan.")
+    assert b"zyxwvut" in index_file(memory).read_bytes()
+
+    memory.forget(secret.id)
+
+    for data in snapshot(Path(memory.roots().cache)).values():
+        assert b"yxwvut" not in data and b"ponmlk" not in data
+    assert texts(memory.recall("plan")) == ["Another plan."]
+
+
+def test_an_outside_edit_reads_only_the_changed_lines(memory, user_folder, monkeypatch):
+    file = write(user_folder / "experiences.md", "- Redis is slow.\n- Kafka is down.\n")
+    write(user_folder / "beliefs.md", "- Queues hide bugs.\n")
+    memory.recall("redis")
+    read, pack = [], sync.pack
+    monkeypatch.setattr(sync, "pack", lambda entry: read.append(entry.text) or pack(entry))
+
+    file.write_text("- Valkey is slow.\n- Kafka is down.\n")
+
+    assert (texts(memory.recall("valkey")), memory.recall("redis")) == (["Valkey is slow."], [])
+    assert read == ["Valkey is slow."]
+
+
+def test_indexing_that_runs_out_of_time_goes_on_where_it_stopped(memory, user_folder, repo):
+    write(user_folder / "experiences.md", "".join(f"- Lesson {n}.\n" for n in range(2_500)))
+    counts = []
+    for _ in range(2):
+        workspace = Workspace(repo, None, {}, deadline=time.monotonic())
+        with pytest.raises(NotReadyError):
+            workspace.view()
+        workspace.close()
+        db = sqlite3.connect(index_file(memory))
+        counts += db.execute("SELECT count(*) FROM lines").fetchone()
+        db.close()
+
+    assert 0 < counts[0] < counts[1] < 2_500
+    assert texts(memory.recall("lesson 3", 1)) == ["Lesson 3."]
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"junk" * 500, lambda data: data[: len(data) // 2], lambda _: b""])
+def test_a_damaged_index_is_rebuilt(memory, store, damage):
+    store("Redis is slow.")
+    path = index_file(memory)
+    path.write_bytes(damage(path.read_bytes()))
+
+    assert texts(memory.recall("redis")) == ["Redis is slow."]
+
+
+def test_an_empty_memory_is_searched_without_making_a_file(memory, home):
+    before = snapshot(home)
+
+    assert memory.recall("redis") == []
+    assert not [name for name in snapshot(home).keys() - before.keys() if name.endswith(".sqlite")]
