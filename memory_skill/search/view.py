@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from memory_skill.errors import NotFoundError, UsageError
-from memory_skill.model import FORGOTTEN, LIVE, PROJECT, SUPERSEDED, USER, Entry, Filter
+from memory_skill.model import FORGOTTEN, LIVE, PROJECT, ROOT, SUPERSEDED, USER, Entry, Filter
 from memory_skill.search.index import Index, unpack
 from memory_skill.store.store import SPOOL
 
@@ -39,6 +39,7 @@ class View:
         self.project_keys = project_keys
         self.aliases = aliases or {}
         self.mark = mark
+        self._outranked: dict[Index, list[str]] = {}
 
     @property
     def stocked(self) -> list[Index]:
@@ -167,7 +168,7 @@ class View:
             require("date >= ?", where.since)
         if where.until:
             require("date <= ?", where.until)
-        if where.here and index.store.scope == USER:
+        if where.here and index.store.scope != PROJECT:
             keys = self.project_keys()
             require(f"(project_keys IS NULL{' OR instr(project_keys, ?)' * len(keys)})", *keys)
         return " AND ".join(parts), values
@@ -187,7 +188,7 @@ class View:
                 status = SUPERSEDED
             marks = [SPOOLED] if file.startswith(SPOOL) else []
             if (
-                index.store.scope == USER
+                index.store.scope != PROJECT
                 and not entry.is_global
                 and set(self.project_keys()).isdisjoint(entry.project_keys)
             ):
@@ -201,11 +202,17 @@ class View:
         return [entry for index in self.indexes for entry in self.select(index, condition, values).values()]
 
     def _overridden(self, index: Index) -> list[str]:
-        """The ids outside the user scope that its entries supersede."""
-        if self.user is None or index is self.user or not (index.state and self.user.state):
+        """The ids that the user scope's entries supersede outside it, and a root's that lose a collision."""
+        if self.user is None or index is self.user or not index.state:
             return []
+        if index.store.scope == ROOT and index not in self._outranked:
+            from memory_skill.search.collisions import outranked
+
+            nearer = self.indexes[: self.indexes.index(index)]
+            self._outranked[index] = outranked(index, nearer, self.project_keys)
         query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
-        return [target for (target,) in self.user.db.execute(query)]
+        corrected = [target for (target,) in self.user.db.execute(query)] if self.user.state else []
+        return corrected + self._outranked.get(index, [])
 
 
 def _without_promoted(entries: list[Entry]) -> list[Entry]:
