@@ -18,7 +18,7 @@ from memory_skill.store import files
 from memory_skill.store.store import Store, is_fragment
 
 # Raise the first part with any change to the schema, to Entry, or to how Markdown is read.
-VERSION = 2_000 + terms.VERSION
+VERSION = 3_000 + terms.VERSION
 
 SCHEMA = """
 CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, settled INTEGER);
@@ -35,6 +35,7 @@ CREATE INDEX lines_by_twin ON lines (twin);
 CREATE INDEX lines_by_date ON lines (date);
 CREATE INDEX lines_by_section ON lines (section, status, confidence, date, id);
 CREATE INDEX lines_by_kind ON lines (kind) WHERE kind IS NOT NULL;
+CREATE INDEX lines_by_context ON lines (context) WHERE context IS NOT NULL;
 CREATE INDEX lines_pinned ON lines (pinned) WHERE pinned = 1;
 CREATE INDEX lines_citing ON lines (cited) WHERE cited IS NOT NULL;
 CREATE TABLE mentions (entity TEXT, row INTEGER, PRIMARY KEY (entity, row)) WITHOUT ROWID;

@@ -149,7 +149,9 @@ class View:
             require("status = 'live' AND id NOT IN (SELECT target FROM links)")
             if overridden := self._overridden(index):
                 require(f"id NOT {_AMONG}", json.dumps(overridden))
-        for column in ("context", "topic", "author", "agent", "branch"):
+        if where.context:
+            require("lines.row IN (SELECT row FROM lines WHERE context = ?)", where.context.casefold())
+        for column in ("topic", "author", "agent", "branch"):
             if name := getattr(where, column):
                 require(f"{column} = ?", name.casefold())
         if where.entity:
