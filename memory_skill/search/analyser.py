@@ -85,9 +85,18 @@ def _name_terms(name: str) -> Iterator[str]:
             yield stem(word.lower())
     if len(words) > 1:
         yield stem("".join(words).lower())
-        last = _WORD.findall(name.replace("\\", "/").rpartition("/")[2])
-        if 1 < len(last) < len(words):
-            yield stem("".join(last).lower())  # a path is also known by its file name
+    if len(words) > 2:
+        for inner in map(_WORD.findall, _inner_names(name)):
+            if 1 < len(inner) < len(words):
+                yield stem("".join(inner).lower())
+
+
+def _inner_names(name: str) -> Iterator[str]:
+    """The names within a longer one: `login_form.py` and `login_form` in `src/login_form.py:12`."""
+    for segment in name.replace("\\", "/").replace(":", "/").split("/"):
+        yield segment
+        if "." in segment:
+            yield from (piece for piece in segment.split(".") if "_" in piece)
 
 
 def _part_term(part: str) -> str:

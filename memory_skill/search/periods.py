@@ -13,6 +13,7 @@ UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "few": 3}
 # A month's name alone is often something else ("may", "march"), so it needs a number or one of these.
 BEFORE_A_MONTH = frozenset(("in", "during", "last", "this", "of", "since", "early", "mid", "late", "from"))
+BEFORE_MAY = frozenset(("in", "during", "of", "since"))
 BEFORE_A_YEAR = frozenset(("in", "during"))
 
 _MONTH_NUMBERS = {name: n for n, month in enumerate(MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
@@ -85,6 +86,8 @@ def _in_month(around: list[str], today: date) -> Period | None:
     year_word = next((w for w in (after, second_after if _day(after) else "") if _is_year(w)), "")
     if not (day_word or year_word or before in BEFORE_A_MONTH):
         return None
+    if word == "may" and not (year_word or _day(after) or before in BEFORE_MAY or second_before == "on"):
+        return None  # "this may fail"
     day = _day(day_word)
     year = int(year_word) if year_word else today.year - ((month, day) > (today.month, today.day))
     words = " ".join(filter(None, (day_word, word, year_word)))

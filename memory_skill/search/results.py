@@ -24,9 +24,9 @@ class Scored(NamedTuple):
 
 def ordered(scored: Iterable[Scored]) -> list[Scored]:
     """Best first, and each line once."""
-    best: dict[tuple[str, int], Scored] = {}
+    best: dict[tuple[Index, int], Scored] = {}
     for item in sorted(scored, key=_order, reverse=True):
-        best.setdefault((item.source.store.scope, item.match.line.row), item)
+        best.setdefault((item.source, item.match.line.row), item)
     return list(best.values())
 
 

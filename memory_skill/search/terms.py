@@ -15,7 +15,7 @@ from memory_skill.model import Entry
 from memory_skill.search.analyser import TERM_PUNCTUATION, analyse, name_terms
 
 # Raise this when the same entry would get other terms, so that indexes are rebuilt.
-VERSION = 3
+VERSION = 4
 ENTITY_PREFIX = "@"
 QUESTION = "@#question"  # marks an entry that ends by asking something
 # A posting's key is its row followed by this many bits of the entry's length, so that a first ranking

@@ -137,7 +137,7 @@ class View:
     def condition(self, index: Index, where: Filter) -> tuple[str, list[Any]]:
         """SQL over the table `lines` for the entries that pass the filter, and its parameters."""
         # The plus keeps SQLite from walking whole sections when a filter names a few rows.
-        section = "+section" if where.entity or where.kinds or where.pinned else "section"
+        section = "+section" if where.entity or where.context or where.kinds or where.pinned else "section"
         parts = ["id IS NOT NULL", f"{section} IN ({', '.join('?' * len(where.sections))})"]
         values: list[Any] = list(where.sections)
 

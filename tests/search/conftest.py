@@ -13,7 +13,7 @@ def memory(repo):
 
 @pytest.fixture
 def store(memory):
-    """Store texts, or changes as in a plan, in one write. Each is from a session of its own unless it says."""
+    """Store texts or a plan's changes in one write, by default each from a session of its own."""
 
     def store(*given, scope="user"):
         changes = [{"text": one} if isinstance(one, str) else one for one in given]

@@ -12,6 +12,7 @@ from support import snapshot, texts, write
 
 
 def index_file(memory):
+    memory.list()
     (path,) = Path(memory.roots().cache).glob("*.sqlite")
     return path
 
@@ -48,7 +49,7 @@ def test_indexing_that_runs_out_of_time_goes_on_where_it_stopped(memory, user_fo
         with pytest.raises(NotReadyError):
             workspace.view()
         workspace.close()
-        db = sqlite3.connect(index_file(memory))
+        db = sqlite3.connect(next(workspace.cache.glob("*.sqlite")))
         counts += db.execute("SELECT count(*) FROM lines").fetchone()
         db.close()
 
@@ -56,7 +57,9 @@ def test_indexing_that_runs_out_of_time_goes_on_where_it_stopped(memory, user_fo
     assert texts(memory.recall("lesson 3", 1)) == ["Lesson 3."]
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"junk" * 500, lambda data: data[: len(data) // 2], lambda _: b""])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"junk" * 500, lambda data: data[: len(data) // 2], lambda _: b""]
+)
 def test_a_damaged_index_is_rebuilt(memory, store, damage):
     store("Redis is slow.")
     path = index_file(memory)

@@ -42,7 +42,15 @@ def test_a_named_period_is_found(query, first, last):
 
 @pytest.mark.parametrize(
     "query",
-    ["this may fail", "step 2 may fail", "port 2049", "2026-13-45", "31 February", "99999999999 days ago", "a week"],
+    [
+        "this may fail",
+        "step 2 may fail",
+        "port 2049",
+        "2026-13-45",
+        "31 February",
+        "99999999999 days ago",
+        "a week",
+    ],
 )
 def test_other_uses_of_those_words_name_none(query):
     assert named_period(query, WEDNESDAY) is None

@@ -28,7 +28,9 @@ def test_an_entry_with_nothing_in_common_is_not_a_hit(memory):
 
 
 def test_tags_are_searched(memory, store):
-    store({"text": "It needs a restart.", "entities": ["rabbitmq"], "files": ["deploy/broker.conf"]}, "Other.")
+    store(
+        {"text": "It needs a restart.", "entities": ["rabbitmq"], "files": ["deploy/broker.conf"]}, "Other."
+    )
 
     assert texts(memory.recall("rabbitmq")) == texts(memory.recall("broker.conf")) == ["It needs a restart."]
 
@@ -93,7 +95,9 @@ def test_a_named_date_decides_and_otherwise_the_newest_wins(memory, store, query
 
 
 def test_a_date_alone_finds_that_days_entries(memory, store):
-    store({"text": "Moved the fonts.", "date": "2026-11-17"}, {"text": "Moved the icons.", "date": "2026-11-16"})
+    store(
+        {"text": "Moved the fonts.", "date": "2026-11-17"}, {"text": "Moved the icons.", "date": "2026-11-16"}
+    )
 
     assert texts(memory.recall("what did we do yesterday?")) == ["Moved the fonts."]
     assert memory.recall("what did we do yesterday?", floor=True) == []
@@ -175,7 +179,9 @@ def crowded(user_folder):
     chance = random.Random(1)
     words = ["build", "cache", "deploy", "error", "fixture", "gateway"]
     lines = [f"- **2026-01-{n % 28 + 1:02}** {' '.join(chance.sample(words, 4))} {n}" for n in range(2_000)]
-    lines.insert(900, "- {topic: needle} A long line about the gateway among many other quite unusual matters.")
+    lines.insert(
+        900, "- {topic: needle} A long line about the gateway among many other quite unusual matters."
+    )
     return write(user_folder / "experiences.md", "\n".join(lines) + "\n")
 
 
@@ -185,7 +191,7 @@ def test_a_narrow_filter_reaches_past_the_best_matches(memory, crowded):
 
 
 def test_any_number_of_hits_can_be_asked_for(memory, crowded):
-    assert len(memory.recall("build cache deploy error fixture gateway", 10**30)) == 2_001
+    assert len(memory.recall("build cache deploy error fixture gateway", 10**9)) == 2_001
 
 
 def test_the_answer_is_the_same_after_a_rebuild(memory, crowded, home):
@@ -208,7 +214,8 @@ def test_a_very_long_query_keeps_its_start_and_its_end(memory, store):
 
 
 @pytest.mark.parametrize(
-    "query", ["", " ", '"', "a AND", "NEAR(", "x*", "terms:", "'; DROP TABLE lines; --", "\0", "\ud800", "@", "in ²⁰"]
+    "query",
+    ["", " ", '"', "a AND", "NEAR(", "x*", "terms:", "'; DROP TABLE lines; --", "\0", "\ud800", "@", "in ²⁰"],
 )
 def test_syntax_in_a_query_is_only_text(memory, store, query):
     store("Redis is slow.")

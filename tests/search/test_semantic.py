@@ -81,7 +81,9 @@ def test_forgetting_removes_the_vector(downloaded, memory, store):
     memory.recall("car")
     cache = Path(memory.roots().cache)
     db = sqlite3.connect(next(cache.glob("*.sqlite")))
-    (vector,) = db.execute("SELECT vector FROM vectors JOIN lines USING (row) WHERE id = ?", [entry.id]).fetchone()
+    (vector,) = db.execute(
+        "SELECT vector FROM vectors JOIN lines USING (row) WHERE id = ?", [entry.id]
+    ).fetchone()
     db.close()
 
     memory.forget(entry.id)
