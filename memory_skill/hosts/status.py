@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from memory_skill.api import Memory
+from memory_skill.hosts.background import Outcome, last_outcome
 from memory_skill.hosts.wiring import plan, sites
 from memory_skill.model import PROJECT, USER, Entry, Filter
 from memory_skill.operations.activity import Event, last_summary
@@ -31,6 +32,7 @@ class Status(NamedTuple):
     wired: list[Wired]
     hooks_ran: dict[str, str]  # by host: the last time in this project, in UTC
     settings: dict[str, Any]
+    backfill: Outcome | None  # of the latest background run
 
 
 def status(memory: Memory) -> Status:
@@ -54,4 +56,5 @@ def _status(workspace: Workspace) -> Status:
         ],
         last_fired(workspace),
         {name: getattr(workspace.settings, name) for name in _SETTINGS},
+        last_outcome(workspace),
     )
