@@ -11,6 +11,7 @@ class Call(NamedTuple):
 
     tool: str
     arguments: dict
+    namespace: str | None = None  # Codex groups the tools of an MCP server
 
 
 def anthropic_events(reply, number, request):
@@ -36,6 +37,7 @@ def openai_events(reply, number, request):
     if isinstance(reply, Call):
         arguments = json.dumps(reply.arguments)
         item = {"type": "function_call", "name": reply.tool, "arguments": arguments, "call_id": f"c{number}"}
+        item |= {"namespace": reply.namespace} if reply.namespace else {}
     else:
         content = [{"type": "output_text", "text": reply}]
         item = {"type": "message", "role": "assistant", "id": f"m{number}", "content": content}

@@ -74,10 +74,10 @@ def test_the_registered_server_answers_a_tool_call(machine, host):
     # A headless run does not wait for a server by itself, so the model first passes some time.
     tool, flags = {
         "claude": ("mcp__memory-skill__recall", ("--allowedTools", "mcp__memory-skill")),
-        "codex": ("mcp__memory_skill__recall", ("-c", "mcp_servers.memory-skill.required=true")),
+        "codex": ("recall", ("-c", "mcp_servers.memory-skill.required=true")),
         "gemini": ("mcp_memory-skill_recall", ()),
     }[host]
-    replies = shell(host, "sleep 10"), Call(tool, {"query": QUESTION})
+    replies = shell(host, "sleep 10"), Call(tool, {"query": QUESTION}, "mcp__memory_skill")
     requests = machine.session(host, "Good morning.", *replies, flags=flags).requests
     assert LESSON not in requests[0]
     assert LESSON in requests[-1]
