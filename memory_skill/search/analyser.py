@@ -6,7 +6,6 @@ safe between quotes in a full-text query whatever the text was.
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, groupby
 
 import Stemmer
@@ -37,9 +36,22 @@ _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z][A-Z\d]*(?![a-z])|[A-Z]?[a-z\d]+",
 _stem_word = Stemmer.Stemmer("english", 0).stemWord
 
 
+class _Cache(dict[str, tuple[str, ...]]):
+    """Indexing looks up every word of every entry, and a dictionary does it quicker than `lru_cache`."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(self) >= CACHED_WORDS:
+            self.clear()
+        found = self[chunk] = _chunk_terms(chunk)
+        return found
+
+
+_remembered = _Cache().__getitem__
+
+
 def analyse(text: str) -> list[str]:
     """The terms of a text, in order and with repeats."""
-    return list(chain.from_iterable(map(_chunk_terms, text.split())))
+    return list(chain.from_iterable(map(_remembered, text.split())))
 
 
 def name_terms(name: str) -> list[str]:
@@ -53,7 +65,6 @@ def stem(word: str) -> str:
     return term[:MAX_TERM_LENGTH]
 
 
-@lru_cache(maxsize=CACHED_WORDS)
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
     """The terms of what stands between two spaces."""
     if not chunk.isascii():
@@ -62,7 +73,7 @@ def _chunk_terms(chunk: str) -> tuple[str, ...]:
     if word.isalpha() and (word.islower() or word.istitle()):
         word = word.lower()
         return () if word in STOP_WORDS else (stem(word),)
-    return tuple(term for name in _NAME.findall(_uncontracted(word)) for term in _name_terms(name))
+    return tuple(chain.from_iterable(map(_name_terms, _NAME.findall(_uncontracted(word)))))
 
 
 def _uncontracted(word: str) -> str:
@@ -79,16 +90,20 @@ def _name_terms(name: str) -> Iterator[str]:
         return
     words = _WORD.findall(name)
     for word in words:
-        parts = [word] if word[0].isdigit() else _HUMP.findall(word)
-        yield from (_part_term(part) for part in parts if part.lower() not in STOP_WORDS)
-        if len(parts) > 1:
-            yield stem(word.lower())
+        yield from _remembered(word) if len(words) > 1 else _word_terms(word)
     if len(words) > 1:
         yield stem("".join(words).lower())
     if len(words) > 2:
         for inner in map(_WORD.findall, _inner_names(name)):
             if 1 < len(inner) < len(words):
                 yield stem("".join(inner).lower())
+
+
+def _word_terms(word: str) -> Iterator[str]:
+    parts = [word] if word[0].isdigit() else _HUMP.findall(word)
+    yield from [_part_term(part) for part in parts if part.lower() not in STOP_WORDS]
+    if len(parts) > 1:
+        yield stem(word.lower())
 
 
 def _inner_names(name: str) -> Iterator[str]:

@@ -18,10 +18,12 @@ from memory_skill.search.view import View
 
 __all__ = ["related", "search"]
 
-# Lines of each store that are scored in full, beyond the number asked for. Five times as many gain nothing.
+# Lines of each store that are scored in full, beyond the number asked for.
 CANDIDATES = 70
+CANDIDATES_FOR_FLOOR = 40  # a hit that stands far enough out to pass the floor is not further down
 # The best of them, whose neighbours are scored too.
 CENTRES = 12
+MAX_TERMS_FOR_NEIGHBOURS = 40  # past this their part has faded too far to be worth the look
 # Cosine similarity is added to a word score whose best is 1, with this weight.
 MEANING_WEIGHT = 1.0
 # Unrelated sentences score up to about this with the usual models, so less is no reason to show an entry.
@@ -48,25 +50,32 @@ def search(
     """The best `k` entries. With `floor`, only those relevant enough to show unasked."""
     text = trimmed(query)
     period = named_period(text, date.fromisoformat(today))
-    asked = weigh([index.db for index in view.stocked], text, aliases=aliases, period=period)
-    pools = [(index, Pool(index.db, *view.condition(index, where))) for index in view.stocked]
-    found = []
-    for index, pool in pools:
-        similar = similarities(index) if similarities else {}
-        for match in _matches(pool, asked, similar, k + CANDIDATES):
-            found.append(Scored(0.0, index, match, similar.get(match.line.row)))
-    scored = results.ordered(_fused(found, asked))
-    best = results.load(view, above_floor(scored, asked, k) if floor else scored, k)
-    if not floor:
-        from memory_skill.search import hops
+    with view.snapshot():
+        asked = weigh([index.db for index in view.stocked], text, aliases=aliases, period=period)
+        pools = [(index, Pool(index.db, *view.condition(index, where))) for index in view.stocked]
+        limit = k + (CANDIDATES_FOR_FLOOR if floor else CANDIDATES)
+        scored = results.ordered(_fused(list(_found(pools, asked, similarities, limit)), asked))
+        best = results.load(view, above_floor(scored, asked, k) if floor else scored, k)
+        if not floor:
+            from memory_skill.search import hops
 
-        if linked := list(hops.linked(pools, asked, best)):
-            best = results.load(view, results.ordered([*scored, *linked]), k)
+            if linked := list(hops.linked(pools, asked, best)):
+                best = results.load(view, results.ordered([*scored, *linked]), k)
     if explain:
         from memory_skill.search.explain import reasons
 
         return [Hit(entry, round(item.score, 4), reasons(item, entry, asked)) for item, entry in best]
     return [Hit(entry, round(item.score, 4)) for item, entry in best]
+
+
+def _found(
+    pools: list[tuple[Index, Pool]], query: Query, similarities: Similarities | None, limit: int
+) -> Iterator[Scored]:
+    """Every store's candidates, not yet scored against each other."""
+    for index, pool in pools:
+        similar = similarities(index) if similarities else {}
+        for match in _matches(pool, query, similar, limit):
+            yield Scored(0.0, index, match, similar.get(match.line.row))
 
 
 def _matches(pool: Pool, query: Query, similar: Mapping[int, float], limit: int) -> list[Match]:
@@ -75,6 +84,8 @@ def _matches(pool: Pool, query: Query, similar: Mapping[int, float], limit: int)
         lines = list({*lines, *candidates.highest(pool, similar, limit)})
     damp = scoring.damping(query)
     matches = [Match(line, query, damp) for line in lines]
+    if len(query.terms) > MAX_TERMS_FOR_NEIGHBOURS:
+        return matches
     matches.sort(key=lambda match: (round(match.own, 9), match.line.position, match.line.id), reverse=True)
     centres = [match.line for match in matches[:CENTRES] if match.own]
     matches += [Match(line, query, damp) for line in candidates.around(pool, centres, lines)]

@@ -1,11 +1,13 @@
 """Bringing an index up to date. Only changed files are parsed, and only their changed lines are read."""
 
+import contextlib
+import gc
 import hashlib
 import json
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,19 @@ _COLUMNS = (
 _VALUES = ", ".join("?" * len(_COLUMNS.split(",")))
 
 
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    """A build makes millions of objects and no cycles. Looking for some would take a tenth of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_no_collections()
 def catch_up(index: Index, deadline: float | None) -> bool:
     """Runs in the caller's transaction. Returns False when the deadline cut it short."""
     known = index.known()

@@ -1,5 +1,7 @@
 """Entries that a new one may repeat, correct or contradict."""
 
+from collections.abc import Iterator
+
 from memory_skill.model import Entry, Filter
 from memory_skill.search import candidates, results, scoring
 from memory_skill.search.analyser import analyse
@@ -17,18 +19,21 @@ CANDIDATES = 20
 
 def related(view: View, entry: Entry, k: int = 5) -> list[Entry]:
     """Live entries that say nearly the same as this one. "Not" is no term, so its opposite is among them."""
+    with view.snapshot():
+        return [other for _, other in results.load(view, results.ordered(_alike(view, entry, k)), k)]
+
+
+def _alike(view: View, entry: Entry, k: int) -> Iterator[Scored]:
     text = trimmed(entry.text)
     own = set(analyse(text))
     query = weigh([index.db for index in view.stocked], text, guess=False)
     damp = scoring.damping(query)
-    found = []
     for index in view.stocked:
         pool = candidates.Pool(index.db, *view.condition(index, Filter(here=True)))
         for line in candidates.matching(pool, query, k + CANDIDATES):
             theirs = {term for term in line.terms.split() if not term.startswith(ENTITY_PREFIX)}
             if line.id != entry.id and (likeness := _likeness(own, theirs)):
-                found.append(Scored(likeness, index, scoring.Match(line, query, damp)))
-    return [other for _, other in results.load(view, results.ordered(found), k)]
+                yield Scored(likeness, index, scoring.Match(line, query, damp))
 
 
 def _likeness(one: set[str], other: set[str]) -> float:

@@ -1,7 +1,8 @@
 """The entries of several stores as one reader sees them: which are live, and which belong here."""
 
+import contextlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from memory_skill.errors import NotFoundError, UsageError
@@ -45,6 +46,15 @@ class View:
     def stocked(self) -> list[Index]:
         """The indexes of the stores that have any file."""
         return [index for index in self.indexes if index.state]
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Many reads that see one state of each index, and take its lock once instead of each time."""
+        with contextlib.ExitStack() as stack:
+            for db in [index.db for index in self.stocked if not index.db.in_transaction]:
+                db.execute("BEGIN")
+                stack.callback(db.rollback)
+            yield
 
     def entries(self, where: Filter, limit: int | None = None, *, strongest: bool = False) -> list[Entry]:
         """Newest first, or by stored confidence."""
