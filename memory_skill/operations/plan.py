@@ -16,7 +16,7 @@ from memory_skill.operations.retract import retract_entry
 from memory_skill.operations.show import named_successor
 from memory_skill.operations.workspace import Workspace
 from memory_skill.output.data import version
-from memory_skill.search import ranking
+from memory_skill.search import twins
 
 UNCHANGED = "unchanged"
 _NEIGHBOURS = 5
@@ -112,7 +112,7 @@ def gate(workspace: Workspace, plan: Plan) -> list[Screened]:
             continue
         entry = outcome.entry
         neighbours = (
-            (_by_topic(batch, entry), ranking.related(batch.view, entry, _NEIGHBOURS)) if entry else ([], [])
+            (_by_topic(batch, entry), twins.related(batch.view, entry, _NEIGHBOURS)) if entry else ([], [])
         )
         if outcome.status == DUPLICATE:
             results.append(Screened(DUPLICATE, None, None, entry, *neighbours))

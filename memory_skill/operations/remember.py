@@ -13,7 +13,7 @@ from memory_skill.operations.batch import ADDED, Added, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.drafts import read_fields
 from memory_skill.operations.workspace import Workspace, warn
-from memory_skill.search import ranking
+from memory_skill.search import twins
 
 SPOOLED = "spooled"
 
@@ -84,5 +84,5 @@ def _decide(
     batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool
 ) -> tuple[Added, list[Entry]]:
     added = add_entry(batch, given, scope, everywhere)
-    near = ranking.related(batch.view, added.entry) if added.status == ADDED else []
+    near = twins.related(batch.view, added.entry) if added.status == ADDED else []
     return added, [entry for entry in near if batch.current(entry).live]
