@@ -31,7 +31,7 @@ _CHECKS: dict[str, Callable[[Any], object]] = {
     "section": lambda value: value in (*model.SECTIONS, model.CONTEXTS, model.FORGOTTEN),
     "status": lambda value: value in (model.LIVE, *_DEATHS),
     "confidence": lambda value: type(value) in (int, float) and 0 <= value <= 1,
-    **dict.fromkeys(("sources", "rev"), lambda value: type(value) is int and 0 <= value < 10**9),
+    **dict.fromkeys(("sources", "rev"), lambda value: type(value) in (int, float) and 0 <= value < 10**9),
     **dict.fromkeys(("date", "updated"), lambda value: isinstance(value, str) and day(value)),
 }
 
@@ -53,7 +53,7 @@ def read(path: Path) -> Reading | None:
         where = f"{path.name}:{number}"
         if record is None or VERSION_KEY not in record:
             reading.skipped.append(Skipped(where, "unreadable", "is not a whole line of an export"))
-        elif record[VERSION_KEY] != VERSION:
+        elif record[VERSION_KEY] not in (VERSION, str(VERSION)):
             raise FormatError(f"{where} is in a newer export format. Upgrade memory-skill to import it.")
         elif wrong := [name for name in FIELDS if not _fits(name, record.get(name))]:
             reading.skipped.append(Skipped(where, "unreadable", f"has an unusable {', '.join(wrong)}"))
@@ -84,4 +84,5 @@ def _entry(record: dict[str, Any]) -> Entry:
         if (value := record.get(name)) is not None
     }
     values |= {name: day(values[name]) for name in ("date", "updated") if name in values}
+    values |= {name: int(values[name]) for name in ("sources", "rev") if name in values}
     return _BLANK._replace(**values)

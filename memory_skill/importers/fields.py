@@ -17,7 +17,7 @@ PROSE = ("name", "title", "description", "recheck")
 # Deeper maps are kept as text. Real files use two levels.
 MAX_DEPTH = 4
 
-_KEY = re.compile(r"""["']?(\w[\w.-]*)["']?[ \t]*:(?:[ \t]+|$)""", re.MULTILINE)
+_KEY = re.compile(r"""["']?(\w[\w.-]*)["']?[ \t]*:(?:[ \t\xa0]+|$)""", re.MULTILINE)
 _QUOTED = re.compile(r"""(".*"|'.*')|[|>][+\-\d]{0,2}[ \t]*\n.*""", re.DOTALL)
 _HANDLER = YAMLHandler()
 

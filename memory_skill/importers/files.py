@@ -53,6 +53,9 @@ def read_each(paths: list[Path], folder: Path) -> tuple[dict[Path, str], list[Sk
 
 def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | None]]:
     """Each line's number and its object, or None for a line that is torn or holds something else."""
+    if (records := _as_array(text)) is not None:
+        yield from ((n, item if isinstance(item, dict) else None) for n, item in enumerate(records, 1))
+        return
     # Not splitlines(), which also breaks at characters that JSON allows inside a string.
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
@@ -62,3 +65,13 @@ def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | None]]:
         except (ValueError, RecursionError):
             record = None
         yield number, record if isinstance(record, dict) else None
+
+
+def _as_array(text: str) -> list[object] | None:
+    """The same records as one JSON document, as `jq --slurp` or our own `--json` gives them."""
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    records = data.get("entries") if isinstance(data, dict) else data
+    return records if isinstance(records, list) and records else None

@@ -15,11 +15,7 @@ from memory_skill.model import BUILTIN_CONTEXTS, EXPERIENCES, PREFERENCE, WORLD_
 FORMAT = "markdown"
 
 # What memory tools, this one included, write into instruction files: previews and directions, not memories.
-_GENERATED = re.compile(
-    r"^<!-- *(memory-skill|ai-universal-memory)\b[^\n]*?\b(?:start|begin)\b"
-    r".*?^<!-- *\1\b[^\n]*?\bend\b[^\n]*",
-    re.DOTALL | re.MULTILINE | re.IGNORECASE,
-)
+_MARKER = re.compile(r"<!-- *(memory-skill|ai-universal-memory):(?:\w+:)?(start|begin|end) *-->")
 _CHECKBOX = re.compile(r"\[([ xX])\][ \t]+")
 _LEADING_DATE = re.compile(r"[*_\[(]*(\d{4}[-/.]\d\d?[-/.]\d\d?)\b")
 # A heading that says something by itself: "Status: frozen", or four words and more.
@@ -56,11 +52,8 @@ def passages_of(name: str, text: str, skipped: list[Skipped]) -> list[Passage]:
     if (typed := without_block(body)) != body:
         skipped.append(Skipped(name, "generated", "previews that memory-skill generates"))
         body = re.sub(r"(?m)^<!-- memory-skill:begin.*", "", typed)
-    for match in _GENERATED.finditer(body):
-        line = body.count("\n", 0, match.start()) + 1
-        skipped.append(Skipped(f"{name}:{line}", "generated", f"a block that {match[1]} generates"))
     kept = []
-    for passage in passages(_GENERATED.sub(lambda match: "\n" * match[0].count("\n"), body)):
+    for passage in passages(_without_generated(name, body, skipped)):
         where = f"{name}:{passage.line}"
         if passage.kind == "comment":
             skipped.append(Skipped(where, "markup", "an HTML comment"))
@@ -71,6 +64,21 @@ def passages_of(name: str, text: str, skipped: list[Skipped]) -> list[Passage]:
         else:
             kept.append(passage)
     return kept
+
+
+def _without_generated(name: str, text: str, skipped: list[Skipped]) -> str:
+    """Blank each marked block, so that line numbers hold. One that never ends is left to be read."""
+    lines = text.split("\n")
+    starts: dict[str, int] = {}
+    for number, line in enumerate(lines):
+        if not (marker := _MARKER.match(line)):
+            continue
+        if marker[2] != "end":
+            starts[marker[1]] = number
+        elif (start := starts.pop(marker[1], None)) is not None:
+            lines[start : number + 1] = [""] * (number + 1 - start)
+            skipped.append(Skipped(f"{name}:{start + 1}", "generated", f"a block that {marker[1]} generates"))
+    return "\n".join(lines)
 
 
 def drafts_of(passage: Passage, name: str, edited: str) -> list[Draft]:

@@ -10,8 +10,13 @@ from markdown_it import MarkdownIt
 
 from memory_skill.markdown.cleanup import blank_conflict_markers
 
+# A longer paragraph is a memory of its own, and would drown the bullets if each repeated it.
+LEAD_CHARS = 300
+
 _MARKER = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]*")
-_TYPED_BULLET = re.compile(r"^([ \t]*)[•◦▪‣●][ \t]+", re.MULTILINE)
+# As pasted from a web page or a word processor: a drawn bullet, or a no-break space after the marker.
+_TYPED_BULLET = re.compile(r"^([ \t]*)(?:[•◦▪‣●][ \t\xa0]+|[-*+]\xa0)", re.MULTILINE)
+_TYPED_HEADING = re.compile(r"^(#+)\xa0", re.MULTILINE)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*")
 _CODE = ("fence", "code_block")
@@ -65,7 +70,7 @@ def passages(text: str) -> list[Passage]:
     text = _without_conflict_markers(text) if "<<<<<<<" in text else text
     lines = text.split("\n")
     # Only the parser sees the swap, so that a typed bullet inside a fence stays as it is.
-    all_blocks = blocks(_TYPED_BULLET.sub(r"\1- ", text))
+    all_blocks = blocks(_TYPED_HEADING.sub(r"\1 ", _TYPED_BULLET.sub(r"\1- ", text)))
     return [
         passage._replace(headings=headings)
         for headings, run in _under_headings(all_blocks)
@@ -117,7 +122,12 @@ def _cut(run: list[Block], lines: list[str]) -> Iterator[Passage]:
             text = _COMMENT.sub("", text).strip()
         if first.kind != "bullet":
             lead = ""
-        if following and following[0].kind == "bullet" and _introduces(group, lines):
+        if (
+            following
+            and following[0].kind == "bullet"
+            and len(text) <= LEAD_CHARS
+            and _introduces(group, lines)
+        ):
             lead = text
         elif text:
             yield Passage(text, first.start + 1, lead=lead, kind="heading" if first.level else "")

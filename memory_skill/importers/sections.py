@@ -22,11 +22,12 @@ def read(path: Path) -> Reading | None:
         store = store_at((path if path.is_dir() else path.parent).resolve(), USER)
         if store:
             return _read_store(store)
-    if path.is_dir() or path.suffix != ".md":
+    if path.is_dir() or path.suffix.lower() != ".md":
         return None
     text = read_text(path)
-    if path.name in SECTION_FILES or FORMAT_COMMENT in text:
-        document = Document(text, SECTION_FILES.get(path.name, EXPERIENCES), path.name)
+    name = path.name.lower()
+    if name in SECTION_FILES or FORMAT_COMMENT in text:
+        document = Document(text, SECTION_FILES.get(name, EXPERIENCES), path.name)
     else:
         document = read_master(text, path.name)
     return _reading({path: document}, [], placed=False) if document.items else None

@@ -15,10 +15,10 @@ def split_text(text: str, limit: int) -> list[str]:
     if len(text) <= limit:
         return [text]
     title = text.partition("\n")[0].lstrip("# ")[:TITLE_CHARS]
-    opening = f"{title} (continued)\n\n"
+    room = limit - len(f"{title} (part {len(text)})\n\n")
     cutters = [_at_headings, _at_blocks, _at_lines, _at_words]
-    first, *rest = (part.strip("\n") for part in _fit(text, limit - len(opening), cutters) if part.strip())
-    return [first.rstrip(), *(opening + part.rstrip() for part in rest)]
+    first, *rest = (part.strip("\n") for part in _fit(text, room, cutters) if part.strip())
+    return [first.rstrip(), *(f"{title} (part {n})\n\n{part.rstrip()}" for n, part in enumerate(rest, 2))]
 
 
 def _fit(text: str, limit: int, cutters: Sequence[Callable[[str], list[str]]]) -> list[str]:

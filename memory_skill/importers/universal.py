@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from memory_skill.config import json_fault
 from memory_skill.errors import UsageError
 from memory_skill.importers.drafts import Draft, Reading, Skipped, closed
 from memory_skill.importers.files import json_lines, read_each
@@ -44,9 +45,10 @@ _TOOL_CALL_COUNT = re.compile(r"Session \w*: \d+ auto-captured action")
 def read(path: Path) -> Reading | None:
     """Reads the folder, or one of its files. The other files then only tell which events are repeats."""
     folder = path if path.is_dir() else path.parent
-    if not path.is_dir() and path.name not in KEYS:
+    if not path.is_dir() and path.name.lower() not in KEYS:
         return None
-    files = [folder / name for name in KEYS if (folder / name).is_file()]
+    present = {file.name.lower(): file for file in folder.iterdir()}
+    files = [present[name] for name in KEYS if name in present and present[name].is_file()]
     if not files:
         return None
     # `aum compact` moves old events to snapshots.
@@ -54,7 +56,7 @@ def read(path: Path) -> Reading | None:
     texts, skipped = read_each(files, folder)
     records: dict[str, list[tuple[str, Record]]] = defaultdict(list)
     for file, text in texts.items():
-        kind = EVENTS if file.suffix == ".jsonl" else file.name
+        kind = EVENTS if file.suffix.lower() == ".jsonl" else file.name.lower()
         records[kind] += _records(file, file.relative_to(folder).as_posix(), kind, text, skipped)
     if not any(records.values()) and any(skip.code == "shape" for skip in skipped):
         names = ", ".join(skip.where for skip in skipped if skip.code == "shape")
@@ -89,12 +91,14 @@ def _records(path: Path, name: str, kind: str, text: str, skipped: list[Skipped]
 def _load(path: Path, text: str) -> object:
     try:
         return json.loads(text) if text.strip() else []
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid JSON: {error}. Mend it and import again.") from error
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}:{error.lineno}: {json_fault(error)}. Mend it and import again.") from None
+    except (ValueError, RecursionError):
+        raise UsageError(f"{path} is nested too deeply, or holds a number that is too long.") from None
 
 
 def _items(name: str, data: object) -> list[tuple[str, object]] | None:
-    if name != "facts.json" or data == []:
+    if name.lower() != "facts.json" or data == []:
         return [(f"{name}#{n}", item) for n, item in enumerate(data, 1)] if isinstance(data, list) else None
     if not isinstance(data, dict) or not data.keys() & SECTION_OF_BUCKET.keys():
         return None

@@ -41,6 +41,7 @@ def texts(reading):
         ("a. Pools:\n   - are small\n\nb. Locks", ["a. Pools:\n   - are small", "b. Locks"]),
         ("<<<<<<< HEAD\n- ours\n=======\n- theirs\n>>>>>>> topic", ["ours", "theirs"]),
         ("```\n<<<<<<< HEAD\n```", ["```\n<<<<<<< HEAD\n```"]),
+        ("##\xa0Pasted\n-\xa0one\n-\xa0two", ["Pasted: one", "Pasted: two"]),
         ("• one\n• two", ["one", "two"]),
         ("## Status: frozen\n## Plans\n- thaw", ["Status: frozen", "Plans: thaw"]),
         ("[ci]: https://ci.example.com", ["[ci]: https://ci.example.com"]),
@@ -115,7 +116,7 @@ def test_long_text_is_split_at_headings_but_not_inside_a_fence():
     two = "## Two\n```\n# comment\n" + "beta\n" * 50 + "```"
     assert split_text(f"Guide\n\n{one}\n{two}", 500) == [
         f"Guide\n\n{one}".rstrip(),
-        f"Guide (continued)\n\n{two}",
+        f"Guide (part 2)\n\n{two}",
     ]
 
 
@@ -123,5 +124,5 @@ def test_long_text_is_split_at_headings_but_not_inside_a_fence():
 def test_text_without_headings_is_split_and_none_is_lost(body):
     parts = split_text(f"Guide\n{body}", 500)
     assert max(map(len, parts)) <= 500
-    joined = "".join(part.removeprefix("Guide (continued)") for part in parts)
+    joined = "".join(re.sub(r"Guide \(part \d+\)", "", part) for part in parts)
     assert "".join(joined.split()) == "".join(f"Guide{body}".split())

@@ -98,7 +98,7 @@ def test_another_tools_files_are_named_not_guessed_at(read, files):
 
 def test_broken_json_is_named_with_its_line(tmp_path):
     (tmp_path / "todo.json").write_text('[\n{"text": }]')
-    with pytest.raises(UsageError, match=r"todo\.json is not valid JSON.*line 2"):
+    with pytest.raises(UsageError, match=r"todo\.json:2: not valid JSON"):
         universal.read(tmp_path)
 
 

@@ -45,6 +45,14 @@ def test_it_prints_one_entry_a_line(full):
     assert len(cli("export").out.splitlines()) == len(cli("export", "--json").json["entries"])
 
 
+def test_the_json_form_imports_too(memory, tmp_path):
+    memory.remember("One", sources=2)
+    as_floats = cli("export", "--json").out.replace('"sources": 2', '"sources": 2.0')
+    copy = Memory(home=tmp_path / "new-home")
+    copy.import_from(write(tmp_path / "all.json", as_floats))
+    assert copy.export() == memory.export()
+
+
 def test_personal_entries_reach_a_project_under_other_ids(memory, tmp_path):
     old = memory.remember("Old", session="s-1").entry
     new = memory.remember("New", supersedes=old.id).entry
