@@ -14,6 +14,7 @@ from memory_skill.store.text import decode
 
 # Text has next to none of the lowest control characters. In compressed data they are 3 in 100.
 _BINARY_SHARE = 0.015
+_STRAY_CONTROLS = 4
 _HEAD_CHARACTERS = 8_000
 
 
@@ -26,7 +27,7 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise StoreError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
     head = text[:_HEAD_CHARACTERS]
-    if sum(character < "\t" for character in head) > len(head) * _BINARY_SHARE:
+    if sum(character < "\t" for character in head) > _STRAY_CONTROLS + len(head) * _BINARY_SHARE:
         raise UsageError(f"{path} is not a text file. Name a memory file or folder.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -1,6 +1,7 @@
 """What a folder holds, told from names and first bytes. A prompt hook may ask, so this imports little."""
 
 import os
+import re
 from pathlib import Path
 
 from memory_skill.model import SECTIONS
@@ -33,6 +34,10 @@ def store_at(folder: Path, scope: str) -> Store | None:
     for place in (folder, folder / "memory"):
         if _holds_our_files(place):
             return Store(scope, place, folder / MASTER, boundary=folder)
+    # A master from before the section files holds the sections itself. An index of notes holds links.
+    head = master_head(folder / MASTER)
+    if re.search(rb"(?mi)^## (?:experiences|world knowledge)\s*$", head) and b".md)" not in head:
+        return Store(scope, folder / "memory", folder / MASTER, boundary=folder)
     return None
 
 

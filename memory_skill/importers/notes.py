@@ -12,7 +12,8 @@ from memory_skill.importers.fields import Fields, split_fields
 from memory_skill.importers.files import modified, read_each, read_text
 from memory_skill.importers.folders import MARKDOWN, markdown_files, note_files
 from memory_skill.importers.values import confidence, day, line_of
-from memory_skill.markdown.tags import RESERVED
+from memory_skill.markdown.ids import short_hash
+from memory_skill.markdown.tags import KEY, RESERVED
 from memory_skill.model import LIVE, PREFERENCE, RETIRED, SUPERSEDED, WORLD_KNOWLEDGE, Entry
 
 FORMAT = "notes"
@@ -20,7 +21,6 @@ FORMAT = "notes"
 # Only what is about the person applies everywhere. Feedback is usually about the repository it was given in.
 CONTEXT_OF_TYPE = {"user": PREFERENCE, "feedback": "workflow"}
 STATUSES = {"": LIVE, "living": LIVE, "superseded": SUPERSEDED, "historical": RETIRED}
-TAG_CHARS = 40  # the longest name that our format allows
 DATE_KEYS = ("modified", "updated", "date", "created", "provenance.date")
 
 _POINTER = re.compile(
@@ -162,15 +162,19 @@ def _draft(note: Note, summaries: list[str]) -> Draft:
     used |= {"author", "agent", "provenance.author", "provenance.agent", "provenance.session"}
     used |= {"status"} if status else set()
     used |= {"confidence"} if entry.confidence is not None else set()
-    tags = {_tag(key): line_of(note.text(key)) for key in note.fields if key not in used and note.text(key)}
+    tags = dict(
+        _tag(key, line_of(note.text(key))) for key in note.fields if key not in used and note.text(key)
+    )
     seed = " ".join([FORMAT, name, *text.split()])
     return Draft(entry._replace(tags=tags), note.where, seed, origin=str(note.path.resolve()))
 
 
-def _tag(key: str) -> str:
-    """A field's name as a tag's. One that means something else to us is set apart."""
-    name = re.sub(r"[^a-z0-9_]+", "-", key)
-    return (name if name[0].isalpha() and name not in RESERVED else f"x-{name}")[:TAG_CHARS]
+def _tag(key: str, value: str) -> tuple[str, str]:
+    """A field as a tag. A name that a tag cannot have, or that is taken, joins the value."""
+    name = key.replace(".", "-")
+    if re.fullmatch(KEY, name) and name not in RESERVED:
+        return name, value
+    return f"field-{short_hash(key, 4)}", f"{key}: {value}"
 
 
 def _with_supersession(drafts: dict[str, Draft], notes: list[Note], by_name: dict[str, Note]) -> list[Draft]:

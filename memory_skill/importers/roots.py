@@ -92,6 +92,9 @@ def open_roots(
             warn(f"The root {name} is a link out of the project, so it is not searched. Give its full path.")
             continue
         folder = Path(os.path.realpath(project / path))
+        if os.path.isfile(folder):
+            warn(f"The root {name} is a file, so it is not searched. Name its folder, or import it.")
+            continue
         root = store_at(folder, ROOT) or NotesRoot(folder)
         if root.folder not in seen:
             seen.add(root.folder)

@@ -39,7 +39,7 @@ def _read_store(store: Store) -> Reading:
     skipped += [Skipped(path.name, "link", "links outside the folder") for path in store.skipped]
     skipped += [
         Skipped(path.name, "shape", "is not a file of the store: import it by its own path")
-        for path in markdown_files(store.folder)
+        for path in (markdown_files(store.folder) if store.folder.is_dir() else ())
         if path not in names and path not in store.skipped
     ]
     documents = {path: store.parse(names[path], text) for path, text in texts.items()}

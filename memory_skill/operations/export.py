@@ -1,10 +1,12 @@
 """Export: every entry as a line of JSON, which `import` reads back."""
 
+import json
+
 from memory_skill.importers.exported import to_record
 from memory_skill.model import CONTEXTS, FORGOTTEN, SECTIONS, Filter
 from memory_skill.operations.workspace import Workspace
 from memory_skill.output.data import to_data
-from memory_skill.output.safe import safe_json
+from memory_skill.output.safe import safe_data
 from memory_skill.search.view import View
 
 _EVERYTHING = Filter((*SECTIONS, CONTEXTS, FORGOTTEN), dead=True)
@@ -17,4 +19,11 @@ def export(workspace: Workspace, scope: str) -> list[str]:
     """
     views = [View([workspace.index(store)]) for store in workspace.stores(scope)]
     entries = (entry for view in views for entry in reversed(view.entries(_EVERYTHING)))
-    return [safe_json(to_data(to_record(entry)), workspace.known_secrets) for entry in entries]
+    records = safe_data([to_data(to_record(entry)) for entry in entries], workspace.known_secrets)
+    return [_line(record) for record in records]
+
+
+def _line(record: object) -> str:
+    """Readable in any script, but escaped where a terminal or a line reader would act on a character."""
+    line = json.dumps(record, ensure_ascii=False)
+    return line if line.isprintable() else json.dumps(record)

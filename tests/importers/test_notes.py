@@ -67,6 +67,11 @@ def test_either_end_of_a_supersession_is_enough(folder, old, new):
     assert (after.entry.status, before.entry.status) == ("live", "superseded")
 
 
+def test_a_field_whose_name_cannot_be_a_tag_is_kept_all_the_same(folder):
+    note(folder, "a.md", "name: a\nkind: rule\n担当: 運用\n期限: 五月")
+    assert sorted(entries(folder)["a.md"].tags.values()) == ["kind: rule", "担当: 運用", "期限: 五月"]
+
+
 def test_the_index_adds_only_what_the_notes_lack(folder):
     note(folder, "a.md", "description: Use pnpm")
     note(folder, "b c.md", "description: Deploys")

@@ -158,6 +158,13 @@ def test_a_store_in_our_format_keeps_its_tags_and_prose_but_not_its_previews(mem
     assert prose.text == "Notes: Ask ops first."
 
 
+@pytest.mark.parametrize("name", ["old", "old/MEMORY.md"])
+def test_a_master_that_holds_the_sections_itself_is_read_as_a_store(memory, tmp_path, name):
+    write(tmp_path / "old/MEMORY.md", "## Experiences\n\n- **2026-01-02** [debug] It hung.\n")
+    (entry,) = memory.import_from(tmp_path / name).entries
+    assert (entry.text, entry.date, entry.context) == ("It hung.", "2026-01-02", "debug")
+
+
 def test_a_projects_folder_gives_its_memory_and_not_its_docs_or_our_own_words(memory, repo):
     memory.remember("Ours already", section="world_knowledge", scope="project")
     block = "<!-- memory-skill:instructions:begin -->\nRecall first.\n<!-- memory-skill:instructions:end -->"
