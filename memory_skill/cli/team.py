@@ -1,0 +1,104 @@
+"""The commands that tie memory to code and to other machines: `areas`, `verify`, `check` and `sync`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from memory_skill.cli import console
+from memory_skill.cli.options import Folder, Id, Json, Scope, argument, flag, joined, option
+from memory_skill.errors import UsageError
+from memory_skill.model import Problem
+from memory_skill.output.annotations import annotation
+from memory_skill.output.lines import entry_line
+
+if TYPE_CHECKING:
+    from memory_skill.operations.areas import Area
+    from memory_skill.operations.sync import Synced
+
+_MOST_LINES = 20  # of each group in `areas`: a model pays for every one, and --json has them all
+
+
+def areas(
+    names: Annotated[list[str] | None, argument("[PATH]...", "Files, folders, globs or topics.")] = None,
+    branch: Annotated[bool, flag("--branch", "The files that this branch changes.")] = False,
+    scope: Scope = "both",
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Show what is known about some files: entries, open work, and docs that link to them.
+
+    Example: memory-skill areas src/worker
+    """
+    area = console.open_memory(path).areas(*names or (), branch=branch, scope=scope)
+    console.emit(as_json, area, [*_area_lines(area)] or ["Nothing is known about that yet."])
+
+
+def verify(
+    id: Id,
+    files: Annotated[list[str] | None, option("--files", "A,B", "Cite these instead.")] = None,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Confirm that an entry still holds for the code that it cites. Read that code first.
+
+    Example: memory-skill verify k3f9
+    """
+    done = console.open_memory(path).verify(id, files=joined(files))
+    lines = [f"{done.status}: {entry_line(done.entry)}", f"It cites {', '.join(done.entry.files)}."]
+    console.emit(as_json, done, lines)
+
+
+def check(
+    base: Annotated[str | None, option("--base", "REF", "Report only what the diff from REF brings.")] = None,
+    format: Annotated[str, option("--format", "FORMAT", "text (the default), json or github.")] = "text",
+    scope: Scope = "both",
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Find stale entries, disputes, secrets, malformed entries and a stale master. Exits 1 if there is any.
+
+    Example: memory-skill check --base origin/main
+    """
+    if format not in ("text", "json", "github"):
+        raise UsageError(f"--format must be text, json or github, not {format!r}.")
+    findings = console.open_memory(path).check(base=base, scope=scope)
+    lines = [*map(annotation if format == "github" else _finding_line, findings)]
+    as_json = as_json or format == "json"
+    console.emit(as_json, {"findings": findings}, lines or ["No findings."], int(bool(findings)))
+
+
+def sync(
+    remote: Annotated[str | None, option("--remote", "URL", "A private git repository. Needed once.")] = None,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Share your own memory between your machines, through a private git remote. Exits 1 when offline.
+
+    Example: memory-skill sync --remote git@example.com:you/memory.git
+    """
+    done = console.open_memory(path).sync(remote)
+    console.emit(as_json, done, [_synced_line(done)], int(done.status == "offline"))
+
+
+def _area_lines(area: "Area") -> Iterator[str]:
+    entries, threads = (
+        [entry_line(entry) + (f" [{', '.join(entry.files)}]" if entry.files else "") for entry in group]
+        for group in (area.entries, area.threads)
+    )
+    docs = [f"{doc.file}:{doc.line} links to {', '.join(doc.links)}" for doc in area.docs]
+    for title, lines in (("Open work:", threads), ("Entries:", entries), ("Docs:", docs)):
+        yield from [title, *lines[:_MOST_LINES]] if lines else ()
+        if len(lines) > _MOST_LINES:
+            yield f"{len(lines) - _MOST_LINES} more. Name fewer files, or pass --json."
+
+
+def _finding_line(finding: Problem) -> str:
+    place = console.short(Path(finding.file)) + (f":{finding.line}" if finding.line else "")
+    return f"{place}: {finding.kind}: {finding.message}"
+
+
+def _synced_line(done: "Synced") -> str:
+    if done.status == "offline":
+        return f"offline: cannot reach {done.remote} ({done.reason}). All is saved here; sync again later."
+    moved = " and ".join(word for word, did in (("pulled", done.pulled), ("pushed", done.pushed)) if did)
+    return f"synced with {done.remote}: {moved or 'nothing new'}"

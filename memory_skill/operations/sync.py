@@ -1,0 +1,192 @@
+"""Sync: keep the user scope in a private git remote, so that several machines share it.
+
+The store is locked while its files are committed or merged, and never while git waits for the network.
+"""
+
+import os
+import random
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_skill import config
+from memory_skill.errors import SecretError, StoreError, UsageError
+from memory_skill.model import USER
+from memory_skill.operations.commit import drain, exclusively
+from memory_skill.operations.conflicts import resolve_store
+from memory_skill.operations.validate import validate
+from memory_skill.operations.workspace import Workspace
+from memory_skill.store import git
+from memory_skill.store.identity import plain_remote
+from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
+
+_TRIES = 8  # each lost race means that another machine got through
+_LONGEST_PAUSE = 0.25  # seconds; a random part of it keeps racing machines out of step
+_NETWORK_PATIENCE = 120  # seconds
+
+# The person's git settings are for their code. With diff3, git never splits an entry over two conflicts.
+_SETTINGS = (
+    "commit.gpgSign=false",
+    "core.autocrlf=false",
+    f"core.hooksPath={os.devnull}",
+    "merge.conflictStyle=diff3",
+    "merge.directoryRenames=false",
+    "merge.verifySignatures=false",
+    "rerere.enabled=false",
+)
+_OURS = (MASTER, *SECTION_FILES, ARCHIVE)  # settings and backups stay on their machine
+_HARMLESS = (".md", ".bak", config.FILE_NAME, ".gitignore", ".gitattributes", "LICENSE", "README")
+
+
+class Synced(NamedTuple):
+    status: str  # synced or offline
+    remote: str
+    pulled: bool = False
+    pushed: bool = False
+    reason: str | None = None  # git's, when offline
+
+
+def sync(workspace: Workspace, remote: str | None) -> Synced:
+    """`remote` is needed the first time on a machine, and is remembered."""
+    store = workspace.user
+    url = _address(workspace, remote) if remote is not None else _remembered(store)
+    drain(workspace)
+    clone = _Clone(workspace, store)
+    with exclusively(workspace, store):
+        clone.prepare(url)
+        clone.save()
+    pulled, failure = False, ""
+    for attempt in range(_TRIES):
+        time.sleep(random.uniform(0, _LONGEST_PAUSE) if attempt else 0)
+        if not (fetched := clone.run("fetch", "--quiet", "--prune", "origin")).ok:
+            return Synced("offline", url, pulled, reason=_gist(fetched.error))
+        branch = clone.shared_branch()
+        with exclusively(workspace, store):
+            clone.save()
+            pulled |= clone.merge(branch)
+        if clone.ask("rev-parse", "HEAD") == clone.tip(branch):
+            return Synced("synced", url, pulled)
+        if (pushed := clone.run("push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")).ok:
+            return Synced("synced", url, pulled, True)
+        failure = _gist(pushed.error)
+    raise StoreError(f"{url} would not take the push: {failure}. Your memory is safe here; sync again.")
+
+
+class _Clone:
+    """The user scope's folder as a git repository of its own."""
+
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        self.workspace = workspace
+        self.store = store
+        self.settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+
+    def prepare(self, url: str) -> None:
+        if not os.path.lexists(self.store.folder / ".git"):
+            self.must("init", "--quiet", "--initial-branch=main")
+        if (known := self.ask("config", "remote.origin.url")) != url:
+            self.must("remote", "set-url" if known else "add", "--", "origin", url)
+        if not self.ask("var", "GIT_COMMITTER_IDENT"):
+            self.settings += ["-c", "user.name=memory-skill", "-c", "user.email=memory-skill@localhost"]
+
+    def save(self) -> None:
+        """Commit what is here. That also finishes a merge that was cut short."""
+        merging = bool(self.ask("rev-parse", "--quiet", "--verify", "MERGE_HEAD"))
+        if merging:
+            resolve_store(self.workspace, self.store, prose_too=True)
+        else:
+            self._refuse_secrets()
+        fragments = [name for name, _ in self.store.fragments()]
+        folded = [name for name in self.ask("ls-files", "-z", "--", PENDING).split("\0") if name]
+        self.must(
+            "update-index", "--add", "--remove", "--", *_OURS, f"{PENDING}.gitignore", *fragments, *folded
+        )
+        if merging or not self.run("diff-index", "--quiet", "--cached", "HEAD", "--").ok:
+            self.must(
+                "commit", "--quiet", "--allow-empty", "--message", "Merge" if merging else "Save memory"
+            )
+
+    def shared_branch(self) -> str:
+        """The one that the remote has, whatever this machine calls its own."""
+        there = self.ask("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin").split()
+        own = self.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "main"
+        return next(
+            (name for name in (own, "main", "master", *there) if name in there and name != "HEAD"), own
+        )
+
+    def tip(self, branch: str) -> str:
+        return self.ask("rev-parse", "--quiet", "--verify", f"refs/remotes/origin/{branch}")
+
+    def merge(self, branch: str) -> bool:
+        """Returns whether the remote had anything new."""
+        theirs = self.tip(branch)
+        if not theirs or self.run("merge-base", "--is-ancestor", theirs, "HEAD").ok:
+            return False
+        self._refuse_other_content(theirs)
+        merged = self.run("merge", "--quiet", "--ff", "--no-commit", "--allow-unrelated-histories", theirs)
+        unmerged = self.ask("diff", "--name-only", "-z", "--diff-filter=U").split("\0")[:-1]
+        foreign = [name for name in unmerged if name not in _OURS and not name.startswith(PENDING)]
+        if foreign or not (merged.ok or unmerged):
+            self.run("merge", "--abort")
+            why = f"{foreign[0]} was changed on both sides" if foreign else _gist(merged.error)
+            raise StoreError(
+                f"Cannot merge: {why}. Nothing was lost. Mend that with git in {self.store.folder}."
+            )
+        self.save()
+        return True
+
+    def run(self, *arguments: str) -> git.Ran:
+        return git.run(self.store.folder, *self.settings, *arguments, patience=_NETWORK_PATIENCE)
+
+    def ask(self, *arguments: str) -> str:
+        return git.ask(self.store.folder, *self.settings, *arguments)
+
+    def must(self, *arguments: str) -> None:
+        if not (done := self.run(*arguments)).ok:
+            raise StoreError(f"git {arguments[0]} failed in {self.store.folder}: {_gist(done.error)}.")
+
+    def _refuse_secrets(self) -> None:
+        """The gate never saw what was typed by hand, and a push cannot be taken back."""
+        for problem in validate(self.workspace, USER):
+            if problem.kind == "secret":
+                raise SecretError(f"Nothing was synced: {problem.file}:{problem.line} {problem.message}.")
+
+    def _refuse_other_content(self, commit: str) -> None:
+        """A slip in the address must not push personal entries into a repository of code."""
+        if self.ask("merge-base", commit, "HEAD"):
+            return
+        names = self.ask("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
+        if other := [name for name in names if not name.endswith(_HARMLESS) or name.startswith("memory/")]:
+            raise UsageError(
+                f"The remote holds {other[0]}, so it is not a place for personal memory, and nothing was "
+                "pushed. Give an empty private repository with --remote."
+            )
+
+
+def _address(workspace: Workspace, remote: str) -> str:
+    url = remote.strip()
+    if not url or url.startswith("-") or not url.isprintable():
+        raise UsageError("--remote takes the address of a git repository.")
+    if ":" not in url.partition("/")[0]:  # git would count a relative path from the memory folder
+        url = str(Path(url).expanduser().absolute())
+    listed = (
+        git.ask(workspace.root, "config", "--get-regexp", r"^remote\..*\.url$") if workspace.project else ""
+    )
+    if plain_remote(url) in (plain_remote(line.partition(" ")[2]) for line in listed.splitlines()):
+        raise UsageError(
+            "That is this project's remote. Personal memory needs a private repository of its own."
+        )
+    return url
+
+
+def _remembered(store: Store) -> str:
+    has_git = os.path.lexists(store.folder / ".git")
+    if url := has_git and git.ask(store.folder, "config", "remote.origin.url"):
+        return url
+    raise UsageError(
+        "There is no remote yet. Make an empty private git repository, and give it with --remote."
+    )
+
+
+def _gist(error: str) -> str:
+    lines = [line.strip() for line in error.splitlines() if line.strip() and not line.startswith("hint:")]
+    return " ".join(lines[:2]).removeprefix("fatal: ").rstrip(".") or "git gave no reason"
