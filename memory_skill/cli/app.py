@@ -54,6 +54,14 @@ COMMANDS = {
         "sessions": "chats.sessions",
         "source": "chats.source",
     },
+    "Code and team": {
+        "areas": "team.areas",
+        "verify": "team.verify",
+        "check": "team.check",
+        "join": "members.join",
+        "member": "members.member",
+        "sync": "team.sync",
+    },
     "Set up": {
         "install init": "setup.install",
         "uninstall": "setup.uninstall",

@@ -20,6 +20,7 @@ from memory_skill.model import (
     Filter,
 )
 from memory_skill.operations.drafts import tidy
+from memory_skill.operations.roster import require_right
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.view import OTHER_PROJECT
 
@@ -88,6 +89,7 @@ class Batch:
         entry = draft._replace(
             id=draft.id or new_id(draft.text), supersedes=() if stamp else draft.supersedes
         )
+        entry = self._anchored(entry) if stamp and entry.files else entry
         entry = self._put(self._supersede(entry, old))
         self._added.setdefault(repeat_key(entry), []).append(entry.id)
         if entry.section == ENTITY_SUMMARIES:
@@ -101,6 +103,10 @@ class Batch:
             return entry
         if "status" not in fields:
             self.require_live(entry)
+        else:
+            require_right(self.workspace, entry)
+        if "files" in fields:
+            fields["meta"] = self._anchored(tidy(entry._replace(**fields))).meta
         if entry.id not in self.lines:
             self.before[entry.id] = entry
             fields["rev"] = entry.rev + 1
@@ -117,6 +123,7 @@ class Batch:
 
     def forget(self, entry: Entry, **meta: str) -> None:
         self.workspace.store(entry.scope)
+        require_right(self.workspace, entry)
         self.before.setdefault(entry.id, entry)
         self.lines[entry.id] = tombstone(entry, self.workspace.today, **meta)
 
@@ -136,6 +143,9 @@ class Batch:
         screen(entry, self.workspace.known_secrets)
         self.lines[entry.id] = entry
         return entry
+
+    def _anchored(self, entry: Entry) -> Entry:
+        return self.workspace.marks.anchors.anchored(entry)
 
     def _is_personal(self, id: str) -> bool:
         return (entry := self.get(id)) is not None and entry.scope != PROJECT
@@ -213,6 +223,8 @@ class Batch:
                 self.close(target, SUPERSEDED, f"by {entry.id}")
                 named = [id for id in named if id != target.id]
             else:
+                if entry.scope == PROJECT:
+                    require_right(self.workspace, target)
                 named.append(target.id)
                 self.before.setdefault(target.id, target)
                 self._superseded.add(target.id)

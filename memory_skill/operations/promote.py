@@ -13,7 +13,7 @@ from memory_skill.operations.commit import commit
 from memory_skill.operations.remember import project_path
 from memory_skill.operations.show import PROMOTED_TO
 from memory_skill.operations.workspace import Workspace
-from memory_skill.search.view import OTHER_PROJECT
+from memory_skill.search.view import OTHER_PROJECT, SPOOLED
 
 _SHARED_META = ("anchors",)  # the rest of `meta` may name sessions and personal entries
 
@@ -26,9 +26,9 @@ class Promoted(NamedTuple):
 
 def promote(workspace: Workspace, id: str, *, keep: bool, force: bool) -> Promoted:
     workspace.store(PROJECT)
-    promoted, spooled, _ = commit(workspace, lambda batch: _decide(batch, batch.find(id), keep, force))
+    promoted = commit(workspace, lambda batch: _decide(batch, batch.find(id), keep, force)).result
     entry = workspace.view().get(promoted.entry.id) or promoted.entry
-    return promoted._replace(entry=entry, status="spooled" if spooled and entry.marks else promoted.status)
+    return promoted._replace(entry=entry, status="spooled" if SPOOLED in entry.marks else promoted.status)
 
 
 def _decide(batch: Batch, entry: Entry, keep: bool, force: bool) -> Promoted:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memory_skill import config
 from memory_skill.errors import ConfigError, LimitError, MemorySkillWarning, StoreError, UsageError
@@ -14,6 +15,9 @@ from memory_skill.search.index import Index
 from memory_skill.search.view import View
 from memory_skill.store import git, identity, places
 from memory_skill.store.store import Store
+
+if TYPE_CHECKING:
+    from memory_skill.operations.marks import Marks
 
 # What each host sets in its agent's shell: the variable that names the host, and the session's.
 _AGENTS = (
@@ -180,6 +184,12 @@ class Workspace:
         return frozenset().union(*map(secret_values, roots))
 
     @cached_property
+    def marks(self) -> "Marks":
+        from memory_skill.operations.marks import Marks
+
+        return Marks(self)
+
+    @cached_property
     def _on_default_branch(self) -> bool:
         if self.repository is None or not self.settings.fragments:
             return True
@@ -198,7 +208,7 @@ class Workspace:
         return [self.index(root) for root in self.roots]
 
     def _mark(self, entry: Entry) -> Entry:
-        return entry
+        return self.marks.on(entry) if entry.live and (entry.files or entry.supersedes) else entry
 
     def _project_store(self, boundary: Path, why: str) -> Store:
         folder, master = self._within_root("memory_dir"), self._within_root("master")
