@@ -1,11 +1,13 @@
 """Checks of the stores, their spools and their indexes, and the repairs that cannot lose anything."""
 
+import contextlib
 import os
 import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from memory_skill.errors import MemorySkillError, StoreError
+from memory_skill.operations import conflicts
 from memory_skill.operations.commit import drain, exclusively
 from memory_skill.operations.curate import curate
 from memory_skill.operations.settle import settle
@@ -29,33 +31,51 @@ class Finding(NamedTuple):
 def check(workspace: Workspace) -> list[Finding]:
     findings = []
     for store in workspace.stores():
-        found = [
+        found = [*_access(store), *_spool(store)]
+        faults = [
             Finding("store", PROBLEM, f"{p.file}{f':{p.line}' if p.line else ''}: {p.kind}: {p.message}")
             for p in validate(workspace, store.scope)
         ]
-        found += [*_access(store), *_spool(store)]
         try:
-            found += _index(workspace, store) or _master(workspace, store)
+            # Until a conflict is resolved, the other faults are mostly its markers.
+            found += _conflicts(workspace, store) or faults + (
+                _index(workspace, store) or _master(workspace, store)
+            )
         except MemorySkillError as error:
-            found = found or [Finding("store", PROBLEM, str(error))]  # `validate` has usually said it
+            found += faults or [Finding("store", PROBLEM, str(error))]  # `validate` has usually said it
         state = "store and index are sound" if store.exists() else "scope has no entries yet"
         findings += found or [Finding("store", OK, f"The {store.scope} {state}.")]
     return findings
 
 
 def repair(workspace: Workspace) -> None:
-    """What one store refuses must not keep the other from being mended. `check` then tells what is left."""
+    """One repair that is refused does not stop the others. `check` then tells what is left."""
+    with _or_warn():
+        for path in conflicts.resolve(workspace).left:
+            warn(f"The conflict in {path} is in your own text, so it is yours to resolve.")
     for store in workspace.stores():
-        try:
+        with _or_warn():
             if _index(workspace, store):
                 workspace.index(store).discard()
                 workspace.index(store).refresh()
-            if _master(workspace, store):
+            if not _conflicts(workspace, store) and _master(workspace, store):
                 with exclusively(workspace, store):
                     settle(workspace, store)
-            drain(workspace)
-        except MemorySkillError as error:
-            warn(str(error))
+    with _or_warn():
+        drain(workspace)
+
+
+@contextlib.contextmanager
+def _or_warn() -> Iterator[None]:
+    try:
+        yield
+    except MemorySkillError as error:
+        warn(str(error))
+
+
+def _conflicts(workspace: Workspace, store: Store) -> list[Finding]:
+    paths = [p for p in conflicts.conflicted(workspace) if p == store.master or store.folder in p.parents]
+    return [Finding("conflict", PROBLEM, f"{path} has a git conflict.", fixable=True) for path in paths]
 
 
 def _access(store: Store) -> Iterator[Finding]:

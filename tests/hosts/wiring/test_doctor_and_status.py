@@ -1,12 +1,13 @@
 import json
 import shutil
 import sqlite3
+import subprocess
 
 from memory_skill import Memory
 from memory_skill.model import Entry
 from memory_skill.store import fragments, spool
 
-from support import cli, git, process, snapshot, texts, write
+from support import cli, commit_all, git, process, snapshot, texts, write
 
 
 def found(status, *arguments):
@@ -145,3 +146,22 @@ def test_status_tells_whether_hooks_run_and_what_the_last_session_did(repo):
     status = cli("status", "--json").json
     assert list(status["hooks_ran"]) == ["claude"]
     assert "hat.py" in status["last_session"]["text"]
+
+
+def test_a_conflict_between_two_curates_is_resolved_with_both_sides(repo, memory):
+    facts = ["Hats are felt.", "Caps are cotton.", "Scarves are wool."]
+    memory.remember(facts[0], section="world_knowledge", scope="project")
+    commit_all(repo)
+    git(repo, "branch", "topic")
+    for branch, fact in zip(("topic", "main"), facts[1:], strict=True):
+        git(repo, "switch", "--quiet", branch)
+        cli("remember", fact, "--section", "world_knowledge", "--scope", "project")
+        cli("curate")
+        commit_all(repo)
+    assert subprocess.run(["git", "merge", "topic"], capture_output=True).returncode == 1
+
+    assert f"{repo}/MEMORY.md has a git conflict." in found("problem")
+    assert cli("doctor", "--fix").status == 0
+    git(repo, "commit", "--no-edit")
+    assert sorted(texts(memory.list())) == sorted(facts)
+    assert all(fact in (repo / "MEMORY.md").read_text() for fact in facts)
