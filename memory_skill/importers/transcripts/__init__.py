@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from memory_skill.importers.transcripts import claude, codex, copies
-from memory_skill.importers.transcripts.events import Chat, Format
+from memory_skill.importers.transcripts.events import Chat, Fork, Format
 from memory_skill.importers.transcripts.reading import Reading, utc_time
 from memory_skill.importers.transcripts.records import read_lines
 
@@ -42,8 +42,17 @@ def find_chats(environ: Mapping[str, str], home: Path, named: str = "") -> Itera
                 yield chat
 
 
-def read_chat(chat: Chat) -> Reading:
-    return copies.CopyReading(chat.path) if chat.kept else Reading(chat.path, FORMATS[chat.host].events)
+def read_chat(chat: Chat, after: int = 0) -> Reading:
+    return (
+        copies.CopyReading(chat.path) if chat.kept else Reading(chat.path, FORMATS[chat.host].events, after)
+    )
+
+
+def fork_of(chat: Chat) -> Fork | None:
+    try:
+        return None if chat.kept else FORMATS[chat.host].fork(read_lines(chat.path))
+    except OSError:  # reading the chat will report it
+        return None
 
 
 def last_active(path: Path) -> str:

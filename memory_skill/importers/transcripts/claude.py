@@ -12,10 +12,11 @@ from memory_skill.importers.transcripts.events import (
     Called,
     Chat,
     Event,
+    Fork,
     Returned,
     Said,
 )
-from memory_skill.importers.transcripts.records import Record, as_record, as_text
+from memory_skill.importers.transcripts.records import Line, Record, as_record, as_text
 from memory_skill.importers.transcripts.tags import split_tagged
 
 HOST = "claude"
@@ -23,15 +24,23 @@ HOST = "claude"
 _BOOKKEEPING = {
     "agent-name",
     "ai-title",
+    "api-request",
     "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "atis-latch",
+    "call-started",
+    "cost-state",
     "custom-title",
     "file-history-snapshot",
     "last-prompt",
+    "mode",
     "permission-mode",
     "progress",
     "queue-operation",
     "summary",
     "system",
+    "tools-used",
 }
 _EDITING_TOOLS = {"Edit", "MultiEdit", "NotebookEdit", "Write"}
 # The client files all of these as the person's messages, with no flag to tell them from typing.
@@ -57,6 +66,20 @@ def identify(path: Path, records: Iterator[Record]) -> Chat | None:
         if folder := as_text(record.get("cwd")):
             return None if path.name.startswith("agent-") else Chat(path.stem, HOST, path, folder)
     return None
+
+
+def fork(lines: Iterator[Line]) -> Fork | None:
+    """A copied reply names the session that asked for it."""
+    found = None
+    for number, record, *_ in lines:
+        if record.get("type") == "assistant":
+            parent = as_text(
+                as_record(record.get("forkedFrom")).get("sessionId") or record.get("requestSessionId")
+            )
+            if parent in ("", record.get("sessionId")):
+                break
+            found = Fork(parent, number)
+    return found
 
 
 def events(record: Record) -> list[Event] | None:

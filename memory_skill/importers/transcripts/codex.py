@@ -16,10 +16,11 @@ from memory_skill.importers.transcripts.events import (
     Called,
     Chat,
     Event,
+    Fork,
     Returned,
     Said,
 )
-from memory_skill.importers.transcripts.records import Record, as_record, as_text, parse_record
+from memory_skill.importers.transcripts.records import Line, Record, as_record, as_text, parse_record
 from memory_skill.importers.transcripts.tags import split_tagged
 
 HOST = "codex"
@@ -45,6 +46,12 @@ def identify(path: Path, records: Iterator[Record]) -> Chat | None:
     if first.get("type") != "session_meta" or by_agent or not (session and folder):
         return None
     return Chat(session, HOST, path, folder)
+
+
+def fork(lines: Iterator[Line]) -> Fork | None:
+    """A paginated fork refers to its parent's lines and copies none."""
+    meta = next((as_record(line.record.get("payload")) for line in lines), {})
+    return Fork(parent, 0) if (parent := as_text(meta.get("forked_from_id"))) else None
 
 
 def events(record: Record) -> list[Event] | None:

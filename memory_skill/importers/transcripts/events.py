@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from memory_skill.importers.transcripts.records import Record
+from memory_skill.importers.transcripts.records import Line, Record
 
 PERSON = "person"
 AGENT = "agent"
@@ -50,6 +50,13 @@ class Chat(NamedTuple):
     earlier: tuple[Path, ...] = ()  # older files with the same id, which going back in a chat leaves behind
 
 
+class Fork(NamedTuple):
+    """A chat that was split off another, and starts with a copy of it."""
+
+    parent: str
+    copied_lines: int
+
+
 class Format(Protocol):
     """What the module for one host provides."""
 
@@ -60,6 +67,9 @@ class Format(Protocol):
 
     def identify(self, path: Path, records: Iterator[Record]) -> Chat | None:
         """The chat that starts with these records, or None if it is not a person's."""
+
+    def fork(self, lines: Iterator[Line]) -> Fork | None:
+        """Where the chat with these lines was split off, if it was."""
 
     def events(self, record: Record) -> list[Event] | None:
         """What happened in one record, or None if its type is unknown."""

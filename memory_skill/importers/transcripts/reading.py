@@ -59,11 +59,12 @@ class Reading:
     `#private` may be the last thing typed, so nothing may be shown until the iteration has ended.
     """
 
-    def __init__(self, path: Path, events: Callable[[Record], list[Event] | None]) -> None:
+    def __init__(self, path: Path, events: Callable[[Record], list[Event] | None], after: int = 0) -> None:
         self.skipped: Counter[str] = Counter()
         self.last_line = 0  # the last whole one: a torn line after it may still be completed
         self._path = path
         self._events = events
+        self._after = after  # up to this line, only what was recalled is given
         self._calls: dict[str, Called | None] = {}  # None stands for a call that used memory
         self._failures: dict[str, int] = {}
 
@@ -73,6 +74,12 @@ class Reading:
                 yield from self._turns(line)
         except OSError as error:
             raise StoreError(f"Cannot read {self._path}: {error.strerror}. Check its permissions.") from error
+
+    def to_end(self) -> int:
+        """Read on without looking, and return the last line."""
+        for _ in self:
+            pass
+        return self.last_line
 
     def _turns(self, line: Line) -> Iterator[Turn]:
         if line.marked_private:
@@ -86,7 +93,7 @@ class Reading:
             self.skipped[UNKNOWN] += 1
         for event in events or ():
             for role, text in self._follow(event):
-                if text := text.strip():
+                if (text := text.strip()) and (line.number > self._after or role == RECALLED):
                     yield Turn(role, text, line.number, utc_time(line.record.get("timestamp")))
 
     def _follow(self, event: Event) -> Iterator[Said]:

@@ -1,14 +1,13 @@
 """Which chats there are, whose they are, and the one safe way to read them."""
 
 import functools
-from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from memory_skill.errors import NotFoundError, UsageError
 from memory_skill.gate.secrets import mask
-from memory_skill.importers.transcripts import copies, find_chats, last_active, read_chat
+from memory_skill.importers.transcripts import copies, find_chats, fork_of, last_active, read_chat
 from memory_skill.importers.transcripts.events import Chat
 from memory_skill.importers.transcripts.excerpts import Mask
 from memory_skill.importers.transcripts.reading import PrivateChatError, Reading
@@ -66,15 +65,28 @@ def choose(chats: Iterable[Chat], id: str) -> Chat | None:
 def read(workspace: Workspace, chat: Chat, use: Callable[[Reading], T]) -> T | None:
     """What `use` makes of the whole chat, or None if it is private. A copy made before it was goes too."""
     try:
-        for path in chat.earlier:
-            deque(read_chat(chat._replace(path=path)), maxlen=0)
-        return use(read_chat(chat))
+        return use(read_chat(chat, after=_inherited(workspace, chat, seen={chat.id})))
     except PrivateChatError:
         try:
             remove_copy(workspace, chat.id)
         except OSError as error:
             warn(f"{error.filename} is a copy of a chat that is now private. Delete it.")
         return None
+
+
+def _inherited(workspace: Workspace, chat: Chat, seen: set[str]) -> int:
+    """How many lines of the chat are mined with another. Raises if it continues a private one."""
+    for path in chat.earlier:
+        read_chat(chat._replace(path=path)).to_end()
+    fork = fork_of(chat)
+    if fork is None or fork.parent in seen:
+        return 0
+    for parent in all_chats(workspace, fork.parent):
+        if parent.id == fork.parent:
+            _inherited(workspace, parent, seen | {parent.id})
+            read_chat(parent).to_end()
+            return fork.copied_lines
+    return 0
 
 
 def masker(workspace: Workspace, chat: Chat) -> Mask:

@@ -1,7 +1,5 @@
 """Applying a plan that names a chat marks the chat as mined."""
 
-from collections import deque
-
 from memory_skill.errors import StoreError, UsageError
 from memory_skill.importers.transcripts.events import Chat
 from memory_skill.importers.transcripts.reading import Reading
@@ -55,10 +53,5 @@ def _marked(workspace: Workspace, chat: Chat, so_far: progress.Progress) -> prog
     if so_far.shown:
         return so_far._replace(done=max(so_far.done, so_far.shown))
     size = progress.size_of(chat)
-    end = catalogue.read(workspace, chat, _last_line) or 0
+    end = catalogue.read(workspace, chat, Reading.to_end) or 0
     return so_far._replace(done=end, last_line=end, size=size)
-
-
-def _last_line(reading: Reading) -> int:
-    deque(reading, maxlen=0)
-    return reading.last_line
