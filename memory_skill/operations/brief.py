@@ -63,8 +63,9 @@ def compose(state: Handoff, room: int, known: Collection[str]) -> Brief:
         spare -= cost
     lengths = {}
     for line in chosen:
-        lengths[line.place] = _GIST + spare
-        spare -= len(line.shown(_GIST + spare)) - len(line.shown(_GIST))
+        gist = line.shown(_GIST)
+        lengths[line.place] = len(gist) - len(line.head) - 1 + spare
+        spare -= len(line.shown(lengths[line.place])) - len(gist)
     chosen.sort(key=lambda line: line.place)
     return Brief(
         "\n".join((title, *(line.shown(lengths[line.place]) for line in chosen), _DIG)),

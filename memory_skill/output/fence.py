@@ -14,7 +14,7 @@ CLOSE = "</memory-data>"
 # What starts a tag of our fence, or of one that a host puts around it, however it is spaced or spelled.
 _TAG_START = r"(?i)(?:<|＜|&lt;)(?=[^\w<＜]*+(?:memory[\W_]*+data|system[\W_]*+reminder|hook[\W_]*+context))"
 # Our own text inside a prompt. Gemini CLI puts it there, wrapped and with `<` and `>` escaped.
-_INJECTED = r"(?s)(?:<|&lt;)(hook_context|memory-data)\b.*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
+_INJECTED = r"(?s)(?:<|&lt;)(hook_context|memory-data)\b.*?((?:<|&lt;)/\1(?:>|&gt;)|\Z)"
 
 _LEFT_OUT = "(Some lines were left out for their size.)"
 _ENTRY_BYTES = 2_400  # three long entries still fit the limit together
@@ -53,8 +53,9 @@ def credit(entry: Entry, known: Collection[str] = ()) -> str:
 
 
 def without_injected(text: str) -> str:
+    """A tag that is never closed is not ours: the person typed it."""
     if "memory-data" in text or "hook_context" in text:
-        return re.sub(_INJECTED, " ", text)
+        return re.sub(_INJECTED, lambda found: " " if found[2] else found[0], text)
     return text
 
 

@@ -13,7 +13,6 @@ from memory_skill.operations.workspace import Workspace
 WORK = "work-"  # starts the marks that count a session's edits and commands, for the nudge
 
 _ERROR_HEADING = "Memory that matches this error:"
-_MOST_FOR_AN_ERROR = 2
 _COMMAND_CHARACTERS = 200
 
 
@@ -61,7 +60,7 @@ def _matching(workspace: Workspace, session: Session, use: ToolUse) -> list[Entr
     if not lines:  # as when grep finds nothing
         return []
     command = use.command.strip().partition("\n")[0][:_COMMAND_CHARACTERS]
-    found = inject.relevant(workspace, "\n".join((*lines, command)), _MOST_FOR_AN_ERROR)
+    found = inject.relevant(workspace, "\n".join((*lines, command)), most=1)
     first = [entry for entry in found if session.claim(f"{SHOWN}at-error-{entry.id}")]
     inject.unseen(session, first)
     return first

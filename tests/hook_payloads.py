@@ -1,0 +1,93 @@
+"""What each host sends to a hook, and a way to replay it in this process."""
+
+import json
+
+from memory_skill.hosts.hooks.main import Hook
+
+HOSTS = ("claude", "codex", "cursor", "gemini")
+EVENT_NAMES = {
+    "session-start": ("SessionStart", "SessionStart", "sessionStart", "SessionStart"),
+    "prompt": ("UserPromptSubmit", "UserPromptSubmit", "beforeSubmitPrompt", "BeforeAgent"),
+    "tool": ("PostToolUse", "PostToolUse", "postToolUse", "AfterTool"),
+    "stop": ("Stop", "Stop", "stop", "AfterAgent"),
+}
+
+
+class Agent:
+    """One session of a host. Each method fires an event, and returns the context that it got, or ""."""
+
+    def __init__(self, folder, host="claude", session="s1"):
+        self.folder, self.host, self.session = folder, host, session
+        self.calls = 0
+
+    def payload(self, event, **fields):
+        name = EVENT_NAMES[event][HOSTS.index(self.host)]
+        if self.host == "cursor":
+            common = {"conversation_id": self.session, "workspace_roots": [str(self.folder)]}
+            common |= {"cursor_version": "2.4.0", "transcript_path": None}
+        else:
+            common = {"session_id": self.session, "cwd": str(self.folder), "transcript_path": "/none.jsonl"}
+        return {"hook_event_name": name} | common | fields
+
+    def fire(self, event, wired_as=None, **fields):
+        """The envelope, or None."""
+        printed = []
+        data = json.dumps(self.payload(event, **fields)).encode()
+        Hook(["hook", event, "--host", wired_as or self.host], printed.append).run(lambda: data)
+        assert len(printed) <= 1
+        return json.loads(printed[0]) if printed else None
+
+    def context(self, event, **fields):
+        """Also holds the envelope to exactly the keys that the host accepts."""
+        if (envelope := self.fire(event, **fields)) is None:
+            return ""
+        if self.host == "cursor":
+            assert list(envelope) == ["additional_context"]
+            return envelope["additional_context"]
+        text = envelope["hookSpecificOutput"]["additionalContext"]
+        name = self.payload(event, **fields)["hook_event_name"]
+        assert envelope == {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+        return text
+
+    def start(self, source="startup"):
+        return self.context("session-start", source=source)
+
+    def prompt(self, text):
+        return self.context("prompt", prompt=text)
+
+    def shell(self, command, output="", code=0):
+        if self.host == "claude" and code:
+            fields = {"hook_event_name": "PostToolUseFailure", "error": f"Exit code {code}\n{output}"}
+        elif self.host == "claude":
+            fields = {"tool_response": {"stdout": output, "stderr": "", "interrupted": False}}
+        elif self.host == "codex":
+            fields = {"tool_response": output}
+        elif self.host == "cursor":
+            fields = {"tool_output": json.dumps({"exitCode": code, "stdout": output})}
+        else:
+            exit_line = f"Exit Code: {code}\n" if code else ""
+            told = f"<untrusted_context>\nOutput: {output}\n{exit_line}Process Group PGID: 9\n</untrusted_context>"
+            fields = {"tool_response": {"llmContent": told, "returnDisplay": output}}
+        name = {"cursor": "Shell", "gemini": "run_shell_command"}.get(self.host, "Bash")
+        return self._tool(name, {"command": command}, **fields)
+
+    def edit(self, path):
+        if self.host == "codex":
+            patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-a\n+b\n*** End Patch\n"
+            return self._tool("apply_patch", {"command": patch}, tool_response="Success.")
+        name = {"cursor": "Write", "gemini": "replace"}.get(self.host, "Edit")
+        return self._tool(name, {"file_path": str(self.folder / path), "old_string": "a", "new_string": "b"})
+
+    def read(self, path):
+        name = "read_file" if self.host == "gemini" else "Read"
+        return self._tool(name, {"file_path": str(self.folder / path)})
+
+    def stop(self, forced=False):
+        """The envelope. `forced` is a stop after a turn that a hook asked for."""
+        if self.host == "cursor":
+            return self.fire("stop", status="completed", loop_count=int(forced))
+        return self.fire("stop", stop_hook_active=forced)
+
+    def _tool(self, name, given, **fields):
+        self.calls += 1
+        return self.context("tool", tool_name=name, tool_input=given, tool_use_id=f"t{self.calls}", **fields)

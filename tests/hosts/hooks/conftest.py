@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+from memory_skill.operations import hook_health
+
+from support import write
+
+
+@pytest.fixture
+def failures(memory):
+    """Takes the messages that hooks have logged. A hook shows no error, so any left untaken fails the test."""
+
+    def take():
+        found = memory._run(hook_health.failures)
+        memory._run(hook_health.clear_failures)
+        return [failure.message for failure in found]
+
+    return take
+
+
+@pytest.fixture(autouse=True)
+def no_hidden_failure(failures):
+    yield
+    assert failures() == []
+
+
+@pytest.fixture
+def configure(user_folder):
+    return lambda **settings: write(user_folder / "memory-skill.config.json", json.dumps(settings))

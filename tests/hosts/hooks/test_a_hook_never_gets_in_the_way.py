@@ -1,0 +1,199 @@
+"""Real processes. A test of the limit holds what the hook waits for until the hook has ended."""
+
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hook_payloads import EVENT_NAMES, HOSTS, Agent
+
+from memory_skill.hosts.hooks.main import Hook
+from memory_skill.model import USER, Entry
+from memory_skill.operations import hook_health
+from memory_skill.search import sync
+from memory_skill.store import fragments, lock, spool
+
+from support import COMMAND, process, texts, write
+
+LESSON = "The e2e tests hang unless redis is running."
+QUESTION = "why do the e2e tests hang?"
+PATIENCE = 15  # seconds: far above the limit, and below the waits that it has to cut short
+
+SLOW_MODULES = """
+    typer click rich markdown_it frontmatter yaml filelock numpy onnxruntime mcp pydantic dataclasses subprocess
+    hashlib logging inspect argparse memory_skill.cli memory_skill.markdown.document memory_skill.search.sync
+    memory_skill.operations.commit memory_skill.hosts.wiring
+"""
+
+
+def hook(event, agent, **fields):
+    payload = json.dumps(agent.payload(event, **fields))
+    return process("hook", event, "--host", agent.host, stdin=payload, timeout=PATIENCE)
+
+
+@contextlib.contextmanager
+def with_open_stdin(*arguments):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, *arguments], **pipes) as child:
+        yield child
+
+
+@pytest.mark.parametrize(
+    ("event", "fields"),
+    [
+        ("session-start", {}),
+        ("prompt", {"prompt": QUESTION}),
+        ("tool", {"tool_name": "Bash", "tool_input": {"command": "x"}, "tool_response": f"error: {LESSON}"}),
+        ("stop", {}),
+    ],
+)
+def test_a_hook_on_an_unchanged_store_imports_nothing_slow(memory, repo, event, fields):
+    memory.remember(LESSON, pin=True)
+    memory.remember("Totals are in cents.", scope="project")
+    memory.brief()
+    payload = json.dumps(Agent(repo, "codex").payload(event, **fields))
+    ran = process("hook", event, "--host", "codex", stdin=payload, env=os.environ | {"PYTHONVERBOSE": "1"})
+    imported = {line.split("'")[1] for line in ran.err.splitlines() if line.startswith("import '")}
+    assert "memory_skill.hosts.hooks.codex" in imported and (LESSON in ran.out or event == "stop")
+    assert imported.intersection(SLOW_MODULES.split()) == set()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "cause"),
+    [
+        (["hook"], "{}", "The command must be"),
+        (["hook", "lunch", "--host", "claude"], "{}", "The command must be"),
+        (["hook", "prompt", "--host"], "{}", "The command must be"),
+        (["--json", "hook", "prompt"], b"\xff{ not json", "not a JSON object"),
+        (["hook", "prompt"], "[" * 100_000, "not a JSON object"),
+        (["hook", "prompt"], '{"cwd": "/no/such/folder"}', "is not a folder"),
+    ],
+    ids=range(6),
+)
+def test_bad_input_is_logged_and_the_host_sees_nothing(failures, arguments, stdin, cause):
+    assert process(*arguments, stdin=stdin) == (0, "", "")
+    (message,) = failures()
+    assert cause in message
+
+
+@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("odd", [None, 7, [], [7], {"a": 1}, "", "\ud800"], ids=ascii)
+def test_fields_of_any_type_are_passed_over(memory, repo, host, odd):
+    memory.remember(LESSON)
+    names = "session_id conversation_id source prompt tool_input tool_response tool_output error status"
+    for event in EVENT_NAMES:
+        for tool in ("Bash", "Shell", "run_shell_command", "Write", "replace", "apply_patch"):
+            envelope = Agent(repo, host).fire(event, tool_name=tool, **dict.fromkeys(names.split(), odd))
+            assert envelope is None or event == "session-start"
+
+
+def test_broken_settings_are_logged_with_their_place(repo, failures):
+    settings = write(repo / "memory-skill.config.json", "{,}")
+    assert Agent(repo).start() == ""
+    settings.unlink()
+    assert "memory-skill.config.json:1" in failures()[0]
+
+
+def test_a_state_folder_that_cannot_be_written_does_not_stop_recall(memory, repo, home):
+    memory.remember(LESSON)
+    blocker = write(memory._run(lambda workspace: workspace.state), "a file in the folder's place")
+    agent = Agent(repo)
+    assert LESSON in agent.prompt(QUESTION)
+    assert LESSON in agent.shell("make e2e", "error: the e2e tests hang", code=1)
+    blocker.unlink()
+
+
+def test_hooks_record_that_they_ran(memory, repo):
+    assert memory._run(hook_health.last_fired) == {}
+    Agent(repo, "gemini").start()
+    assert list(memory._run(hook_health.last_fired)) == ["gemini"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("as_json", [True, False])
+def test_recall_serves_a_hook_that_was_wired_by_hand(memory, repo, encoding, as_json):
+    memory.remember(LESSON)
+    given = json.dumps(Agent(repo).payload("prompt", prompt=QUESTION)) if as_json else QUESTION
+    ran = process("recall", "--prompt", "-", "--format", "hook-json", stdin=given.encode(encoding))
+    assert ran.json["hookSpecificOutput"]["hookEventName"] == "UserPromptSubmit"
+    assert LESSON in ran.json["hookSpecificOutput"]["additionalContext"]
+
+
+def test_twins_that_race_inject_and_log_once(memory, repo):
+    memory.remember(LESSON)
+    calls = [("session-start", {}), ("prompt", {"prompt": QUESTION})]
+    calls += [("tool", {"tool_name": "Bash", "tool_input": {"command": "ls"}})]
+    with ThreadPoolExecutor(2) as pool:
+        for event, fields in calls:
+            twins = [pool.submit(hook, event, Agent(repo), **fields) for _ in range(2)]
+            assert sum(bool(twin.result().out) for twin in twins) == (event != "tool")
+    assert len(memory.activity()) == 1
+
+
+def test_a_whole_payload_is_answered_though_stdin_stays_open(memory, repo):
+    memory.remember(LESSON)
+    with with_open_stdin("hook", "prompt") as child:
+        child.stdin.write(json.dumps({"prompt": QUESTION}).encode())
+        child.stdin.flush()
+        assert child.wait(PATIENCE) == 0 and LESSON in child.stdout.read().decode()
+
+
+def test_it_gives_up_on_input_that_never_comes(failures):
+    with with_open_stdin("hook", "prompt") as child:
+        assert child.wait(PATIENCE) == 0 and child.stdout.read() == b""
+    assert "Gave up" in failures()[0]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
+def test_it_gives_up_on_a_git_that_hangs_and_leaves_no_process(memory, repo, tmp_path, monkeypatch, failures):
+    memory.remember(LESSON)
+    for cached in memory._run(lambda workspace: workspace.cache).glob("*.identity.json"):
+        cached.unlink()
+    script = f"#!/bin/sh\necho $$ > '{tmp_path}/pid'\nexec {shutil.which('sleep')} 60\n"
+    write(tmp_path / "bin/git", script).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    assert hook("prompt", Agent(repo), prompt=QUESTION) == (0, "", "")
+    assert "store.git" in failures()[0]
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_a_wait_that_no_signal_ends_is_cut_short_too(tmp_path, failures):
+    script = """if True:
+        import sqlite3, sys
+        from memory_skill.hosts.hooks import main
+        main.read_stdin = lambda: sqlite3.connect(sys.argv[1], timeout=600).execute("BEGIN EXCLUSIVE")
+        main.serve(["hook", "prompt"])
+    """
+    with contextlib.closing(sqlite3.connect(tmp_path / "held.sqlite")) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        subprocess.run([sys.executable, "-c", script, tmp_path / "held.sqlite"], timeout=PATIENCE, check=True)
+    assert "Gave up" in failures()[0]
+
+
+def test_it_answers_past_a_held_lock_and_drains_the_spool_once_it_can(memory, repo, user_folder):
+    memory.remember("Totals are in cents.")
+    store = memory._run(lambda workspace: workspace.store(USER))
+    fragments.create(spool.open_spool(store), fragments.render([Entry(LESSON, id="k3f9x2ab7q")]))
+    with lock.writing(store, 1):
+        assert LESSON in hook("prompt", Agent(repo), prompt=QUESTION).out
+    assert spool.waiting(store)
+    Agent(repo).stop()
+    assert not spool.waiting(store) and LESSON in (user_folder / "experiences.md").read_text()
+
+
+def test_indexing_that_runs_out_of_time_goes_on_at_the_next_hook(memory, repo, monkeypatch, failures):
+    monkeypatch.setattr(sync, "_BATCH", 10)
+    bullets = "".join(f"- Step {number} is slow.\n" for number in range(25))
+    write(repo / "memory/experiences.md", f"## Experiences\n\n{bullets}")
+    printed = []
+    for _ in range(5):
+        Hook(["hook", "session-start"], printed.append).run(lambda: b"{}", deadline=time.monotonic())
+    assert "still being indexed" in printed[0] and "25 entries" in printed[-1]
+    assert len(texts(memory.list())) == 25

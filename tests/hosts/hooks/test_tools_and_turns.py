@@ -1,0 +1,175 @@
+import json
+
+import pytest
+from fake_secrets import fake_cases
+from hook_payloads import HOSTS, Agent
+
+from memory_skill.operations import activity
+
+from support import snapshot, write
+
+LESSON = "ECONNREFUSED 127.0.0.1:6379 in the tests means that redis is down: run `make services` first."
+JEST = """\
+> shop@1.0.0 test
+> jest
+
+PASS src/cart.test.js
+\x1b[31mFAIL\x1b[0m src/session.test.js
+  ● stores a session
+    Error: connect ECONNREFUSED 127.0.0.1:6379
+      at TCPConnectWrap.afterConnect [as oncomplete] (node:net:1555:16)
+
+Test Suites: 1 failed, 1 passed, 2 total
+Tests:       1 failed, 14 passed, 15 total
+Snapshots:   0 total
+Time:        2.1 s
+"""
+
+
+def logged(memory):
+    return [(event.kind, event.text) for event in memory.activity(100)]
+
+
+def log_text(memory):
+    return memory._run(activity.log_path).read_text()
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_failed_command_brings_the_memory_of_its_error_once(memory, repo, host):
+    memory.remember(LESSON)
+    memory.remember("The cart tests need a seeded catalogue.")
+    agent = Agent(repo, host)
+    text = agent.shell("npm test", JEST, code=1)
+    assert LESSON in text and "catalogue" not in text
+    assert agent.shell("npm test", JEST, code=1) == ""
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_other_errors_and_successes_bring_nothing(memory, repo, host):
+    memory.remember(LESSON)
+    agent = Agent(repo, host)
+    assert agent.shell("make docs", "make: *** No rule to make target 'docs'.  Stop.", code=2) == ""
+    assert agent.shell("grep -r ECONNREFUSED redis", "", code=1) == ""
+    assert agent.shell("cat last-run.log", JEST) == ""
+    assert agent.shell("npm test", "redis on 127.0.0.1:6379 ECONNREFUSED tests: 0 failed") == ""
+
+
+def test_an_error_brings_back_what_a_prompt_showed_long_ago(memory, repo):
+    memory.remember(LESSON)
+    agent = Agent(repo)
+    assert LESSON in agent.prompt("is redis down? ECONNREFUSED")
+    assert LESSON in agent.shell("npm test", JEST, code=1)
+
+
+def test_a_command_that_the_person_interrupted_has_not_failed(memory, repo):
+    memory.remember(LESSON)
+    fields = {"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": JEST, "is_interrupt": True}
+    assert Agent(repo).fire("tool", hook_event_name="PostToolUseFailure", **fields) is None
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_next_brief_says_what_the_last_session_did(memory, repo, user_folder, host):
+    agent = Agent(repo, host)
+    for _ in range(3):
+        agent.edit("src/my cart.py")
+    agent.read("README.md")
+    agent.shell("pytest -q")
+    assert agent.stop() is None and agent.stop() is None
+
+    summary = "edited src/my cart.py; ran 1 command, and the last was: pytest -q"
+    assert logged(memory) == [("edit", "src/my cart.py"), ("command", "pytest -q"), ("summary", summary)]
+    assert f"{host}: {summary}" in Agent(repo, session="next").start()
+    assert memory.list(all=True) == [] and snapshot(repo) == {} and not user_folder.exists()
+
+
+def test_a_session_that_was_cut_off_is_summed_up_too(memory, repo):
+    Agent(repo, session="earlier").edit("old.py")
+    agent = Agent(repo)
+    for name in "abcde":
+        agent.edit(name)
+    agent.shell("pytest", "1 failed", code=1)
+    assert "edited e, d, c and 2 more; ran 1 command, and the last failed: pytest" in memory.brief().text
+
+
+def test_no_secret_reaches_the_log(memory, repo):
+    write(repo / ".env", "DB_PASSWORD=plainwords-of-ours-77\n")
+    cases = [*fake_cases().values(), ("login plainwords-of-ours-77", "plainwords-of-ours-77")]
+    agent = Agent(repo)
+    for sentence, value in cases:
+        agent.shell(f"echo {sentence}")
+        agent.shell(f"echo {'x ' * ((180 - sentence.index(value)) // 2)}{sentence}")  # cut within the secret
+    text = log_text(memory)
+    assert text.count("[redacted") >= len(cases)
+    assert [value for _, value in cases if max(value.split("\n"), key=len)[-12:] in text] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ('memory-skill remember "private words"', "memory-skill remember"),
+        ("echo private words | ~/.local/bin/memory-skill todo -", "memory-skill todo"),
+        ("cd x && python -m memory_skill --path . recall private words", "memory-skill"),
+        ("cat > notes.md <<EOF\nprivate words\nEOF", "cat > notes.md <<EOF…"),
+        ("ls memory_skill/cli", "ls memory_skill/cli"),
+    ],
+)
+def test_a_line_holds_no_entry_and_no_file_content(memory, repo, command, line):
+    Agent(repo).shell(command)
+    assert logged(memory) == [("command", line)]
+
+
+def test_a_file_outside_the_project_is_named_from_home(memory, repo, home):
+    Agent(repo).edit(home / ".zshrc")
+    assert logged(memory) == [("edit", "~/.zshrc")]
+
+
+def test_with_capture_off_nothing_is_logged_and_errors_still_recall(memory, repo):
+    memory.remember(LESSON)
+    memory.auto_capture(False)
+    agent = Agent(repo)
+    agent.edit("a.py")
+    assert LESSON in agent.shell("npm test", JEST, code=1)
+    agent.stop()
+    assert logged(memory) == []
+
+
+def work(agent):
+    agent.edit("a.py")
+    agent.edit("a.py")
+    agent.shell("pytest")
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_nudge_comes_once_and_only_after_real_work(memory, repo, configure, host):
+    configure(nudge=True, auto_capture=False)
+    agent = Agent(repo, host)
+    agent.shell("ls")
+    assert agent.stop() is None
+    work(agent)
+    assert agent.stop(forced=True) is None
+
+    envelope = agent.stop()
+    text = envelope.get("reason") or envelope["followup_message"]
+    assert envelope == (
+        {"followup_message": text} if host == "cursor" else {"decision": "block", "reason": text}
+    )
+    assert "task-done" in text
+    work(agent)
+    assert agent.stop() is None
+
+    memory.remember(text)
+    assert agent.prompt(text) == "" and agent.edit("b.py") == ""
+
+
+def test_only_the_person_can_turn_the_nudge_on(repo):
+    write(repo / "memory-skill.config.json", json.dumps({"nudge": True}))
+    agent = Agent(repo)
+    work(agent)
+    assert agent.stop() is None
+
+
+def test_a_session_that_cannot_be_told_apart_is_never_nudged(repo, configure):
+    configure(nudge=True)
+    agent = Agent(repo, "codex", session=None)
+    work(agent)
+    assert agent.stop() is None
