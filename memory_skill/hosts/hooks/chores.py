@@ -21,6 +21,10 @@ def after(workspace: Workspace, event: str, call: Call) -> None:
     _drain(workspace)
     if event == "session-start":
         Session(workspace, call).remove_old_sessions()
+        if workspace.settings.backfill:
+            from memory_skill.hosts.background import start_if_due
+
+            start_if_due(workspace, call.session)
 
 
 def _drain(workspace: Workspace) -> None:
