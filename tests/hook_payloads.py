@@ -66,7 +66,8 @@ class Agent:
             fields = {"tool_output": json.dumps({"exitCode": code, "stdout": output})}
         else:
             exit_line = f"Exit Code: {code}\n" if code else ""
-            told = f"<untrusted_context>\nOutput: {output}\n{exit_line}Process Group PGID: 9\n</untrusted_context>"
+            said = f"Output: {output}\n{exit_line}Process Group PGID: 9"
+            told = f"<untrusted_context>\n{said}\n</untrusted_context>"
             fields = {"tool_response": {"llmContent": told, "returnDisplay": output}}
         name = {"cursor": "Shell", "gemini": "run_shell_command"}.get(self.host, "Bash")
         return self._tool(name, {"command": command}, **fields)

@@ -10,10 +10,17 @@ from memory_skill.operations.workspace import Workspace
 MOST_ENTRIES = 3
 
 
-def relevant(workspace: Workspace, query: str, most: int = MOST_ENTRIES) -> list[Entry]:
+def relevant(workspace: Workspace, query: str) -> list[Entry]:
     """This project's and the global entries that are above the relevance floor."""
     hits = recall(
-        workspace, query, Filter(here=True), scope=BOTH, k=most, budget=None, floor=True, explain=False
+        workspace,
+        query,
+        Filter(here=True),
+        scope=BOTH,
+        k=MOST_ENTRIES,
+        budget=None,
+        floor=True,
+        explain=False,
     )
     return [hit.entry for hit in hits]
 

@@ -16,7 +16,7 @@ _NOT_TYPED = ("<task-notification>", "<hook_prompt", "Stop hook feedback:", NUDG
 def answer(workspace: Workspace, call: Call) -> Envelope | None:
     when, session = workspace.settings.prompt_recall, Session(workspace, call)
     typed = _typed(call.payload.text("prompt"))
-    if when == "off" or not typed or (when == "first" and session.marks("prompted")):
+    if when == "off" or not typed or (when == "first" and session.has("prompted")):
         return None
     found = inject.relevant(workspace, typed)
     if when == "first" and not session.claim("prompted"):

@@ -46,6 +46,9 @@ class Session:
                 return False
         return self.claim(f"{name}{period}")
 
+    def has(self, mark: str) -> bool:
+        return self._folder is not None and os.path.exists(self._folder / mark)
+
     def marks(self, prefix: str) -> list[str]:
         """What follows the prefix, in each mark that has it."""
         with contextlib.suppress(OSError):

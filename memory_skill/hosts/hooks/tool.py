@@ -1,4 +1,4 @@
-"""A tool has run: a line in the activity log, and for a failed command the memory of its error."""
+"""A tool has run: a line in the activity log, and the memory of its error or of its file."""
 
 import contextlib
 import json
@@ -14,6 +14,7 @@ WORK = "work-"  # starts the marks that count a session's edits and commands, fo
 
 _ERROR_HEADING = "Memory that matches this error:"
 _COMMAND_CHARACTERS = 200
+_FILE_HEADING = "Memory about this file:"
 
 
 def answer(workspace: Workspace, call: Call) -> Envelope | None:
@@ -24,8 +25,9 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
         if use.kind in (SHELL, EDIT):
             with contextlib.suppress(OSError):  # a full disk is no reason to hold back a memory
                 _record(workspace, call, session, use, ours)
-        if (use.error or use.failed) and not ours:
+        if use.error and not ours:
             groups[_ERROR_HEADING] = _matching(workspace, session, use)
+        groups[_FILE_HEADING] = _citing(workspace, session, use)
     text = inject.block(workspace, groups)
     event = call.payload.text("hook_event_name")
     return call.dialect.context(event or call.dialect.tool_event, text) if text else None
@@ -52,15 +54,30 @@ def _record(workspace: Workspace, call: Call, session: Session, use: ToolUse, ou
         )
 
 
+def _citing(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]:
+    """The entries about files that the session touches for the first time."""
+    paths = {SHOWN + "file-" + checksum(path): path for path in (str(workspace.start / f) for f in use.files)}
+    if not (new := [mark for mark in paths if not session.has(mark)]):
+        return []
+    from memory_skill.operations.citing import entries_citing
+
+    found = entries_citing(workspace, [paths[mark] for mark in new])
+    if not [mark for mark in new if session.claim(mark)]:
+        return []
+    fresh = [entry for entry in found if not session.has(SHOWN + entry.id)]
+    return inject.unseen(session, fresh[: inject.MOST_ENTRIES])
+
+
 def _matching(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]:
     """Shown at its first error even if a prompt has brought it up before: this is when it matters."""
-    from memory_skill.hosts.hooks.symptoms import symptoms
+    from memory_skill.hosts.hooks.symptoms import shares_a_symptom, symptoms
 
     lines = symptoms(use.error)
     if not lines:  # as when grep finds nothing
         return []
     command = use.command.strip().partition("\n")[0][:_COMMAND_CHARACTERS]
-    found = inject.relevant(workspace, "\n".join((*lines, command)), most=1)
+    near = inject.relevant(workspace, "\n".join((*lines, command)))
+    found = [entry for entry in near if shares_a_symptom(entry.text, lines, command)][:1]
     first = [entry for entry in found if session.claim(f"{SHOWN}at-error-{entry.id}")]
     inject.unseen(session, first)
     return first

@@ -9,7 +9,7 @@ from support import write
 
 @pytest.fixture
 def failures(memory):
-    """Takes the messages that hooks have logged. A hook shows no error, so any left untaken fails the test."""
+    """Takes the messages that hooks logged. A hook shows no error, so any left untaken fails the test."""
 
     def take():
         found = memory._run(hook_health.failures)

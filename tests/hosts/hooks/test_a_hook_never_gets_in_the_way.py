@@ -26,9 +26,9 @@ QUESTION = "why do the e2e tests hang?"
 PATIENCE = 15  # seconds: far above the limit, and below the waits that it has to cut short
 
 SLOW_MODULES = """
-    typer click rich markdown_it frontmatter yaml filelock numpy onnxruntime mcp pydantic dataclasses subprocess
-    hashlib logging inspect argparse memory_skill.cli memory_skill.markdown.document memory_skill.search.sync
-    memory_skill.operations.commit memory_skill.hosts.wiring
+    typer click rich markdown_it frontmatter yaml filelock numpy onnxruntime mcp pydantic dataclasses
+    subprocess hashlib logging inspect argparse memory_skill.cli memory_skill.markdown.document
+    memory_skill.search.sync memory_skill.operations.commit memory_skill.hosts.wiring
 """
 
 
@@ -50,11 +50,13 @@ def with_open_stdin(*arguments):
         ("session-start", {}),
         ("prompt", {"prompt": QUESTION}),
         ("tool", {"tool_name": "Bash", "tool_input": {"command": "x"}, "tool_response": f"error: {LESSON}"}),
+        ("tool", {"tool_name": "apply_patch", "tool_input": {"command": "*** Update File: e2e.py"}}),
         ("stop", {}),
     ],
 )
 def test_a_hook_on_an_unchanged_store_imports_nothing_slow(memory, repo, event, fields):
-    memory.remember(LESSON, pin=True)
+    write(repo / "e2e.py", "import redis\n")
+    memory.remember(LESSON, pin=True, files=["e2e.py"])
     memory.remember("Totals are in cents.", scope="project")
     memory.brief()
     payload = json.dumps(Agent(repo, "codex").payload(event, **fields))

@@ -61,6 +61,23 @@ def test_an_error_brings_back_what_a_prompt_showed_long_ago(memory, repo):
     assert LESSON in agent.shell("npm test", JEST, code=1)
 
 
+def test_a_memory_of_the_tool_or_of_failing_tests_is_no_match(memory, repo):
+    memory.remember("npm test runs jest.")
+    memory.remember("The session test failed once because of a timezone.")
+    assert Agent(repo).shell("npm test", JEST, code=1) == ""
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_first_touch_of_a_file_brings_its_entries(memory, repo, host):
+    write(repo / "src/cart.py", "total = 0\n")
+    for number in range(5):
+        memory.remember(f"Rule {number} of the cart.", files=["src/cart.py"])
+    agent = Agent(repo, host)
+    assert agent.edit("src/other.py") == ""
+    assert agent.edit("src/cart.py").count("of the cart.") == 3
+    assert agent.edit("src/cart.py") == agent.read("src/cart.py") == ""
+
+
 def test_a_command_that_the_person_interrupted_has_not_failed(memory, repo):
     memory.remember(LESSON)
     fields = {"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": JEST, "is_interrupt": True}

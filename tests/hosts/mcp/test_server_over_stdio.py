@@ -1,4 +1,4 @@
-"""The SDK's client against the real command. Most tests then talk to the server in this process: it is quicker."""
+"""The SDK's client against the real command. Most tests use a server in this process, which is quicker."""
 
 import asyncio
 import importlib.util
