@@ -91,20 +91,22 @@ def _by_priority(state: Handoff, known: Collection[str]) -> Iterator[_Line]:
         for part, entries in enumerate((*parts, state.decisions))
     )
     for place, entry in (*pinned[:1], *checkpoint, *risks[:1], *todos[:1], *pinned[1:]):
-        yield _line(place, entry, known)
+        yield _line(place, entry, state.branch, known)
     if last := state.last_session:
         head = _flat(f"last session {last.time[:10]} {last.agent}:", known)
         yield _Line((len(parts) + 1, 0), head, _flat(last.text, known), None)
     by_turns = chain.from_iterable(zip_longest(knowledge, preferences, todos[1:], risks[1:], decisions))
     for place, entry in filter(None, by_turns):
-        yield _line(place, entry, known)
+        yield _line(place, entry, state.branch, known)
 
 
-def _line(place: tuple[int, int], entry: Entry, known: Collection[str]) -> _Line:
+def _line(place: tuple[int, int], entry: Entry, branch: str | None, known: Collection[str]) -> _Line:
     context = entry.context if entry.context in (PREFERENCE, DECISION) else None
     noun = "belief" if entry.section == BELIEFS else "fact"
     label = entry.kind or ("pinned" if entry.pinned else context or noun)
-    notes = ", ".join(filter(None, (entry.tags.get("severity"), *entry.marks)))
+    elsewhere = entry.kind == "checkpoint" and entry.branch not in (None, branch)
+    noted = (entry.tags.get("severity"), f"on {entry.branch}" if elsewhere else None, *entry.marks)
+    notes = _flat(", ".join(filter(None, noted)), known)[:_NAME_CHARACTERS]
     words = (label, notes and f"({notes})", entry.id, entry.date or "undated", credit(entry, known))
     return _Line(place, _flat(" ".join(words), known) + ":", _flat(entry.text, known), entry)
 

@@ -79,7 +79,7 @@ def handoff(workspace: Workspace, scope: str, *, history: bool = True) -> Handof
 def _latest(checkpoints: list[Entry], branch: str | None, shared: bool) -> Entry | None:
     """This branch's own, if it has one. Within a day, the scope that checkpoints go to now is the later."""
     return max(
-        checkpoints,
+        [entry for entry in checkpoints if not entry.is_global] or checkpoints,
         key=lambda entry: (entry.branch == branch, entry.date or "", (entry.scope == PROJECT) == shared),
         default=None,
     )

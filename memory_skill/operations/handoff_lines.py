@@ -9,9 +9,10 @@ from memory_skill.output.lines import plural
 
 
 def handoff_lines(state: Handoff) -> Iterator[str]:
+    made_on = f" (on {state.checkpoint.branch})" if state.checkpoint and state.checkpoint.branch else ""
     parts = {
         "Pinned": state.pinned,
-        "Checkpoint": [state.checkpoint] if state.checkpoint else [],
+        f"Checkpoint{made_on}": [state.checkpoint] if state.checkpoint else [],
         "Open risks": state.risks,
         "Open todos": state.todos,
         "Preferences": state.preferences,

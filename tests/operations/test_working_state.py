@@ -90,7 +90,7 @@ def test_each_branch_and_project_has_one_checkpoint(memory, repo, tmp_path):
     for text in ("First.", "Second.", "First."):
         memory.track("checkpoint", text)
     git(repo, "switch", "--quiet", "--create", "feature")
-    assert memory.handoff().checkpoint.text == "First."
+    assert memory.handoff().checkpoint.text == "First." and "checkpoint (on main)" in memory.brief().text
     memory.track("checkpoint", "On the feature.")
     assert memory.handoff().checkpoint.text == "On the feature."
     git(repo, "switch", "--quiet", "main")

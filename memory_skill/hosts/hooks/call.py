@@ -45,7 +45,7 @@ class ToolUse:
     ) -> None:
         self.kind = kind
         self.command = command
-        self.files = tuple(filter(None, files))
+        self.files = tuple(path for path in files if path and "\0" not in path)
         self.error = error
         self.failed = failed
 
@@ -85,6 +85,7 @@ class Call:
         self.dialect = dialect
         self.payload = payload
         self.session = dialect.session(payload)
+        self.subagent = payload.text("agent_id")
 
 
 def read_stdin() -> bytes:

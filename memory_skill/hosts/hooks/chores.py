@@ -19,6 +19,8 @@ def note_fired(workspace: Workspace, host: str) -> None:
 
 def after(workspace: Workspace, event: str, call: Call) -> None:
     _drain(workspace)
+    if event == "stop":
+        Session(workspace, call).remove_brief_claims()
     if event == "session-start":
         Session(workspace, call).remove_old_sessions()
         if workspace.settings.backfill:

@@ -14,16 +14,21 @@ from memory_skill.operations.workspace import Workspace
 
 SHOWN = "shown-"  # starts the marks of what is in the model's context
 
+_TWIN = "twin-"
 _TWIN_SECONDS = 2  # a hook that is wired twice starts twice within this time
 _KEEP_SECONDS = 30 * 24 * 3600  # as long as Claude Code keeps a session that can be resumed
 
 
 class Session:
-    """One with no id, or whose folder cannot be written, remembers nothing."""
+    """One with no id, or whose folder cannot be written, remembers nothing.
+
+    A subagent has a context of its own, so what it was shown does not count for the agent that started it.
+    """
 
     def __init__(self, workspace: Workspace, call: Call) -> None:
         self._all = workspace.state / "sessions"
-        self._folder = self._all / f"{call.host}-{checksum(call.session)}" if call.session else None
+        name = f"{call.host}-{checksum(call.session + call.subagent)}"
+        self._folder = self._all / name if call.session else None
 
     def claim(self, mark: str, *, if_unknown: bool = True) -> bool:
         """Whether this is the first time. `if_unknown` is the answer when that cannot be recorded."""
@@ -39,7 +44,7 @@ class Session:
         """Whether no twin of this hook has just handled the same content."""
         if self._folder is None:
             return True
-        name, now = f"twin-{checksum(content)}-", time.time()
+        name, now = f"{_TWIN}{checksum(content)}-", time.time()
         period = int(now // _TWIN_SECONDS)
         with contextlib.suppress(OSError):
             if now - (self._folder / f"{name}{period - 1}").stat().st_mtime < _TWIN_SECONDS:
@@ -64,6 +69,14 @@ class Session:
                 self._writable(prefix + name).unlink()
                 released.append(name)
         return released
+
+    def remove_brief_claims(self) -> None:
+        """All but those that a twin may still look for."""
+        period = int(time.time() // _TWIN_SECONDS)
+        for name in self.marks(_TWIN):
+            if not name.endswith((f"-{period - 1}", f"-{period}", f"-{period + 1}")):
+                with contextlib.suppress(OSError):
+                    self._writable(_TWIN + name).unlink()
 
     def remove_old_sessions(self) -> None:
         with contextlib.suppress(OSError):

@@ -1,14 +1,19 @@
 """A session starts, resumes, or goes on after compaction: the brief."""
 
+import contextlib
+
 from memory_skill.hosts.hooks.call import Call, Envelope
+from memory_skill.hosts.hooks.limit import OutOfTime
 from memory_skill.hosts.hooks.session import SHOWN, Session
 from memory_skill.model import BOTH
 from memory_skill.operations.brief import brief
+from memory_skill.operations.hook_health import record_failure
 from memory_skill.operations.workspace import Workspace
 from memory_skill.output.fence import fenced
 from memory_skill.search.index import NotReadyError
 
 _NOT_READY = "Memory is large, and is still being indexed. `memory-skill brief` finishes that and shows it."
+_TOO_SLOW = "Memory took too long to load. `memory-skill brief` shows it."
 
 
 def answer(workspace: Workspace, call: Call) -> Envelope | None:
@@ -19,6 +24,10 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
         made = brief(workspace, BOTH)
     except NotReadyError:
         text = _NOT_READY
+    except OutOfTime as error:  # as when git walks a huge history; the command has no limit, and caches it
+        with contextlib.suppress(OSError):
+            record_failure("session-start", call.host, str(workspace.start), str(error))
+        text = _TOO_SLOW
     else:
         text = "" if made.empty else made.text
         for entry in made.entries:

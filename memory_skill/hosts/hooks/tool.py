@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 
 from memory_skill.hosts.hooks import inject, prompt
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope, ToolUse
@@ -14,12 +15,13 @@ WORK = "work-"  # starts the marks that count a session's edits and commands, fo
 
 _ERROR_HEADING = "Memory that matches this error:"
 _COMMAND_CHARACTERS = 200
-_FILE_HEADING = "Memory about this file:"
+_FILE_HEADING = "Memory about the files just touched:"
+_MOST_WORDS = 30  # of a command; a longer one is a script or a file's content
 
 
 def answer(workspace: Workspace, call: Call) -> Envelope | None:
     session = Session(workspace, call)
-    groups = {prompt.HEADING: _held(workspace, session)}
+    groups = {} if call.dialect.takes_context_at_prompt else {prompt.HEADING: _held(workspace, session)}
     if use := call.dialect.tool_use(call.payload):
         ours = activity.our_command(use.command)
         if use.kind in (SHELL, EDIT):
@@ -27,7 +29,8 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
                 _record(workspace, call, session, use, ours)
         if use.error and not ours:
             groups[_ERROR_HEADING] = _matching(workspace, session, use)
-        groups[_FILE_HEADING] = _citing(workspace, session, use)
+        if not ours:
+            groups[_FILE_HEADING] = _citing(workspace, session, use)
     text = inject.block(workspace, groups)
     event = call.payload.text("hook_event_name")
     return call.dialect.context(event or call.dialect.tool_event, text) if text else None
@@ -56,16 +59,22 @@ def _record(workspace: Workspace, call: Call, session: Session, use: ToolUse, ou
 
 def _citing(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]:
     """The entries about files that the session touches for the first time."""
-    paths = {SHOWN + "file-" + checksum(path): path for path in (str(workspace.start / f) for f in use.files)}
+    paths = {f"{SHOWN}file-{checksum(os.path.realpath(path))}": path for path in _touched(workspace, use)}
     if not (new := [mark for mark in paths if not session.has(mark)]):
         return []
     from memory_skill.operations.citing import entries_citing
 
     found = entries_citing(workspace, [paths[mark] for mark in new])
-    if not [mark for mark in new if session.claim(mark)]:
-        return []
     fresh = [entry for entry in found if not session.has(SHOWN + entry.id)]
-    return inject.unseen(session, fresh[: inject.MOST_ENTRIES])
+    won = [mark for mark in new if session.claim(mark)]  # only now, in case the search ran out of time
+    return inject.unseen(session, fresh[: inject.MOST_ENTRIES]) if won else []
+
+
+def _touched(workspace: Workspace, use: ToolUse) -> list[str]:
+    """A command touches the files that it names: that is how Codex reads."""
+    words = (word.strip("'\";") for word in use.command.split(None, _MOST_WORDS)[:_MOST_WORDS])
+    named = filter(os.path.isfile, (os.path.join(workspace.start, word) for word in words))
+    return [*(os.path.join(workspace.start, path) for path in use.files), *named]
 
 
 def _matching(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]:

@@ -164,6 +164,8 @@ def test_it_gives_up_on_a_git_that_hangs_and_leaves_no_process(memory, repo, tmp
     assert "store.git" in failures()[0]
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
+    assert "`memory-skill brief` shows it" in hook("session-start", Agent(repo)).out
+    assert "store.git" in failures()[0]
 
 
 def test_a_wait_that_no_signal_ends_is_cut_short_too(tmp_path, failures):

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 from fake_secrets import fake_cases
@@ -76,6 +77,25 @@ def test_the_first_touch_of_a_file_brings_its_entries(memory, repo, host):
     assert agent.edit("src/other.py") == ""
     assert agent.edit("src/cart.py").count("of the cart.") == 3
     assert agent.edit("src/cart.py") == agent.read("src/cart.py") == ""
+
+
+def test_what_a_subagent_was_shown_still_comes_to_the_agent(memory, repo):
+    file = write(repo / "cart.py", "total = 0\n")
+    memory.remember("Totals are in cents.", files=["cart.py"])
+    agent = Agent(repo)
+    assert "cents" in agent.context(
+        "tool", tool_name="Read", tool_input={"file_path": str(file)}, agent_id="a1"
+    )
+    assert "cents" in agent.read("cart.py")
+
+
+def test_a_long_session_does_not_pile_up_marks(memory, repo, monkeypatch):
+    agent = Agent(repo)
+    for number in range(20):
+        agent.shell(f"make step{number}")
+    monkeypatch.setattr(time, "time", lambda later=time.time() + 60: later)
+    agent.stop()
+    assert len(list(memory._run(lambda workspace: workspace.state).glob("sessions/*/*"))) == 1
 
 
 def test_a_command_that_the_person_interrupted_has_not_failed(memory, repo):
