@@ -93,7 +93,8 @@ def test_a_long_session_does_not_pile_up_marks(memory, repo, monkeypatch):
     agent = Agent(repo)
     for number in range(20):
         agent.shell(f"make step{number}")
-    monkeypatch.setattr(time, "time", lambda later=time.time() + 60: later)
+    later = time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
     agent.stop()
     assert len(list(memory._run(lambda workspace: workspace.state).glob("sessions/*/*"))) == 1
 
