@@ -7,7 +7,8 @@ from typing import Any
 
 import typer
 
-from memory_skill.cli.app import COMMANDS, build
+from memory_skill.cli.app import build
+from memory_skill.cli.commands import COMMANDS
 
 PAGE = Path(__file__).with_name("cli.md")
 EVERYWHERE = ("--path", "--json")

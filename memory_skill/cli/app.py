@@ -1,4 +1,4 @@
-"""The table of commands, and the one place where errors become exit codes."""
+"""The application, and the one place where errors become exit codes."""
 
 import contextlib
 import importlib
@@ -7,86 +7,34 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from memory_skill import __version__
 from memory_skill.cli import console
+from memory_skill.cli.commands import COMMANDS
 from memory_skill.errors import MemorySkillError, MemorySkillWarning
 
-# Panel of --help: {command and its aliases: module.function}. A function that is a `typer.Typer` is a group.
-COMMANDS = {
-    "Everyday": {
-        "remember": "remember.remember",
-        "recall search": "recall.recall",
-        "promote": "change.promote",
-        "curate": "upkeep.curate",
-    },
-    "Hand over": {
-        "brief context": "handoff.brief",
-        "handoff read": "handoff.handoff",
-        "checkpoint": "working.checkpoint",
-        "decision decide": "working.decision",
-        "fact": "working.fact",
-        "todo task": "working.todo",
-        "todo-done": "working.todo_done",
-        "risk": "working.risk",
-        "risk-resolve": "working.risk_resolve",
-    },
-    "Activity": {
-        "log": "handoff.log",
-        "last": "handoff.last",
-        "auto": "handoff.auto",
-        "compact": "handoff.compact",
-    },
-    "Look and correct": {
-        "show": "browse.show",
-        "list": "browse.list_entries",
-        "view": "view.view",
-        "retract": "change.retract",
-        "forget": "change.forget",
-        "gate": "plans.gate",
-        "apply": "plans.apply",
-    },
-    "Past chats": {
-        "recent-chats": "chats.recent_chats",
-        "sessions": "chats.sessions",
-        "source": "chats.source",
-    },
-    "Code and team": {
-        "areas": "team.areas",
-        "verify": "team.verify",
-        "check": "team.check",
-        "join": "members.join",
-        "member": "members.member",
-        "sync": "team.sync",
-    },
-    "Set up": {
-        "install init": "setup.install",
-        "uninstall": "setup.uninstall",
-        "doctor": "setup.doctor",
-        "status": "setup.status",
-    },
-    "Upkeep": {
-        "validate": "upkeep.validate",
-        "migrate": "upkeep.migrate",
-        "import": "imports.import_memory",
-        "export": "imports.export",
-        "stats": "overview.stats",
-        "tags": "overview.tags",
-        "roots": "overview.roots",
-    },
-    "Run by a host": {
-        "hook": "serve.hook",
-        "mcp": "serve.mcp",
-    },
-}
+
+class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Plain help keeps the headings that typer shows only in its panels."""
+        for heading, group in COMMANDS.items():
+            names = [names.split()[0] for names in group]
+            with formatter.section(heading):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
 
 
 def build(wanted: str = "") -> typer.Typer:
     """The application. When `wanted` is a command, only that one is loaded: start-up is most of our cost."""
-    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": ["--help", "-h"]})
+    app = typer.Typer(
+        cls=_Commands,
+        no_args_is_help=True,
+        rich_markup_mode="rich" if sys.stdout.isatty() else None,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
     app.callback()(_root)
     rows = [
         (panel, names.split(), place) for panel, group in COMMANDS.items() for names, place in group.items()
@@ -119,9 +67,10 @@ def run(arguments: Sequence[str]) -> int:
         except MemorySkillError as error:
             return console.fail(error.code, str(error), error.exit_code, as_json)
         except typer.TyperException as error:
-            if not arguments or not error.format_message():  # help has been shown
+            if type(error).__name__ == "NoArgsIsHelpError":  # typer does not export it
+                print(error.format_message())
                 return error.exit_code
-            hint = f"memory-skill {arguments[0]}" if command_named(arguments[0]) else "memory-skill"
+            hint = f"memory-skill {arguments[0]}" if _is_command(arguments[0]) else "memory-skill"
             return console.fail("usage", f"{error.format_message()} See `{hint} --help`.", 2, as_json)
         except typer.Abort:
             return console.fail("cancelled", "Cancelled. Nothing was changed.", 1, as_json)
@@ -132,7 +81,7 @@ def run(arguments: Sequence[str]) -> int:
     return status if isinstance(status, int) else 0
 
 
-def command_named(name: str) -> bool:
+def _is_command(name: str) -> bool:
     return any(name in names.split() for group in COMMANDS.values() for names in group)
 
 

@@ -5,7 +5,7 @@ import pytest
 from fake_secrets import fake_values
 
 from memory_skill import __version__
-from memory_skill.cli.app import COMMANDS
+from memory_skill.cli.commands import COMMANDS
 
 from support import cli, process, snapshot, write
 

@@ -1,0 +1,69 @@
+"""The table of commands. A new one is a function in this package, and a line here."""
+
+# Heading in --help: {command and its aliases: module.function}. A `typer.Typer` in place of one is a group.
+COMMANDS = {
+    "Everyday": {
+        "remember": "remember.remember",
+        "recall search": "recall.recall",
+        "promote": "change.promote",
+        "curate": "upkeep.curate",
+    },
+    "Look and correct": {
+        "show": "browse.show",
+        "list": "browse.list_entries",
+        "view": "view.view",
+        "retract": "change.retract",
+        "forget": "change.forget",
+        "gate": "plans.gate",
+        "apply": "plans.apply",
+    },
+    "Hand over": {
+        "brief context": "handoff.brief",
+        "handoff read": "handoff.handoff",
+        "checkpoint": "working.checkpoint",
+        "decision decide": "working.decision",
+        "fact": "working.fact",
+        "todo task": "working.todo",
+        "todo-done": "working.todo_done",
+        "risk": "working.risk",
+        "risk-resolve": "working.risk_resolve",
+    },
+    "Set up": {
+        "install init": "setup.install",
+        "uninstall": "setup.uninstall",
+        "doctor": "setup.doctor",
+        "status": "setup.status",
+    },
+    "Code and team": {
+        "areas": "team.areas",
+        "verify": "team.verify",
+        "check": "team.check",
+        "join": "members.join",
+        "member": "members.member",
+        "sync": "team.sync",
+    },
+    "Past chats": {
+        "recent-chats": "chats.recent_chats",
+        "sessions": "chats.sessions",
+        "source": "chats.source",
+    },
+    "Upkeep": {
+        "validate": "upkeep.validate",
+        "migrate": "upkeep.migrate",
+        "import": "imports.import_memory",
+        "export": "imports.export",
+        "stats": "overview.stats",
+        "tags": "overview.tags",
+        "roots": "overview.roots",
+    },
+    "Activity": {
+        "log": "handoff.log",
+        "last": "handoff.last",
+        "auto": "handoff.auto",
+        "compact": "handoff.compact",
+    },
+    "Run by a host": {
+        "hook": "serve.hook",
+        "mcp": "serve.mcp",
+    },
+}
