@@ -8,9 +8,9 @@ from collections.abc import Callable
 from types import FrameType
 
 # Seconds from the start of the hook. The rest of the two is for the interpreter to start on a busy machine.
-INDEXING = 1.1  # the index stops after its current batch, and saves its progress
-INTERRUPT = 1.6  # an exception ends a wait for input, git or a lock, and `subprocess` kills its child
-EXIT = 1.75  # for a wait inside SQLite, and for Windows, which has no alarm
+INDEXING = 1.0  # the index stops after its current batch, and saves its progress
+INTERRUPT = 1.5  # an exception ends a wait for input, git or a lock, and `subprocess` kills its child
+EXIT = 1.65  # for a wait inside SQLite, and for Windows, which has no alarm
 
 
 class OutOfTime(BaseException):
