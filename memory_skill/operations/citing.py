@@ -7,7 +7,6 @@ from pathlib import Path
 
 from memory_skill.model import BOTH, Entry, Filter
 from memory_skill.operations.anchors.citation import Citation, is_within
-from memory_skill.operations.anchors.tree import OutOfTimeError
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.index import Index
 from memory_skill.search.view import View
@@ -68,6 +67,8 @@ def _may_concern(workspace: Workspace, cited: str, paths: Sequence[str]) -> bool
 
 def _today(workspace: Workspace, entry: Entry) -> Iterator[Citation]:
     """The entry's citations as written, and as they would be written now."""
+    from memory_skill.operations.anchors.tree import OutOfTimeError
+
     anchors = workspace.marks.anchors
     if anchors.applies(entry):
         yield from map(Citation.parse, entry.files)

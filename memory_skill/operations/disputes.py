@@ -6,7 +6,7 @@ does not end it; one entry that supersedes both does, and so does retracting a s
 
 from typing import NamedTuple
 
-from memory_skill.model import Entry
+from memory_skill.model import ENTITY_SUMMARIES, Entry
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.index import Index, unpack
 
@@ -33,7 +33,7 @@ class Forks:
         self.disputes: dict[tuple[str, ...], str] = {}  # the rivals' ids: what they corrected
         for (corrected,) in index.db.execute(_FORKS).fetchall():
             found = index.db.execute(_HEADS, (corrected,))
-            heads = {id: twin for id, twin, data in found if not _is_generated(unpack(data))}
+            heads = {id: twin for id, twin, data in found if not is_generated(unpack(data))}
             if len(set(heads.values())) > 1:  # two that say the same do not disagree
                 self.disputes.setdefault(tuple(heads), corrected)
         self.rivals = {id for ids in self.disputes for id in ids}
@@ -48,6 +48,8 @@ def disputes(workspace: Workspace, scope: str) -> list[Dispute]:
     ]
 
 
-def _is_generated(entry: Entry) -> bool:
+def is_generated(entry: Entry) -> bool:
     """A summary that only quotes other entries is nobody's opinion, and the next reflect replaces it."""
-    return entry.tags.get("summary") == "extractive"
+    return (
+        entry.section == ENTITY_SUMMARIES and not entry.author and entry.tags.get("summary") == "extractive"
+    )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from memory_skill.errors import RefusedError, StoreError
 from memory_skill.markdown.cleanup import split_lines
 from memory_skill.model import PROJECT, Entry
+from memory_skill.operations.disputes import is_generated
 from memory_skill.operations.workspace import Workspace
 from memory_skill.store import files, git
 from memory_skill.store.store import Store
@@ -45,7 +46,7 @@ class Roster(NamedTuple):
 
     def objection(self, person: Member, entry: Entry) -> str | None:
         """Why this person may not end this entry."""
-        if not self.members or self.is_admin(person):
+        if not self.members or self.is_admin(person) or is_generated(entry):
             return None
         if (member := self.find(person)) is None:
             return f"{person.name or 'a person with no git name'} is not on the project's roster"

@@ -189,4 +189,4 @@ def _remembered(store: Store) -> str:
 
 def _gist(error: str) -> str:
     lines = [line.strip() for line in error.splitlines() if line.strip() and not line.startswith("hint:")]
-    return " ".join(lines[:2]).removeprefix("fatal: ").rstrip(".") or "git gave no reason"
+    return "; ".join(line.removeprefix("fatal: ").rstrip(".") for line in lines[:2]) or "git gave no reason"

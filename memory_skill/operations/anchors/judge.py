@@ -24,7 +24,7 @@ def take(tree: Tree, citation: Citation) -> Fingerprint | None:
     if not (paths := cited_files(tree, citation)):
         return None
     if citation.lines is None:
-        return fingerprint.of_files(map(tree.read, paths))
+        return tree.fingerprint(*paths)
     taken = fingerprint.of_range(fingerprint.bare_lines(tree.read(paths[0])), citation.lines)
     return taken if taken.size else None
 
@@ -59,7 +59,7 @@ def _in_place(tree: Tree, citation: Citation, then: Fingerprint | None) -> Verdi
     if then is None:
         return Verdict(SAME, citation)
     if citation.lines is None:
-        same = fingerprint.same_files(then, fingerprint.of_files(map(tree.read, paths)))
+        same = fingerprint.same_files(then, tree.fingerprint(*paths))
         return Verdict(SAME if same else CHANGED, citation)
     span = fingerprint.find_range(then, fingerprint.bare_lines(tree.read(paths[0])), citation.lines)
     return Verdict(SAME, citation._replace(lines=span)) if span else Verdict(CHANGED, citation)

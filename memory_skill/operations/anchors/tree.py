@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memory_skill.operations.anchors.citation import is_within
+from memory_skill.operations.anchors.fingerprint import Fingerprint, of_files
 from memory_skill.store import git
 
 _LARGEST_FILE = 8 << 20  # bytes; past this it is data or a build product, and only its size is compared
@@ -33,8 +34,10 @@ class Tree:
         self.git_root = git_root
         self.ours = ours
         self.deadline = deadline
+        self.since = time.time_ns()  # no answer is older than this
         self.seen: set[str] = set()  # every path that an answer has depended on
         self._answers: dict[tuple[str, ...], list[str]] = {}
+        self._fingerprints: dict[tuple[str, ...], Fingerprint] = {}
 
     def admits(self, path: str) -> bool:
         if "\0" in path or os.path.isabs(path) or path.startswith("~"):
@@ -45,8 +48,10 @@ class Tree:
         )
 
     def is_file(self, path: str) -> bool:
+        if not self.admits(path):
+            return False
         self.seen.add(path)
-        return self.admits(path) and os.path.isfile(self.root / path)
+        return os.path.isfile(self.root / path)
 
     def read(self, path: str) -> bytes:
         """The content of a path that `is_file`."""
@@ -56,6 +61,12 @@ class Tree:
             return b"%d" % size if size > _LARGEST_FILE else (self.root / path).read_bytes()
         except OSError:
             return b""
+
+    def fingerprint(self, *paths: str) -> Fingerprint:
+        """Taken once, though many entries may cite one folder."""
+        if paths not in self._fingerprints:
+            self._fingerprints[paths] = of_files(map(self.read, paths))
+        return self._fingerprints[paths]
 
     def files(self, folder: str = ".") -> list[str]:
         """The files under a folder that git does not ignore."""

@@ -99,7 +99,7 @@ def _stale(workspace: Workspace, store: Store, base: Base | None) -> Iterator[Pr
     for entry, anchor, verdict in faults:
         step = f"if it holds, run `memory-skill verify {entry.id}`; if not, supersede it"
         gist = preview(mask(entry.text, workspace.known_secrets))
-        problem = Problem(STALE, f'{describe(anchor, verdict)} under "{gist}"; {step}', id=entry.id)
+        problem = Problem(STALE, f'{describe(anchor, verdict)}, so re-check "{gist}": {step}', id=entry.id)
         path, lines = verdict.now
         if base and anchors.tree.is_file(path):
             problem = problem._replace(file=str(workspace.root / path), line=lines[0] if lines else 1)
