@@ -9,6 +9,7 @@ import pytest
 from teams import WORKER
 
 from memory_skill import Memory, MemorySkillWarning
+from memory_skill.model import Filter
 from memory_skill.operations.anchors import remembered
 from memory_skill.operations.anchors.citation import Citation
 
@@ -263,3 +264,16 @@ def test_unchanged_code_is_judged_again_without_git_and_a_change_is_still_seen(
         assert [entry.marks for entry in memory.list()] == [(), ()]
     write(repo / "src/deep/new.py", "x = 1\n")
     assert is_stale(memory, folder)
+
+
+def test_a_hook_that_is_out_of_time_shows_the_entry_unmarked(cite, repo, memory):
+    cite("src")
+    write(repo / "src/queue.py", "QUEUE = None\n")
+
+    def marks(workspace):
+        view = workspace.view()
+        workspace.deadline = time.monotonic()
+        return [entry.marks for entry in view.entries(Filter())]
+
+    assert memory._run(marks) == [()]
+    assert memory.list()[0].marks == ("stale",)
