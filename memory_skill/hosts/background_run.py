@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -30,11 +31,17 @@ GRACE_SECONDS = 5  # between asking the agent to stop and making it
 TAIL_BYTES = 16_000  # of a failed agent's output: enough to mask its last line in context
 MESSAGE_BYTES = 200
 
-# The mark keeps the run's own chat from being mined by the next run.
+# Stands in the person's command for the folder of plan files, so that it can allow writing there alone.
+SCRATCH = "{scratch}"
+
+# The mark keeps the run's own chat from being mined by the next run. Plans go in files because Claude Code
+# asks before it runs a command with JSON in it, and a login shell such as Codex's resets PATH.
 _PROMPT = """\
 #private
 This is an unattended run that the person turned on in their memory-skill settings. Nobody can answer
 a question. Follow the procedure below yourself, once, then stop. Change memory only, in the user scope.
+Write each plan and the run record as a file in `{scratch}`, and give that to `--file` in place of `-`.
+If `memory-skill` is not found, run it as `{command}`.
 {exclusion}
 {procedure}"""
 # What tells a client, or us, that it is inside the session whose hook started this process.
@@ -74,11 +81,16 @@ def _run_agent(workspace: Workspace, job: background.Job, session: str) -> tuple
     program = shutil.which(job.command[0])
     if program is None or not os.path.isabs(program):  # a relative one would be the project's
         return "failed", f'{job.command[0]} was not found. Give its full path in "backfill.command".'
-    with tempfile.TemporaryFile() as prompt, tempfile.TemporaryFile() as output:
-        prompt.write(_prompt(session).encode())
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile() as prompt,
+        tempfile.TemporaryFile() as output,
+    ):
+        scratch = Path(folder).resolve().as_posix()
+        prompt.write(_prompt(session, scratch).encode())
         prompt.seek(0)
         agent = subprocess.Popen(
-            [program, *job.command[1:]],
+            [program, *(word.replace(SCRATCH, scratch) for word in job.command[1:])],
             cwd=workspace.root,
             env=_environment(workspace),
             stdin=prompt,
@@ -95,12 +107,14 @@ def _run_agent(workspace: Workspace, job: background.Job, session: str) -> tuple
         return ("failed", f"Exit status {code}: {_last_line(workspace, output)}") if code else None
 
 
-def _prompt(session: str) -> str:
+def _prompt(session: str, scratch: str) -> str:
     is_id = session.replace("-", "").isalnum()
     exclusion = (
         f"Add `--exclude {session}` to `sessions pending`: that chat is still open.\n" if is_id else ""
     )
-    return _PROMPT.format(exclusion=exclusion, procedure=skill_files()["ref/backfill.md"])
+    command = shlex.join([sys.executable, "-P", "-m", "memory_skill"])
+    procedure = skill_files()["ref/backfill.md"]
+    return _PROMPT.format(scratch=scratch, command=command, exclusion=exclusion, procedure=procedure)
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:

@@ -62,3 +62,10 @@ def test_a_secret_is_masked_before_a_cut_can_split_it():
 
 def test_half_of_a_surrogate_pair_is_printable():
     assert excerpt(Turn("agent", "cut \ud83d", 1), str).text == "cut ?"
+
+
+def test_a_terminals_colours_are_left_out():
+    assert (
+        excerpt(Turn("failed", "make\n\x1b[1;31merror\x1b[0m: no rule", 1), str).text
+        == "make\nerror: no rule"
+    )

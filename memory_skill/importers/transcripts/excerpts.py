@@ -1,5 +1,6 @@
 """A turn as it is shown: masked first and shortened after, so that no cut splits a secret."""
 
+import re
 from collections.abc import Callable
 
 from memory_skill.importers.transcripts.events import AGENT, EDITED, FAILED, PERSON, WORKED
@@ -15,10 +16,13 @@ COMMAND_ROOM = ROOM[WORKED]
 # What the line number, the role and the separators add to a printed turn.
 LABEL_BYTES = 20
 
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
 
 def excerpt(turn: Turn, mask: Mask, most: int | None = None) -> Turn:
     """The turn within the room for its role, and within `most` bytes if that is less."""
-    text, room = mask(turn.text.encode(errors="replace").decode()), ROOM[turn.role]
+    plain = _COLOUR.sub("", turn.text).encode(errors="replace").decode()
+    text, room = mask(plain), ROOM[turn.role]
     if turn.role == FAILED:
         command, _, output = text.partition("\n")
         text = f"{shorten(command, COMMAND_ROOM)}\n{shorten(output, room - COMMAND_ROOM)}"
