@@ -55,7 +55,7 @@ class Dialect:
 
     prompt_event = "UserPromptSubmit"
     tool_event = "PostToolUse"
-    takes_context_at_prompt = True
+    mute_events: tuple[str, ...] = ()  # those that cannot carry context
 
     def session(self, payload: Payload) -> str:
         return payload.text("session_id")
@@ -85,6 +85,7 @@ class Call:
         self.dialect = dialect
         self.payload = payload
         self.session = dialect.session(payload)
+        self.event = payload.text("hook_event_name")
         self.subagent = payload.text("agent_id")
 
 

@@ -6,7 +6,8 @@ _FILE_TOOLS = {"Write": EDIT, "Edit": EDIT, "StrReplace": EDIT, "Delete": EDIT, 
 
 
 class Cursor(Dialect):
-    takes_context_at_prompt = False
+    prompt_event = "beforeSubmitPrompt"
+    mute_events = (prompt_event, "postToolUseFailure")
 
     def session(self, payload: Payload) -> str:
         return payload.text("conversation_id", "session_id")
@@ -20,12 +21,14 @@ class Cursor(Dialect):
 
     def tool_use(self, payload: Payload) -> ToolUse | None:
         name, given = payload.text("tool_name"), payload.part("tool_input")
-        if name in _FILE_TOOLS:
+        if name in _FILE_TOOLS and "error_message" not in payload:
             return ToolUse(_FILE_TOOLS[name], files=(given.text("file_path", "path"),))
         if name != "Shell":
             return None
         output = payload.part("tool_output")
-        failed = bool(output.get("exitCode") or output.get("exit_code") or payload.text("error_message"))
+        failed = bool(output.get("exitCode") or payload.text("error_message")) and not payload.get(
+            "is_interrupt"
+        )
         said = f"{output.text('stdout', 'output')}\n{output.text('stderr')}\n{payload.text('error_message')}"
         return ToolUse(SHELL, command=given.text("command"), error=said if failed else "", failed=failed)
 

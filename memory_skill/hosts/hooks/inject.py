@@ -8,6 +8,7 @@ from memory_skill.operations.recall import recall
 from memory_skill.operations.workspace import Workspace
 
 MOST_ENTRIES = 3
+HELD = "held-"
 
 
 def relevant(workspace: Workspace, query: str) -> list[Entry]:
@@ -28,6 +29,17 @@ def relevant(workspace: Workspace, query: str) -> list[Entry]:
 def unseen(session: Session, entries: Iterable[Entry]) -> list[Entry]:
     """Those that the session has not been shown. From now on it has."""
     return [entry for entry in entries if session.claim(SHOWN + entry.id)]
+
+
+def hold(session: Session, entries: Iterable[Entry]) -> None:
+    """Keep entries for the next event that can carry them."""
+    for entry in entries:
+        session.claim(HELD + entry.id)
+
+
+def held(workspace: Workspace, session: Session) -> list[Entry]:
+    entries = (workspace.view().get(id) for id in session.release(HELD))
+    return unseen(session, (entry for entry in entries if entry and entry.live))
 
 
 def block(workspace: Workspace, groups: dict[str, list[Entry]]) -> str:

@@ -5,8 +5,7 @@ from memory_skill.hosts.hooks.call import Call, Envelope
 from memory_skill.hosts.hooks.session import Session
 from memory_skill.operations.workspace import Workspace
 
-HEADING = "Memory that may bear on the prompt:"
-HELD = "held-"  # starts the marks of entries that wait for an event that can carry them
+_HEADING = "Memory that may bear on the prompt:"
 NUDGE_MARK = "[memory-skill]"
 
 # Prompts that nobody typed: a subagent's result in Claude Code, and our nudge as each host sends it back.
@@ -21,14 +20,12 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     found = inject.relevant(workspace, typed)
     if when == "first" and not session.claim("prompted"):
         return None
-    if not call.dialect.takes_context_at_prompt:
-        session.release(HELD)
-        for entry in found:
-            session.claim(HELD + entry.id)
+    if call.dialect.prompt_event in call.dialect.mute_events:
+        session.release(inject.HELD)
+        inject.hold(session, found)
         return None
-    text = inject.block(workspace, {HEADING: inject.unseen(session, found)})
-    event = call.payload.text("hook_event_name")
-    return call.dialect.context(event or call.dialect.prompt_event, text) if text else None
+    text = inject.block(workspace, {_HEADING: inject.unseen(session, found)})
+    return call.dialect.context(call.event or call.dialect.prompt_event, text) if text else None
 
 
 def _typed(prompt: str) -> str:

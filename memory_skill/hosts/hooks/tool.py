@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 
-from memory_skill.hosts.hooks import inject, prompt
+from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope, ToolUse
 from memory_skill.hosts.hooks.session import SHOWN, Session, checksum
 from memory_skill.model import Entry
@@ -14,32 +14,30 @@ from memory_skill.operations.workspace import Workspace
 WORK = "work-"  # starts the marks that count a session's edits and commands, for the nudge
 
 _ERROR_HEADING = "Memory that matches this error:"
-_COMMAND_CHARACTERS = 200
 _FILE_HEADING = "Memory about the files just touched:"
+_HELD_HEADING = "Memory that may bear on this work:"
+_COMMAND_CHARACTERS = 200
 _MOST_WORDS = 30  # of a command; a longer one is a script or a file's content
 
 
 def answer(workspace: Workspace, call: Call) -> Envelope | None:
-    session = Session(workspace, call)
-    groups = {} if call.dialect.takes_context_at_prompt else {prompt.HEADING: _held(workspace, session)}
-    if use := call.dialect.tool_use(call.payload):
-        ours = activity.our_command(use.command)
-        if use.kind in (SHELL, EDIT):
-            with contextlib.suppress(OSError):  # a full disk is no reason to hold back a memory
-                _record(workspace, call, session, use, ours)
-        if use.error and not ours:
-            groups[_ERROR_HEADING] = _matching(workspace, session, use)
-        if not ours:
-            groups[_FILE_HEADING] = _citing(workspace, session, use)
+    session, use = Session(workspace, call), call.dialect.tool_use(call.payload)
+    ours = activity.our_command(use.command) if use else None
+    if use and use.kind in (SHELL, EDIT):
+        with contextlib.suppress(OSError):  # a full disk is no reason to hold back a memory
+            _record(workspace, call, session, use, ours)
+    matching = _matching(workspace, session, use) if use and use.error and not ours else []
+    if call.event in call.dialect.mute_events:
+        inject.hold(session, matching)
+        return None
+    inject.unseen(session, matching)
+    groups = {
+        _ERROR_HEADING: matching,
+        _HELD_HEADING: inject.held(workspace, session) if call.dialect.mute_events else [],
+        _FILE_HEADING: _citing(workspace, session, use) if use and not ours else [],
+    }
     text = inject.block(workspace, groups)
-    event = call.payload.text("hook_event_name")
-    return call.dialect.context(event or call.dialect.tool_event, text) if text else None
-
-
-def _held(workspace: Workspace, session: Session) -> list[Entry]:
-    """What a prompt found, in a host whose prompt event cannot carry it."""
-    entries = (workspace.view().get(id) for id in session.release(prompt.HELD))
-    return inject.unseen(session, (entry for entry in entries if entry and entry.live))
+    return call.dialect.context(call.event or call.dialect.tool_event, text) if text else None
 
 
 def _record(workspace: Workspace, call: Call, session: Session, use: ToolUse, ours: str | None) -> None:
@@ -87,6 +85,4 @@ def _matching(workspace: Workspace, session: Session, use: ToolUse) -> list[Entr
     command = use.command.strip().partition("\n")[0][:_COMMAND_CHARACTERS]
     near = inject.relevant(workspace, "\n".join((*lines, command)))
     found = [entry for entry in near if shares_a_symptom(entry.text, lines, command)][:1]
-    first = [entry for entry in found if session.claim(f"{SHOWN}at-error-{entry.id}")]
-    inject.unseen(session, first)
-    return first
+    return [entry for entry in found if session.claim(f"{SHOWN}at-error-{entry.id}")]

@@ -99,6 +99,15 @@ def test_a_long_session_does_not_pile_up_marks(memory, repo, monkeypatch):
     assert len(list(memory._run(lambda workspace: workspace.state).glob("sessions/*/*"))) == 1
 
 
+def test_cursor_gets_the_memory_of_a_failure_with_its_next_tool(memory, repo):
+    memory.remember(LESSON)
+    agent = Agent(repo, "cursor")
+    fields = {"tool_name": "Shell", "tool_input": {"command": "npm test"}, "error_message": JEST}
+    assert agent.fire("tool", hook_event_name="postToolUseFailure", **fields) is None
+    assert logged(memory) == [("failed", "npm test")]
+    assert LESSON in agent.read("README.md")
+
+
 def test_a_command_that_the_person_interrupted_has_not_failed(memory, repo):
     memory.remember(LESSON)
     fields = {"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": JEST, "is_interrupt": True}
