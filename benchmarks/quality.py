@@ -4,7 +4,8 @@ import os
 import random
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
@@ -25,7 +26,7 @@ class Stored:
         self.corpus = corpus
         self.memory = Memory(project=folder, home=folder / "user")
         changes = [{"text": i.text, "date": i.date, "entities": i.entities or None} for i in corpus.items]
-        # The gate masks nothing: it refuses a text that looks like a secret, and that entry is then a miss.
+        # A text that the gate takes for a secret is left out, and counts as a miss.
         verdicts = self.memory.gate({"changes": changes})
         passed = [at for at, verdict in enumerate(verdicts) if verdict.status != "refused"]
         applied = self.memory.apply({"changes": [changes[at] for at in passed]})
@@ -83,6 +84,7 @@ class Run:
 
     def silence_table(self) -> list[list[str]]:
         chat = [question for store in self.turns for question in store.corpus.questions]
+        first = self.observations[0]
         small = [Stored(self.scratch, part) for store in self.observations for part in _small(store.corpus)]
         sets = {
             "LoCoMo turns": [(s, s.corpus.questions, _others(s, self.turns)) for s in self.turns],
@@ -93,11 +95,14 @@ class Run:
                 (
                     s,
                     s.corpus.questions,
-                    _others(self.observations[at // SMALL_STORES], self.observations)[::10],
+                    _others(self.observations[at // SMALL_STORES], self.observations)[::3],
                 )
                 for at, s in enumerate(small)
             ],
             "Hadoop long queries": [(self.titles, self.long, chat)],
+            "Question after a bug report": [
+                (first, self._buried(first.corpus.questions), self._buried(_others(first, self.observations)))
+            ],
         }
         rows = [
             ["Store", "backend", "relevant prompts answered", "right hits kept", "unrelated prompts silent"]
@@ -106,8 +111,15 @@ class Run:
             rows += [[name, backend, *_silence(stores, backend)] for backend in self.backends]
         return rows
 
+    def _buried(self, questions: list[Question]) -> list[Question]:
+        """Each question at the end of a long prompt about something else."""
+        pairs = zip(cycle(self.long), questions)
+        return [question._replace(text=f"{report.text}\n{question.text}") for report, question in pairs]
 
-def _baseline(make, stores: list[tuple[Stored, list[Question]]]) -> Iterator[float]:
+
+def _baseline(
+    make: Callable[[list[str]], baselines.Ranker], stores: list[tuple[Stored, list[Question]]]
+) -> Iterator[float]:
     for store, questions in stores:
         items = store.corpus.items
         rank = make([item.text for item in items])
@@ -128,8 +140,8 @@ def _silence(stores: list[tuple[Stored, list[Question], list[Question]]], backen
 
 
 def _others(own: Stored, stores: list[Stored]) -> list[Question]:
-    """The questions about every other conversation."""
-    return [question for store in stores if store is not own for question in store.corpus.questions]
+    """Every fourth question about each other conversation."""
+    return [question for store in stores if store is not own for question in store.corpus.questions[::4]]
 
 
 def _small(corpus: Corpus) -> Iterator[Corpus]:

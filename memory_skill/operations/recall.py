@@ -39,6 +39,7 @@ def recall(
         backend or workspace.settings.backend,
         workspace.settings.model,
         unattended=workspace.deadline is not None or (floor and backend is None),
+        deadline=workspace.deadline,
         progress=progress,
     )
     hits = ranking.search(

@@ -1,5 +1,6 @@
 """Whether a search uses meaning as well as words, and getting ready if it does."""
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ NOT_INSTALLED = "The semantic extra is not installed. In a checkout, run `pip in
 # The most entries that are embedded without being asked for by name. A model does about a hundred a second.
 AUTO_BACKLOG = 500
 UNATTENDED_BACKLOG = 16
+LOADING_SECONDS = 0.7  # the runtime and the default model, with a little to spare
 
 
 class Chosen(NamedTuple):
@@ -33,6 +35,7 @@ def choose(
     model: str,
     *,
     unattended: bool,
+    deadline: float | None,
     progress: Callable[[int, int], None] | None,
 ) -> Chosen:
     """Only `semantic`, with someone waiting, may download, take long or fail. All else falls back."""
@@ -45,6 +48,8 @@ def choose(
         if not models.installed():
             raise SemanticError(NOT_INSTALLED)
         folder = models.locate(model or models.DEFAULT_MODEL, download=insist)
+        if deadline is not None and deadline - time.monotonic() < LOADING_SECONDS:
+            raise SemanticError("There is no time left to load the model.")
         limit = None if insist else UNATTENDED_BACKLOG if unattended else AUTO_BACKLOG
         _check_backlog(view, models.identity(folder), limit)
         try:

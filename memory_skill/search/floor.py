@@ -7,7 +7,7 @@ and in a small store and a large one, so it can be held against a fixed floor.
 from math import hypot
 
 from memory_skill.search.analyser import analyse
-from memory_skill.search.query import Query
+from memory_skill.search.query import Query, sentences
 from memory_skill.search.results import Scored
 from memory_skill.search.scoring import Match, focus
 
@@ -15,6 +15,8 @@ from memory_skill.search.scoring import Match, focus
 FLOOR = 0.74
 FLOOR_WITH_MEANING = 0.58
 MEANING_SHARE = 0.85
+# A model sees little in an identifier, or in one sentence of a long prompt. This much in words passes anyway.
+WORDS_DESPITE_MEANING = 1.5
 # Once one hit is above the floor the prompt is known to be about something in memory, and the other
 # hits need only this part of it.
 FLOOR_FOR_THE_REST = 0.6
@@ -37,7 +39,7 @@ class Gauge:
     def __init__(self, query: Query) -> None:
         evidence = {term: weighed.evidence for term, weighed in query.terms.items()}
         self._parts = [_shares(evidence, LEAST_EVIDENCE, 1.0)]
-        for sentence in _sentences(query.text):
+        for sentence in sentences(query.text):
             said = {term: evidence[term] for term in analyse(sentence)}
             self._parts.append(_shares(said, LEAST_SENTENCE_EVIDENCE, SENTENCE))
 
@@ -45,7 +47,8 @@ class Gauge:
         words = max(_covered(item.match, shares) for shares in self._parts)
         if item.similarity is None:
             return words / FLOOR
-        return ((1 - MEANING_SHARE) * words + MEANING_SHARE * item.similarity) / FLOOR_WITH_MEANING
+        blended = (1 - MEANING_SHARE) * words + MEANING_SHARE * item.similarity
+        return max(blended / FLOOR_WITH_MEANING, words / WORDS_DESPITE_MEANING)
 
 
 def above_floor(scored: list[Scored], query: Query, k: int) -> list[Scored]:
@@ -55,12 +58,6 @@ def above_floor(scored: list[Scored], query: Query, k: int) -> list[Scored]:
     if not any(relevance >= 1 for _, relevance in measured[:CONSIDERED]):
         return []
     return [item for item, relevance in measured if relevance >= FLOOR_FOR_THE_REST]
-
-
-def _sentences(text: str) -> list[str]:
-    for end in (". ", "? ", "! "):
-        text = text.replace(end, "\n")
-    return text.split("\n")
 
 
 def _shares(evidence: dict[str, float], least: float, scale: float) -> dict[str, float]:

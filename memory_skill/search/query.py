@@ -55,6 +55,12 @@ def trimmed(text: str) -> str:
     return f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
 
 
+def sentences(text: str) -> list[str]:
+    for end in (". ", "? ", "! "):
+        text = text.replace(end, end[0] + "\n")
+    return text.split("\n")
+
+
 def weigh(
     dbs: Sequence[sqlite3.Connection],
     text: str,

@@ -11,6 +11,7 @@ import numpy as np
 from memory_skill.search import encoder, models
 from memory_skill.search.encoder import Encoder, Vectors
 from memory_skill.search.index import Index, unpack
+from memory_skill.search.query import sentences
 from memory_skill.search.ranking import Similarities
 
 # Vectors are saved this many at a time, so an interrupted run loses a few seconds of work at most.
@@ -18,6 +19,9 @@ SAVED_TOGETHER = 256
 # Texts of like length share a run of the model, which pads them all to the longest.
 ENCODED_TOGETHER = 16
 COMPARED_TOGETHER = 4_096  # bounds the memory that a search needs
+SENTENCE = 0.9  # what a likeness to one sentence of the query is worth
+SENTENCES_AT_EACH_END = 6
+MIN_SENTENCE_WORDS = 4
 STORED_AS = np.dtype("<f2")  # half the bytes of single precision
 
 
@@ -27,7 +31,7 @@ def similarities(
     """Embed the entries that have no vector yet, then compare every entry with the query."""
     identity = models.identity(folder)
     model = encoder.load(folder, identity)
-    (wanted,) = model.encode([query])
+    wanted = _query_vectors(model, query)
     missing = {index: models.unembedded(index.db, identity) for index in indexes}
     done, total = 0, sum(map(len, missing.values()))
     found = {index: dict(_stored(index, identity, wanted)) for index in indexes}
@@ -44,6 +48,15 @@ def similarities(
     return lambda index: found[index] if query.strip() else {}
 
 
+def _query_vectors(model: Encoder, query: str) -> Vectors:
+    """One for the whole, and one for each sentence if there are several: the whole blurs them together."""
+    parts = [sentence for sentence in sentences(query) if len(sentence.split()) >= MIN_SENTENCE_WORDS]
+    if len(parts) > 2 * SENTENCES_AT_EACH_END:
+        del parts[SENTENCES_AT_EACH_END:-SENTENCES_AT_EACH_END]
+    whole = model.encode([query])
+    return np.vstack([whole, np.float32(SENTENCE) * model.encode(parts)]) if len(parts) > 1 else whole
+
+
 def _stored(index: Index, identity: str, wanted: Vectors) -> Iterator[tuple[int, float]]:
     stored = index.db.execute("SELECT row, vector FROM vectors NOT INDEXED WHERE model = ?", (identity,))
     while batch := stored.fetchmany(COMPARED_TOGETHER):
@@ -51,8 +64,8 @@ def _stored(index: Index, identity: str, wanted: Vectors) -> Iterator[tuple[int,
 
 
 def _compare(batch: Sequence[tuple[int, bytes]], wanted: Vectors) -> Iterator[tuple[int, float]]:
-    matrix = np.frombuffer(b"".join([vector for _, vector in batch]), STORED_AS).reshape(-1, len(wanted))
-    cosines = (matrix.astype(np.float32) @ wanted).astype(float).round(4)
+    matrix = np.frombuffer(b"".join([vector for _, vector in batch]), STORED_AS).reshape(-1, wanted.shape[1])
+    cosines = (matrix.astype(np.float32) @ wanted.T).max(axis=1).astype(float).round(4)
     return zip([row for row, _ in batch], cosines.tolist(), strict=True)
 
 

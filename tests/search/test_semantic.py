@@ -65,6 +65,16 @@ def test_the_floor_holds_with_meaning(downloaded, memory, store):
     assert memory.recall("start the linter", floor=True) == []
 
 
+def test_one_sentence_of_a_long_prompt_is_enough(downloaded, memory, store):
+    store(CAR, *OTHERS)
+    chatter = (
+        "Rename the parser module. Then sort its imports by name. The linter should pass afterwards. " * 5
+    )
+
+    assert memory.recall(chatter, floor=True) == []
+    assert texts(memory.recall(chatter + "My car did not start today.", floor=True)) == [CAR]
+
+
 def test_each_entry_is_embedded_once(downloaded, memory, store):
     store(*OTHERS)
     seen = []
