@@ -33,7 +33,7 @@ class Settings(NamedTuple):
 
 # A project's file comes from other people. It may not run a command, read outside the repository,
 # choose a model to download, or turn on something that the person has to opt in to.
-_PROJECT_KEYS = (
+PROJECT_KEYS = (
     "memory_dir", "master", "default_branch", "fragments", "shared", "name", "aliases", "brief_characters",
 )  # fmt: skip
 _CHOICES = {"prompt_recall": ("every", "first", "off"), "backend": ("auto", "lexical", "semantic")}
@@ -44,7 +44,7 @@ def load_settings(user_file: Path, project_file: Path | None) -> Settings:
     if project_file:
         shared = checked(read_json(project_file), project_file)
         shared["aliases"] = {**shared.get("aliases", {}), **values.get("aliases", {})}
-        values |= {key: value for key, value in shared.items() if key in _PROJECT_KEYS}
+        values |= {key: value for key, value in shared.items() if key in PROJECT_KEYS}
         if shared.get("auto_capture") is False:
             values["auto_capture"] = False
     return Settings(**values)

@@ -28,7 +28,7 @@ ADDED = "added"
 DUPLICATE = "duplicate"
 
 # A fact was checked once; a belief starts just on the likely side, with room to move either way.
-_DEFAULT_CONFIDENCE = {WORLD_KNOWLEDGE: 0.8, BELIEFS: 0.6}
+DEFAULT_CONFIDENCE = {WORLD_KNOWLEDGE: 0.8, BELIEFS: 0.6}
 _SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
 
 
@@ -155,7 +155,7 @@ class Batch:
         agent, session = workspace.caller
         session = draft.session or session
         date = draft.date or workspace.today
-        default = _DEFAULT_CONFIDENCE.get(draft.section)
+        default = DEFAULT_CONFIDENCE.get(draft.section)
         draft = draft._replace(
             date=date,
             updated=draft.updated or (date if draft.section == BELIEFS else None),
