@@ -2,7 +2,7 @@
 
 A few departures from CommonMark keep one bad line from hiding the rest of a file. A fence or comment that
 never closes is a paragraph, and so is one that only a later entry would close. So are HTML other than a
-comment, very deep nesting, and an entry that a rule below it would turn into a heading.
+comment, very deep nesting, and a sentence that a rule below it would turn into a heading.
 """
 
 import re
@@ -118,13 +118,18 @@ def _parse(lines: list[str]) -> tuple[list[Block], list[int]]:
         if token.type == "list_item_open" and token.level == 1:
             blocks.append(Block(ITEM, start, end))
         elif token.type == "heading_open" and token.level == 0:
-            if end - start > 1 and any(map(ends_in_id, lines[start:end])):
+            if end - start > 1 and _is_prose(lines[start : end - 1]):
                 blocks += [Block(PARAGRAPH, start, end - 1), Block(RULE, end - 1, end)]
             else:
                 blocks.append(Block(HEADING, start, end, int(token.tag[1]), tokens[number + 1].content))
         elif token.level == 0 and not token.type.endswith("list_open"):
             blocks.append(Block(_KINDS.get(token.type, OTHER), start, end))
     return blocks, sorted(marks.unclosed)
+
+
+def _is_prose(title: list[str]) -> bool:
+    """Whether the lines above a `---` are a paragraph, whose writer meant a rule and not an underline."""
+    return len(title) > 1 or title[0].rstrip().endswith((".", "。")) or ends_in_id(title[0])
 
 
 @cache

@@ -44,6 +44,11 @@ def title(section: str) -> str:
     return section.replace("_", " ").title()
 
 
+def _stands_apart(line: str, above: str) -> bool:
+    """Markdown pulls a line with no indent into the bullet above it. These were meant to stand after it."""
+    return line[0] == "|" or above.rstrip().endswith("-->") or bool(_ALMOST_A_BULLET.match(line))
+
+
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" \t"))
 
@@ -156,9 +161,8 @@ class Document:
         content = [first[len(bullet) :]]
         for number in range(start + 1, end):
             line = self.lines[number]
-            # Markdown would pull these into the bullet, but the person meant them to stand after it.
-            if line[:1] == "|" or (line[:1].strip() and content[-1].rstrip().endswith("-->")):
-                self._pass_over(Block(PARAGRAPH, number, end), section)
+            if line[:1].strip() and _stands_apart(line, content[-1]):
+                self._pass_over(Block(PARAGRAPH, number, end), None if entity else section)
                 break
             indent = min(len(bullet), _indent(line))
             content.append(line[1:] if line[:1] == "\t" and "\t" not in bullet[:1] else line[indent:])
@@ -175,7 +179,7 @@ class Document:
         for place, block in enumerate(blocks):
             if start is None and block.kind == ITEM and self._has_comment(block):
                 self._add_bullets(block, ENTITY_SUMMARIES, entity)
-                continue
+                block = block._replace(start=self.items[-1].end)
             for number in range(block.start, block.end):
                 if start is None and self.lines[number].strip():
                     start = number

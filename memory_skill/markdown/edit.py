@@ -4,8 +4,10 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from memory_skill.errors import StoreError
+from memory_skill.markdown.blocks import Block
 from memory_skill.markdown.document import FORMAT_COMMENT, Document, Item, title
 from memory_skill.markdown.entry import summary_heading, write_entry
 from memory_skill.model import Entry
@@ -35,7 +37,8 @@ class Edit:
         self._inserted: list[tuple[int, str]] = []  # new lines, each with the line that they go before
         self._opened: list[tuple[int, str]] = []  # the same, for new sections
         self._removed: set[int] = set()
-        self._written: list[Entry] = []
+        self._rewritten: list[Entry] = []
+        self._new: list[Entry] = []
 
     def remove(self, item: Item) -> None:
         self._removed.add(item.start)
@@ -55,16 +58,17 @@ class Edit:
         if Document(heading + written, entry.section).entries() != [entry]:
             written = write_entry(entry, bullet=_plain(item.bullet))
         self._replaced[item.start] = (item.end, written)
-        self._written.append(entry)
+        self._rewritten.append(entry)
 
     def insert(self, entries: Iterable[Entry]) -> None:
         """Each goes before the first entry of its section that is not newer. Equal dates keep this order."""
         for section, group in _by_section(entries).items():
-            self._written += group
+            self._new += group
             group.sort(key=lambda entry: entry.date or "", reverse=True)
             items = [item for item in self.document.items if item.section == section and not item.ancestor]
             if not items:
-                self._open_section(section, group)
+                named = (block for block, name in self.document.headings if name == section)
+                self._open_section(section, group, next(named, None))
                 continue
             # An entity's heading claims all that stands below it, so bullets keep to bullets.
             bullets = [entry for entry in group if not summary_heading(entry)]
@@ -82,20 +86,21 @@ class Edit:
 
     def checked_text(self, parse: Callable[[str], Document]) -> str:
         """The edited text, once `parse` shows that the Markdown around the changes has not spoilt them."""
-        for apart in (False, True):
-            text = self.text(apart=apart)
+        for attempt in (self.text, partial(self.text, apart=True), self._text_with_new_sections):
+            text = attempt()
             if text == self.document.text or self.is_made_in(parse(text)):
                 return text
+        line = min((*self._replaced, *(number for number, _ in self._inserted + self._opened))) + 1
         raise StoreError(
-            f"The Markdown in {self.document.name} would swallow entries if it were changed. "
-            "Mend what `memory-skill validate` reports."
+            f"{self.document.name}:{line}: changing the file from here on would make Markdown read other "
+            "entries differently. Run `memory-skill validate`, and put blank lines around prose and tables."
         )
 
     def text(self, *, apart: bool = False) -> str:
         """`apart` sets each change off from the lines around it."""
         raw = self._raw
         newline = line_ending(self.document.text)
-        replaced = self._replaced | self._emptied_headings()
+        replaced = self._replaced | ({} if apart else self._emptied_headings())
         inserted: dict[int, list[str]] = {}
         for number, written in (*self._inserted, *self._opened):
             inserted.setdefault(number if apart else self._above_conflict(number), []).append(written)
@@ -118,6 +123,13 @@ class Edit:
             position = max(position, end)
         return "".join(pieces + raw[position:])
 
+    def _text_with_new_sections(self) -> str:
+        """The last resort: what is new goes under headings of its own, at the end."""
+        self._inserted, self._opened = [], []
+        for section, group in _by_section(self._new).items():
+            self._open_section(section, group, None)
+        return self.text(apart=True)
+
     def is_made_in(self, edited: Document) -> bool:
         """Whether `edited` holds what was written, every other item as it was, and no more."""
         kept = Counter(_key(item) for item in self.document.items if item.start not in self._replaced)
@@ -127,7 +139,9 @@ class Edit:
                 kept[key] -= 1
             else:
                 new.append(item.read().entry)
-        return not kept.total() and Counter(map(_gist, new)) == Counter(map(_gist, self._written))
+        return not kept.total() and Counter(map(_gist, new)) == Counter(
+            map(_gist, self._rewritten + self._new)
+        )
 
     def _above_conflict(self, number: int) -> int:
         """Whoever resolves a conflict drops one side, and would drop a new entry with it."""
@@ -152,9 +166,8 @@ class Edit:
             end -= 1
         return end
 
-    def _open_section(self, section: str, entries: Sequence[Entry]) -> None:
+    def _open_section(self, section: str, entries: Sequence[Entry], heading: Block | None) -> None:
         document = self.document
-        heading = next((block for block, named in document.headings if named == section), None)
         end = self._section_end(heading.start if heading else len(self._raw))
         # Our text might close a comment or fence that was left open, and so be hidden inside it.
         if document.unclosed and document.unclosed[0] < end:

@@ -7,10 +7,12 @@ from memory_skill.markdown.figures import find_figures
 from memory_skill.markdown.tags import starts_like_a_tag
 
 LINES = "lines"  # flag: every line break in the text is meant
-ESCAPED = "escaped"  # flag: control characters, ampersands and the `<` of `<!-- id:` are written as &#x..;
+ESCAPED = (
+    "escaped"  # flag: control characters, ampersands and the `<` of a comment like ours are written as &#x..;
+)
 
-# Git takes a file with these for binary, and editors drop or convert them. An id in a file is always ours.
-_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|<(?=!--\s*id:)"
+# Git takes a file with these for binary, and editors drop or convert them. A comment like ours is ours.
+_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|<(?=!--\s*(?:id:|memory-skill))"
 _RULE = re.compile(r"[-*_ \t]+\n")  # after a bullet, this first line would draw a horizontal rule
 _DASH = re.compile(r"[-–—](?:\s|\Z)")  # after a date, this would read as a separator
 _BLOCK_START = re.compile(r"\s*(?:[-*+]\s|\d{1,9}[.)]\s|#{1,6}\s|[>|]|```|~~~)")

@@ -185,6 +185,5 @@ def _check_room(store: Store, new: list[Entry], size: int) -> None:
 
 
 def _unwritable(store: Store, error: OSError) -> StoreError:
-    return StoreError(
-        f"Cannot write to {store.folder}: {error.strerror or error}. Mend that, then try again."
-    )
+    folder = Path(error.filename).parent if isinstance(error.filename, str) else store.folder
+    return StoreError(f"Cannot write to {folder}: {error.strerror or error}. Mend that, then try again.")
