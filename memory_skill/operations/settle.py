@@ -5,12 +5,13 @@ import sqlite3
 from collections.abc import Callable, Collection, Mapping
 
 from memory_skill.markdown import legacy
-from memory_skill.model import Entry
+from memory_skill.model import PROJECT, Entry
 from memory_skill.operations.master import update_master
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search import sync
 from memory_skill.search.index import Index
 from memory_skill.store import files
+from memory_skill.store.attributes import write_attributes
 from memory_skill.store.fold import Fold
 from memory_skill.store.store import MASTER, Store, is_fragment
 
@@ -36,15 +37,18 @@ def settle(
         # Its previews are known by their entries. Once one is forgotten, its preview would pass for typed.
         _again_if_disturbed(index, lambda: update_master(workspace, store, limits))
         index.refresh()
-    _again_if_disturbed(index, lambda: _fold(index, stems, move))
+    _again_if_disturbed(index, lambda: _fold(workspace, index, stems, move))
     _again_if_disturbed(index, lambda: update_master(workspace, store, limits))
     index.refresh()
 
 
-def _fold(index: Index, stems: Collection[str], move: Move) -> None:
+def _fold(workspace: Workspace, index: Index, stems: Collection[str], move: Move) -> None:
     fold = Fold(index.store)
     for name, _ in index.store.fragments():
         fold.take(name)
+    if index.store.scope == PROJECT and workspace.repository and fold.lines:
+        several_lines = any("\n" in line.item.content for group in fold.lines.values() for line in group)
+        write_attributes(index.store, workspace.repository, several_lines=several_lines)
     wanted = {*stems, *fold.lines}
     query = "SELECT file, stem FROM lines WHERE stem IN (SELECT value FROM json_each(?))"
     holders: dict[str, set[str]] = {}

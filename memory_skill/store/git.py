@@ -58,6 +58,9 @@ class Repository:
         for name in ("main", "master"):
             if branch == name or f"refs/heads/{name}" in refs or f"refs/remotes/origin/{name}" in refs:
                 return branch == name
+        fetched = self.ask("config", "--get-all", "remote.origin.fetch")
+        if (fetched and "*" not in fetched) or (self.common_dir / "shallow").exists():
+            return False  # a clone of one branch, as in CI, does not show the others
         return all(ref == f"refs/heads/{branch}" for ref in refs if ref.startswith("refs/heads/"))
 
     def ask(self, *arguments: str) -> str:
