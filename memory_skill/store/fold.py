@@ -113,7 +113,9 @@ class Fold:
             return None
         head = self.store.parse(source, encoding.decode(data[:cut]))
         # A fence, a comment or frontmatter that is open at the cut may close in the rest.
-        if head.problems or not head.items or head.lines[0].rstrip() == "---":
+        if head.problems or head.lines[0].rstrip() == "---":
+            return None
+        if not head.items or not head.items[0].read().entry:  # the index counts places from its top entry
             return None
         edit = Edit(head)
         edit.insert(entries)

@@ -165,7 +165,7 @@ def test_data_and_folders_are_synced_before_the_next_step(memory, repo, user_fol
     ours = [(n, kind, paths) for n, (kind, paths) in enumerate(steps) if ".agents" in str(paths[-1:])]
     renames = [(number, paths[1]) for number, kind, paths in ours if kind == "os.rename"]
     assert {os.path.basename(path) for _, path in renames} > {"beliefs.md", "MEMORY.md", ".gitignore"}
-    for number, path in renames:
+    for number, _ in renames:
         assert [kind for kind, _ in steps[:number] if kind in ("create", "fsync")][-1] == "fsync"
     for number, path in [*renames, *((n, paths[0]) for n, kind, paths in ours if kind == "os.mkdir")]:
         assert steps[number + 1] == ("fsync", [os.stat(os.path.dirname(path)).st_ino])

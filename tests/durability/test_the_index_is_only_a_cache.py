@@ -120,7 +120,7 @@ def test_following_what_is_put_on_top_gives_the_index_that_a_rebuild_would(
     monkeypatch.setattr(sync, "follow", lambda *both: followed.append(follow(*both)))
     rng, path = random.Random(0), repo / "memory" / "experiences.md"
     for turn in range(12):
-        dates = rng.choices([None, None, None, "2026-01-20"], k=rng.randint(1, 3))
+        dates = [None] * rng.randint(1, 3) + ["2026-01-20"] * (turn % 6 == 4)
         changes = [{"text": f"{hard_text(rng)} stalled", "date": d, "entities": "job3"} for d in dates]
         memory.apply({"scope": "project", "changes": changes})
         if turn % 4 == 1:

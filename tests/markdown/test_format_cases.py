@@ -1,4 +1,4 @@
-"""Each file in cases/ beside what it means. Stores in the wild rely on these: an expectation never changes."""
+"""Each file in cases/ beside what it means. People's stores rely on these, so no expectation may change."""
 
 import json
 from pathlib import Path
