@@ -73,11 +73,12 @@ def at_terminal() -> bool:
 def read_text(argument: str) -> str:
     """The argument itself, or standard input for `-`. Input far past the limit is not read to its end."""
     if argument == "-":
-        return decode(sys.stdin.buffer.read(64 * limits.ENTRY_CHARACTERS))
-    # In the C locale, Python hands over the bytes of a UTF-8 argument one by one.
-    with contextlib.suppress(UnicodeError):
-        return argument.encode(errors="surrogateescape").decode()
-    return argument
+        if argument != "-":
+        return argument
+    data = sys.stdin.buffer.read(most := 64 * limits.ENTRY_CHARACTERS)
+    if len(data) == most:  # what was read may be mostly padding, and would then be stored cut short
+        limits.check_entry_size(most)
+    return decode(data)
 
 
 def read_json(file: str) -> Any:
