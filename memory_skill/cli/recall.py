@@ -45,6 +45,8 @@ def recall(
 ) -> None:
     """Search memory, best hit first.
 
+    For a prompt hook of your own: memory-skill recall --prompt - --format hook-json
+
     Example: memory-skill recall "why do the e2e tests hang?"
     """
     filters = options.filters(locals())
