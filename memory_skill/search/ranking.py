@@ -13,10 +13,7 @@ from memory_skill.search.periods import named_period
 from memory_skill.search.query import Query, trimmed, weigh
 from memory_skill.search.results import Scored
 from memory_skill.search.scoring import Match
-from memory_skill.search.twins import related
 from memory_skill.search.view import View
-
-__all__ = ["related", "search"]
 
 # Lines of each store that are scored in full, beyond the number asked for.
 CANDIDATES = 70

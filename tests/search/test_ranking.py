@@ -29,7 +29,8 @@ def test_an_entry_with_nothing_in_common_is_not_a_hit(memory):
 
 def test_tags_are_searched(memory, store):
     store(
-        {"text": "It needs a restart.", "entities": ["rabbitmq"], "evidence": ["deploy/broker.conf"]}, "Other."
+        {"text": "It needs a restart.", "entities": ["rabbitmq"], "evidence": ["deploy/broker.conf"]},
+        "Other.",
     )
 
     assert texts(memory.recall("rabbitmq")) == texts(memory.recall("broker.conf")) == ["It needs a restart."]
