@@ -1,0 +1,89 @@
+"""Making one entry of several, and a fact of a belief."""
+
+from typing import Any
+
+from memory_skill.errors import UsageError
+from memory_skill.gate.duplicates import wording
+from memory_skill.markdown.ids import stable_id
+from memory_skill.markdown.ledger import PREFIX
+from memory_skill.model import EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry
+from memory_skill.operations.batch import DUPLICATE, Batch
+from memory_skill.operations.plan import UNCHANGED, Outcome, Plan, apply_change
+from memory_skill.operations.reflect import beliefs
+from memory_skill.operations.reflect.decay import decayed
+from memory_skill.search.view import OTHER_PROJECT
+
+_ANCHORS = "anchors"  # in `meta`
+_UNITED = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files", "derived_from")
+
+
+def merge(batch: Batch, entries: list[Entry], text: str | None) -> Outcome:
+    """One entry stays, or a new one with `text`, and gains the others' tags and sources."""
+    entries = sorted(entries, key=_staying_power, reverse=True)
+    if done := _merged_before(batch, entries, text):
+        return Outcome("", UNCHANGED, done)
+    kept = entries[0]
+    for entry in entries:
+        batch.require_live(entry)
+        _check_fit(kept, entry)
+    if text and wording(text) != wording(kept.text):
+        ids = tuple(entry.id for entry in entries)
+        draft = kept._replace(id=stable_id(" ".join(ids), text), rev=1, text=text, supersedes=ids)
+        kept = batch.add(draft, stamp=False).entry
+    absorbed = [entry for entry in entries if entry.id != kept.id]
+    for entry in absorbed:
+        batch.close(entry, SUPERSEDED, f"by {kept.id}")
+    kept = batch.revise(kept, **_united(kept, absorbed, sum(entry.sources or 1 for entry in entries)))
+    return Outcome("", "merged", kept, f"replaces {', '.join(entry.id for entry in absorbed)}")
+
+
+def _staying_power(entry: Entry) -> tuple[bool, str, str]:
+    """A fixed rule, not the plan's order: two branches must never each keep the one that the other ends."""
+    return entry.is_global, entry.date or "", entry.id
+
+
+def _united(kept: Entry, absorbed: list[Entry], sources: int) -> dict[str, Any]:
+    everyone, ids = [kept, *absorbed], tuple(entry.id for entry in absorbed)
+    fields: dict[str, Any] = {name: sum((getattr(e, name) for e in everyone), ()) for name in _UNITED}
+    fields |= {"supersedes": kept.supersedes + ids, "pinned": any(entry.pinned for entry in everyone)}
+    # No evidence that has moved one belief may move the whole again, and no stale citation may pass as fresh.
+    counted = {key: beliefs.ABSORBED for entry in absorbed for key in entry.meta if key.startswith(PREFIX)}
+    anchors = [pair for entry in reversed(everyone) for pair in entry.meta.get(_ANCHORS, "").split()]
+    fields["meta"] = counted | dict(kept.meta) | ({_ANCHORS: " ".join(anchors)} if anchors else {})
+    if kept.section in (EXPERIENCES, WORLD_KNOWLEDGE):
+        fields |= {"derived_from": fields["derived_from"] + ids, "sources": sources}
+    return fields
+
+
+def establish(batch: Batch, plan: Plan, belief: Entry, text: str | None) -> Outcome:
+    sources = [id for id in beliefs.supporting_ids(belief) if (source := batch.get(id)) and source.live]
+    change = {
+        "action": "supersede",
+        "id": belief.id,
+        "text": text or belief.text,
+        "section": WORLD_KNOWLEDGE,
+        "confidence": decayed(belief, batch.workspace.today).confidence,
+        "sources": beliefs.count_sources(belief),
+        "from": sources,
+        **{name: getattr(belief, name) for name in (*_UNITED[:-1], "tags")},
+    }
+    done = apply_change(batch, plan, change)
+    if done.status == DUPLICATE and not belief.live:
+        return done._replace(status=UNCHANGED)
+    return done._replace(status="established", reason=f"was the belief {belief.id}")
+
+
+def _merged_before(batch: Batch, entries: list[Entry], text: str | None) -> Entry | None:
+    """The entry that this very merge left, when the plan is applied again."""
+    for result in (entries[0], *batch.view.replacements(entries[0])):
+        absorbed = {entry.id for entry in entries} <= {result.id, *result.supersedes}
+        if absorbed and (not text or wording(text) == wording(result.text)):
+            return result
+    return None
+
+
+def _check_fit(kept: Entry, other: Entry) -> None:
+    if (other.scope, other.section, other.kind) != (kept.scope, kept.section, kept.kind):
+        raise UsageError(f"{kept.id} and {other.id} differ in scope, section or kind. Supersede one instead.")
+    if not kept.is_global and (OTHER_PROJECT in other.marks) != (OTHER_PROJECT in kept.marks):
+        raise UsageError(f"{kept.id} and {other.id} belong to different projects, and each needs its own.")

@@ -1,0 +1,242 @@
+"""A reflect plan: the judge's verdicts, with the actions of `apply` among them."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from memory_skill.errors import MemorySkillError, UsageError
+from memory_skill.gate.screen import screen_values
+from memory_skill.model import (
+    BELIEFS,
+    BOTH,
+    ENTITY_SUMMARIES,
+    EXPERIENCES,
+    FORGOTTEN,
+    PROJECT,
+    SUPERSEDED,
+    USER,
+    Entry,
+    Filter,
+)
+from memory_skill.operations.batch import ADDED, Batch
+from memory_skill.operations.drafts import read_fields, strings
+from memory_skill.operations.plan import (
+    UNCHANGED,
+    Change,
+    Outcome,
+    Plan,
+    apply_change,
+    apply_changes,
+    check_unchanged,
+    read_plan,
+)
+from memory_skill.operations.profile import Profile
+from memory_skill.operations.reflect import beliefs, merging, weighing
+from memory_skill.operations.reflect.arithmetic import STEPS
+from memory_skill.operations.reflect.explain import resolve
+from memory_skill.operations.reflect.items import KEPT, MOST_KEPT
+from memory_skill.operations.reflect.leads import COVERS
+from memory_skill.operations.reflect.subjects import fingerprint, is_lesson
+
+_ON_ENTRY = ("id", "rev", "version")
+
+
+def read_verdicts(given: Any, scope: str) -> Plan:
+    """The caller chooses the scope. A plan may narrow it, but never widen it."""
+    plan = read_plan(given)
+    named = (given.get("scope") if isinstance(given, Mapping) else None) or scope
+    if named not in (USER, PROJECT, BOTH) or scope not in (named, BOTH):
+        raise UsageError(
+            f"The plan names another scope than {scope}, which was asked for. Nothing was changed. "
+            "Leave its scope out; --scope chooses one."
+        )
+    return plan._replace(scope=named)
+
+
+class Verdicts:
+    def __init__(self, batch: Batch, plan: Plan, profile: Profile) -> None:
+        self.batch = batch
+        self.plan = plan
+        self.profile = profile
+
+    def apply(self) -> list[Outcome]:
+        apply_changes(self.batch, self._plan_for([])._replace(changes=[]))  # its definitions of contexts
+        results = []
+        for number, change in enumerate(self.plan.changes, 1):
+            try:
+                results.append(self._apply(change))
+            except MemorySkillError as error:
+                raise type(error)(f"Change {number}: {error} No change of the plan was made.") from None
+        return [self._note_coverage(result) for result in results]
+
+    def _apply(self, change: Change) -> Outcome:
+        screen_values(change, self.batch.workspace.known_secrets)
+        action, reason = change.get("action", "add"), change.get("reason")
+        if not isinstance(action, str) or action not in _ACTIONS:
+            raise UsageError(f"The action must be one of {', '.join(_ACTIONS)}.")
+        if not isinstance(reason, str | None):
+            raise UsageError("The reason must be a string.")
+        act, keys = _ACTIONS[action]
+        if keys and (unknown := change.keys() - {"action", "reason", *keys}):
+            raise UsageError(
+                f"{action} takes no {min(map(str, unknown))!r}. Its keys are: {', '.join(keys)}, reason."
+            )
+        done = act(self, change)
+        return done._replace(action=action, reason="; ".join(filter(None, (done.reason, reason))) or None)
+
+    def _weigh(self, change: Change) -> Outcome:
+        belief = self._belief(change)
+        done = weighing.weigh(
+            self.batch, belief, change["action"], self._named(change, "evidence"), self.profile
+        )
+        return self._checked(belief, change, done)
+
+    def _unrelated(self, change: Change) -> Outcome:
+        belief = self._belief(change)
+        return self._checked(
+            belief, change, weighing.review(self.batch, belief, self._named(change, "evidence"))
+        )
+
+    def _establish(self, change: Change) -> Outcome:
+        belief = self._belief(change)
+        done = merging.establish(self.batch, self.plan._replace(scope=belief.scope), belief, _text(change))
+        return self._checked(belief, change, done)
+
+    def _merge(self, change: Change) -> Outcome:
+        entries = [self._changeable(entry) for entry in self._named(change, "ids")]
+        if len(entries) < 2:
+            raise UsageError('To merge, give two or more "ids".')
+        return merging.merge(self.batch, entries, _text(change))
+
+    def _close(self, change: Change) -> Outcome:
+        thread, answers = self._target(change), self._named(change, "by")
+        if thread.kind is None or len(answers) != 1 or answers[0].id == thread.id:
+            raise UsageError('To close, give the "id" of open work, and as "by" the entry that settles it.')
+        if not thread.live:
+            return Outcome("", UNCHANGED, thread)
+        self.batch.require_live(answers[0])
+        nameable = thread.scope != PROJECT or answers[0].scope == PROJECT
+        closed = self.batch.close(thread, SUPERSEDED, f"by {answers[0].id}" if nameable else "settled")
+        return self._checked(thread, change, Outcome("", "closed", closed, f"by {answers[0].id}"))
+
+    def _keep(self, change: Change) -> Outcome:
+        id, _, mark = str(change.get("key")).partition("/")
+        if not (mark.isalnum() and len(mark) == 4):
+            raise UsageError(
+                'To keep an item as it is, give its "key" from the worklist, like "k3f9x2ab7q/7h2m".'
+            )
+        entry = self._target({"id": id})
+        marks = entry.meta.get(KEPT, "").split()
+        if mark in marks or not entry.live:
+            return Outcome("", UNCHANGED, entry)
+        meta = {**entry.meta, KEPT: " ".join([*marks, mark][-MOST_KEPT:])}
+        meta |= {beliefs.REVIEWED: self.batch.workspace.today} if entry.section == BELIEFS else {}
+        return Outcome("", KEPT, self.batch.revise(entry, meta=meta))
+
+    def _add(self, change: Change) -> Outcome:
+        """A conclusion names its sources, and by default is about what most of them are about."""
+        change = dict(change)
+        for key in ("derived_from", "sources"):  # in `apply`, a number of sources; here a list is meant
+            if isinstance(change.get(key), list | tuple):
+                change["from"] = change.pop(key)
+        sources = self._named(change, "from")
+        old = self._named(change, "id") or self._named(change, "supersedes")
+        section = read_fields({"section": change.get("section")}).get("section") or (old and old[0].section)
+        if not section or (section != EXPERIENCES and not sources):
+            raise UsageError('Give the new entry\'s "section", and as "from" the ids of its sources.')
+        change["from"] = [source.id for source in sources]
+        if "entities" not in change and not old and section != ENTITY_SUMMARIES:
+            counts = Counter(entity for source in sources for entity in source.entities)
+            change["entities"] = [name for name, count in counts.items() if 2 * count > len(sources)] or None
+        done = apply_change(self.batch, self._plan_for(old), change)
+        if done.status != ADDED or done.entry is None:
+            return done
+        for source in sources:
+            if source.status == FORGOTTEN or section == ENTITY_SUMMARIES:
+                self.batch.require_live(source)
+        entry = done.entry
+        if entry.section == BELIEFS and entry.scope == PROJECT:
+            entry = self.batch.revise(entry, meta={**entry.meta, **beliefs.record_sources(sources)})
+        notes = [
+            f"{name} {', '.join(ids)}"
+            for name, ids in (("from", change["from"]), ("replaces", entry.supersedes))
+            if ids
+        ]
+        return done._replace(entry=entry, reason="; ".join(notes))
+
+    def _as_in_apply(self, change: Change) -> Outcome:
+        return apply_change(self.batch, self._plan_for([self._target(change)]), change)
+
+    def _note_coverage(self, done: Outcome) -> Outcome:
+        """A new summary is current as of the whole plan, until its entity's entries change."""
+        summary = done.entry and self.batch.current(done.entry)
+        if not (summary and summary.live and summary.section == ENTITY_SUMMARIES and done.status == ADDED):
+            return done
+        view = self.batch.view
+        names = set(view.names(summary.entities[0]))
+        found = (*view.entries(Filter(entity=summary.entities[0], here=True)), *self.batch.lines.values())
+        known = {
+            entry.id: entry
+            for entry in map(self.batch.current, found)
+            if entry.live and is_lesson(entry) and entry.scope == summary.scope
+            if not names.isdisjoint(map(str.casefold, entry.entities))
+        }
+        meta = {**summary.meta, COVERS: fingerprint(list(known.values()))}
+        return done._replace(entry=self.batch.revise(summary, meta=meta))
+
+    def _plan_for(self, targets: list[Entry]) -> Plan:
+        """With both scopes open, a change goes where its target is, and anything new to the user's."""
+        if self.plan.scope != BOTH:
+            return self.plan
+        return self.plan._replace(scope=self._changeable(targets[0]).scope if targets else USER)
+
+    def _checked(self, entry: Entry, change: Change, done: Outcome) -> Outcome:
+        if done.status != UNCHANGED:
+            check_unchanged(self.batch, entry, change)
+        return done
+
+    def _belief(self, change: Change) -> Entry:
+        entry = self._target(change)
+        if entry.status == FORGOTTEN:
+            self.batch.require_live(entry)
+        if entry.section != BELIEFS:
+            raise UsageError(f"{entry.id} is not a belief. To correct it, supersede or retract it.")
+        return entry
+
+    def _target(self, change: Change) -> Entry:
+        if not isinstance(change.get("id"), str):
+            raise UsageError('Give the "id" of the entry.')
+        return self._changeable(self.batch.find(change["id"]))
+
+    def _changeable(self, entry: Entry) -> Entry:
+        if entry.scope not in (USER, PROJECT) or self.plan.scope not in (entry.scope, BOTH):
+            raise UsageError(
+                f"{entry.id} is in the {entry.scope} scope, which was not asked for with --scope."
+            )
+        return entry
+
+    def _named(self, change: Change, key: str) -> list[Entry]:
+        """The entries whose ids are under a key, each once. One that has been promoted is followed."""
+        found = [self.batch.find(id) for id in strings(key, change.get(key) or ())]
+        moved = [(e.status == FORGOTTEN and resolve(self.batch.view, e.id)) or e for e in found]
+        return list({entry.id: self.batch.current(entry) for entry in moved}.values())
+
+
+def _text(change: Change) -> str | None:
+    text: str | None = read_fields({"text": change.get("text")}).get("text")
+    return text
+
+
+# Each action with its keys. Those without are checked by `apply`.
+_ACTIONS: dict[str, tuple[Callable[[Verdicts, Change], Outcome], tuple[str, ...]]] = {
+    **dict.fromkeys(STEPS, (Verdicts._weigh, (*_ON_ENTRY, "evidence"))),
+    "unrelated": (Verdicts._unrelated, (*_ON_ENTRY, "evidence")),
+    "add": (Verdicts._add, ()),
+    "supersede": (Verdicts._add, ()),
+    "merge": (Verdicts._merge, ("ids", "text")),
+    "establish": (Verdicts._establish, (*_ON_ENTRY, "text")),
+    "close": (Verdicts._close, (*_ON_ENTRY, "by")),
+    "keep": (Verdicts._keep, ("key",)),
+    "retract": (Verdicts._as_in_apply, ()),
+    "retag": (Verdicts._as_in_apply, ()),
+}

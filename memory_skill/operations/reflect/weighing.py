@@ -1,0 +1,74 @@
+"""A verdict on a belief: each piece of evidence moves it once."""
+
+from memory_skill.errors import UsageError
+from memory_skill.markdown.figures import write_figure
+from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
+from memory_skill.operations.batch import DEFAULT_CONFIDENCE, Batch
+from memory_skill.operations.plan import UNCHANGED, Outcome
+from memory_skill.operations.profile import Profile
+from memory_skill.operations.reflect import beliefs
+from memory_skill.operations.reflect.arithmetic import REINFORCE, step
+from memory_skill.operations.reflect.decay import DIGITS, SUPPORTED, decayed, last_support
+from memory_skill.operations.reflect.subjects import subjects
+
+_DONE = {REINFORCE: "reinforced", "weaken": "weakened", "contradict": "contradicted"}
+
+
+def weigh(batch: Batch, belief: Entry, verdict: str, evidence: list[Entry], profile: Profile) -> Outcome:
+    if not evidence:
+        raise UsageError(
+            f'To {verdict} a belief, give the ids of the "evidence". Remember what you saw first.'
+        )
+    before = _confidence(belief, batch.workspace.today)
+    notes, moved = [], False
+    for each in evidence:
+        if each.section not in (EXPERIENCES, WORLD_KNOWLEDGE) and each.text:
+            raise UsageError(f"{each.id} is no evidence: only an experience or a fact is.")
+        if beliefs.is_counted(belief, each):
+            notes.append(f"{each.id} was counted before")
+            continue
+        batch.require_live(belief)
+        batch.require_live(each)
+        belief, change = _move(batch, belief, verdict, each, profile)
+        notes.append(f"{each.id} {change:+g}")
+        moved = True
+    if not moved:
+        return Outcome(verdict, UNCHANGED, belief, ", ".join(notes))
+    figures = f"{write_figure(before)} to {write_figure(belief.confidence or 0.0)}"
+    return Outcome(verdict, _DONE[verdict], belief, f"{figures}: {', '.join(notes)}")
+
+
+def review(batch: Batch, belief: Entry, unrelated: list[Entry]) -> Outcome:
+    """Note that the belief was looked at. That is no support, so its decay goes on."""
+    meta = {
+        **belief.meta,
+        **beliefs.with_unrelated(belief, unrelated),
+        beliefs.REVIEWED: batch.workspace.today,
+    }
+    if meta == belief.meta:
+        return Outcome("", UNCHANGED, belief)
+    return Outcome("", "reviewed", batch.revise(belief, meta=meta))
+
+
+def _move(
+    batch: Batch, belief: Entry, verdict: str, evidence: Entry, profile: Profile
+) -> tuple[Entry, float]:
+    """The new figure starts from the decayed one, and holds as of today."""
+    today = batch.workspace.today
+    direct = not subjects(batch.view, belief).isdisjoint(subjects(batch.view, evidence))
+    change = step(verdict, evidence, direct=direct, profile=profile, today=today)
+    before = _confidence(belief, today)
+    after = round(min(max(before + change, 0.0), 1.0), DIGITS) if change else before
+    change = round(after - before, 4)
+    supported = last_support(belief) or today
+    if verdict == REINFORCE and (change or after == 1):
+        supported = max(supported, min(evidence.date or supported, today))
+    meta = {beliefs.START: write_figure(before if belief.confidence is None else belief.confidence)}
+    meta |= {**belief.meta, beliefs.REVIEWED: today, SUPPORTED: supported}
+    meta |= beliefs.record(belief, evidence, verdict, change, today)
+    return batch.revise(belief, confidence=after, updated=today, meta=meta), change
+
+
+def _confidence(belief: Entry, today: str) -> float:
+    confidence = decayed(belief, today).confidence
+    return DEFAULT_CONFIDENCE[BELIEFS] if confidence is None else confidence

@@ -1,0 +1,37 @@
+"""The worklist: the most valuable items that fit in a budget."""
+
+import json
+from collections import Counter
+
+from memory_skill.operations.reflect.items import Item, Lead
+from memory_skill.operations.reflect.leads import FINDERS
+from memory_skill.operations.reflect.stock import Stock
+from memory_skill.output.data import to_data
+from memory_skill.output.lines import tokens
+
+# Each further item of a kind is worth this share of the one before, so that no kind crowds out the rest.
+_FADING = 0.9
+_TRIES = 20  # items too large for what is left of the budget, before we stop looking for a smaller one
+
+
+def worklist(stock: Stock, budget: int) -> tuple[list[Item], int]:
+    """The items, and how many were left out. They are measured as JSON, the longer of their two forms."""
+    leads = _by_value([lead for finder in FINDERS for lead in finder(stock) if not lead.is_kept])
+    items: list[Item] = []
+    for tried, lead in enumerate(leads):
+        if tried - len(items) >= _TRIES:
+            break
+        item = lead.item(stock.workspace.known_secrets)
+        if (cost := tokens(json.dumps(to_data(item), ensure_ascii=False))) <= budget:
+            budget -= cost
+            items.append(item)
+    return items, len(leads) - len(items)
+
+
+def _by_value(leads: list[Lead]) -> list[Lead]:
+    earlier: Counter[str] = Counter()
+    faded = []
+    for lead in sorted(leads, key=lambda lead: -lead.value):
+        faded.append(lead._replace(value=lead.value * _FADING ** earlier[lead.kind]))
+        earlier[lead.kind] += 1
+    return sorted(faded, key=lambda lead: -lead.value)
