@@ -1,0 +1,150 @@
+"""Extractive summaries follow their entries, and never replace what someone wrote."""
+
+import pytest
+
+from memory_skill import RefusedError
+
+from support import commit_all, git, new_repository, snapshot, texts, write
+
+FACTS = ("Redis listens on 6380.", "Redis evicts by LRU.", "The zebra cluster runs Redis.")
+
+
+def fill(memory, scope="user"):
+    return [memory.remember(text, entities="Redis", scope=scope).entry for text in FACTS]
+
+
+def summaries(memory):
+    return memory.list(section="entity_summaries")
+
+
+def holds(folder, word):
+    return any(word.encode() in data for data in snapshot(folder).values())
+
+
+def test_three_entries_get_a_marked_summary_and_a_second_run_changes_nothing(memory, home, repo):
+    memory.remember("Two are too few.", entities="kafka")
+    memory.remember("A todo is not a third.", entities="kafka", kind="todo")
+    memory.remember("Kafka needs Java.", entities="kafka")
+    sources = fill(memory)
+    memory.reflect()
+    (summary,) = summaries(memory)
+    assert (summary.entities, summary.tags) == (("Redis",), {"summary": "extractive"})
+    assert all(text in summary.text for text in FACTS)
+    assert set(summary.derived_from) == {source.id for source in sources}
+    before = snapshot(home / ".agents")
+    again = memory.reflect()
+    assert (again.status, again.changes, snapshot(home / ".agents")) == ("unchanged", [], before)
+    assert snapshot(repo) == {}
+
+
+def test_a_new_entry_refreshes_it_and_too_few_retire_it(memory):
+    sources = fill(memory)
+    memory.reflect()
+    memory.remember("Redis 7 is required.", entities="redis", section="world_knowledge")
+    assert [change.status for change in memory.reflect().changes] == ["refreshed"]
+    assert summaries(memory)[0].text.startswith("Redis 7 is required.")
+    memory.forget(sources[0].id, sources[1].id)
+    assert [change.status for change in memory.reflect().changes] == ["retired"]
+    assert summaries(memory) == []
+
+
+def test_a_written_summary_is_flagged_and_left(memory):
+    written = memory.remember("Our cache.", section="entity_summaries", entities="redis").entry
+    fill(memory)
+    (item,) = [item for item in memory.reflect().worklist if item.kind == "stale"]
+    assert item.entries[0].id == written.id
+    assert texts(summaries(memory)) == ["Our cache."]
+
+
+def test_editing_one_by_hand_makes_it_yours_and_forget_still_reaches_it(memory, user_folder):
+    *_, zebra = fill(memory)
+    memory.reflect()
+    path = user_folder / "entity_summaries.md"
+    write(path, path.read_text().replace("extractive} ", "extractive} Ask Ops first. "))
+    memory.remember("Redis is backed up nightly.", entities="redis")
+    memory.reflect()
+    assert "nightly" not in summaries(memory)[0].text
+    memory.forget(zebra.id)
+    assert summaries(memory)[0].text.startswith("Ask Ops first.")
+    assert not holds(user_folder, "zebra")
+
+
+def test_forget_removes_the_text_from_live_and_archived_summaries(memory, home):
+    *_, zebra = fill(memory)
+    memory.reflect()
+    memory.remember("Redis is backed up nightly.", entities="redis")
+    memory.reflect()
+    assert "zebra" in (home / ".agents/memory/archive.md").read_text()
+    memory.forget(zebra.id)
+    assert not holds(home, "zebra")
+    (summary,) = summaries(memory)
+    assert "LRU" in summary.text
+
+
+@pytest.mark.parametrize("end", ["retract", "supersede", "promote"])
+def test_an_entry_that_ends_leaves_its_summary_at_once(memory, end):
+    *_, zebra = fill(memory)
+    memory.reflect()
+    {
+        "retract": lambda: memory.retract(zebra.id, "It never did."),
+        "supersede": lambda: memory.remember("That cluster is gone.", supersedes=zebra.id),
+        "promote": lambda: memory.promote(zebra.id),
+    }[end]()
+    (summary,) = summaries(memory)
+    assert "zebra" not in summary.text
+    assert "LRU" in summary.text
+
+
+def test_nothing_personal_reaches_the_projects_summary(memory, repo):
+    *_, zebra = fill(memory, "project")
+    memory.remember("My Redis is on a giraffe.", entities="redis")
+    memory.reflect(scope="both")
+    before = snapshot(repo)
+    with pytest.warns(UserWarning, match="for you alone"):
+        memory.remember("For me that cluster is gone.", supersedes=zebra.id)
+    memory.reflect(scope="project")
+    assert snapshot(repo) == before
+    assert not holds(repo, "giraffe")
+
+
+def test_promoting_one_is_refused_since_it_quotes_other_entries(memory):
+    fill(memory)
+    with pytest.raises(RefusedError, match="quotes your other entries"):
+        memory.promote(memory.reflect().changes[0].entry.id)
+
+
+def test_a_summary_belongs_to_one_project(memory, tmp_path):
+    fill(memory)
+    memory.reflect()
+    other = type(memory)(new_repository(tmp_path / "other"))
+    other.remember("Here Redis is managed.", entities="redis")
+    assert other.reflect().changes == []
+    assert other.list(section="entity_summaries", here=True) == []
+    assert len(summaries(memory)) == 1
+
+
+def test_on_a_branch_it_only_adds_fragments_and_a_forget_on_another_wins(memory, repo):
+    *_, zebra = fill(memory, "project")
+    commit_all(repo)
+    git(repo, "switch", "-c", "feature")
+    memory.reflect(scope="project")
+    assert all(line.startswith("?? memory/pending/") for line in git(repo, "status", "-s").splitlines())
+    commit_all(repo)
+    git(repo, "switch", "main")
+    memory.forget(zebra.id)
+    commit_all(repo)
+    git(repo, "merge", "feature", "--no-edit")
+    assert holds(repo, "zebra")
+    memory.curate()
+    assert not holds(repo, "zebra")
+    assert "LRU" in summaries(memory)[0].text
+
+
+def test_a_secret_typed_by_hand_is_not_quoted(memory, repo, user_folder):
+    secret = "tr0ub4dor" + "-horse-" + "9Zq81x"
+    write(repo / ".env", f"REDIS_PASSWORD={secret}\n")
+    lines = [f"- {{entities: redis}} {text}" for text in (*FACTS, f"Log in with {secret} as admin.")]
+    write(user_folder / "experiences.md", "\n".join(["## Experiences", "", *lines, ""]))
+    done = memory.reflect()
+    assert "Log in with [redacted" in summaries(memory)[0].text
+    assert secret not in repr(done)

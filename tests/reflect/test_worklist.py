@@ -1,0 +1,163 @@
+"""What the worklist offers, in which order, and what takes an item off it."""
+
+import pytest
+
+from memory_skill import Memory
+from memory_skill.operations.reflect import likeness
+from memory_skill.output.lines import tokens
+
+from support import cli, new_repository, texts, write
+
+
+def of_kind(memory, kind, **options):
+    return [item for item in memory.reflect(**options).worklist if item.kind == kind]
+
+
+def fact(memory, text, **more):
+    return memory.remember(text, section="world_knowledge", **{"entities": "api", **more}).entry
+
+
+def test_a_belief_comes_with_what_bears_on_it_and_what_rests_on_it(on, belief):
+    direct = on(1).remember("The reindex timed out.", entities="worker").entry
+    worded = on(1).remember("Two long jobs were retried all night.", entities="cron").entry
+    on(1).remember("The logo is teal.", entities="brand")
+    resting = on(1).remember("Keep tasks short.", section="reflections", derived_from=belief.id).entry
+    (item,) = of_kind(on(1), "belief")
+    assert set(texts(item.evidence)) == {direct.text, worded.text}
+    assert texts(item.dependents) == [resting.text]
+
+    verdicts = [("reinforce", direct), ("unrelated", worded)]
+    on(1).reflect(plan=[{"action": v, "id": belief.id, "evidence": [e.id]} for v, e in verdicts])
+    assert of_kind(on(2), "belief") == []
+    late = on(2).remember("Found in an old chat.", entities="worker", date="2025-12-20").entry
+    on(2).remember("Long before the review.", entities="worker", date="2025-06-01")
+    assert texts(of_kind(on(2), "belief")[0].evidence) == [late.text]
+
+
+def test_a_belief_returns_every_two_weeks(on, belief):
+    assert of_kind(on(13), "belief") == []
+    (item,) = of_kind(on(14), "belief")
+    assert on(14).reflect(plan=[{"action": "keep", "key": item.key}]).worklist == []
+    assert of_kind(on(27), "belief") == []
+    assert len(of_kind(on(28), "belief")) == 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "kind"),
+    [
+        ("The API retries failed uploads.", "The API does not retry failed uploads.", "contradiction"),
+        ("The API timeout is 30 seconds.", "The API timeout is 60 seconds.", "contradiction"),
+        ("The staging API is reliable.", "The staging API is flaky under load.", "contradiction"),
+        ("API packages are installed with npm.", "API packages are installed with pnpm.", "contradiction"),
+        ("The API needs the VPN for deploys.", "Deploys of the API always need the VPN.", "duplicates"),
+        ("The API is written in Go.", "The API has no rate limit.", None),
+    ],
+)
+def test_pairs_are_told_apart(memory, one, other, kind):
+    fact(memory, one)
+    fact(memory, other)
+    assert [item.kind for item in memory.reflect().worklist] == ([kind] if kind else [])
+
+
+def test_an_item_that_is_kept_stays_away_until_it_changes(memory):
+    for text in ("Ran the linter.", "Bumped the version.", "Renamed a module."):
+        memory.remember(text, entities="chores")
+    (item,) = memory.reflect().worklist
+    assert memory.reflect(plan=[{"action": "keep", "key": item.key}]).worklist == []
+    memory.remember("Swept the floor.", entities="chores")
+    assert len(of_kind(memory, "cluster")) == 1
+
+
+def test_repeated_failures_come_before_larger_clusters(memory):
+    for text in ("Ran the linter.", "Bumped the version.", "Renamed a module.", "Swept the floor."):
+        memory.remember(text, entities="chores")
+    for text in ("The disk filled.", "A certificate expired."):
+        memory.remember(text, entities="deploy", outcome="failure")
+    assert [item.note for item in of_kind(memory, "cluster")] == [
+        "2 experiences about deploy, 2 failed",
+        "4 experiences about chores",
+    ]
+    memory.remember("Nobody watches deploys.", section="reflections", entities="deploy")
+    assert len(of_kind(memory, "cluster")) == 1
+
+
+def test_a_strong_belief_with_three_sources_becomes_a_fact(on, belief):
+    memory = on(0)
+    for text in ("Chunks ended the timeouts.", "The reindex passed in parts."):
+        assert of_kind(memory, "knowledge") == []
+        seen = memory.remember(text, entities="worker").entry
+        memory.reflect(plan=[{"action": "reinforce", "id": belief.id, "evidence": seen.id}])
+    (item,) = of_kind(memory, "knowledge")
+    plan = [{"action": "establish", "id": item.entries[0].id}]
+    known = memory.get(memory.reflect(plan=plan).changes[0].entry.id)
+    assert (known.section, known.text, known.confidence, known.sources) == (
+        "world_knowledge",
+        belief.text,
+        0.9,
+        3,
+    )
+    assert memory.get(belief.id).status == "superseded"
+    assert memory.reflect(plan=plan).status == "unchanged"
+
+
+def test_converging_experiences_are_a_candidate_until_a_fact_cites_them(memory):
+    for ending in ("after the holiday", "for a new laptop today", "in the Berlin office"):
+        memory.remember(f"Clearing the gradle cache mended the Android build {ending}.", entities=[])
+    (item,) = of_kind(memory, "knowledge")
+    fact(memory, "A stale cache breaks it.", derived_from=[entry.id for entry in item.entries])
+    assert of_kind(memory, "knowledge") == []
+
+
+def test_a_thread_that_a_later_entry_answers_can_be_closed(on):
+    on(0).remember("The nightly export is slow, and has been for a year.", entities="export")
+    thread = on(1).remember("Why is the nightly export slow?", entities="export", kind="thread").entry
+    assert of_kind(on(1), "thread") == []
+    answer = on(2).remember("The nightly export was slow for lack of an index.", entities="export").entry
+    assert texts(of_kind(on(2), "thread")[0].evidence) == [answer.text]
+    on(2).reflect(plan=[{"action": "close", "id": thread.id, "by": answer.id}])
+    assert texts(on(2).show(thread.id).replaced_by) == [answer.text]
+
+
+def test_a_reflection_is_stale_when_a_source_dies_but_not_when_one_is_promoted(memory):
+    moved, wrong = (memory.remember(text).entry for text in ("The disk filled.", "DNS was down."))
+    memory.remember("Nothing is monitored.", section="reflections", derived_from=[moved.id, wrong.id])
+    memory.promote(moved.id)
+    assert of_kind(memory, "stale") == []
+    memory.retract(wrong.id, "It was up.")
+    assert of_kind(memory, "stale")[0].note == "1 of its 2 sources died"
+
+
+def test_an_entry_whose_code_has_changed_is_listed(memory, repo):
+    write(repo / "app.py", "PORT = 80\n")
+    entry = fact(memory, "The port is set in the app.", files="app.py")
+    write(repo / "app.py", "import settings\n")
+    (item,) = memory.reflect().worklist
+    assert (item.kind, item.note, item.entries[0].id) == ("code", "app.py has changed", entry.id)
+    assert memory.maintenance_report().counts["stale_code"] == 1
+
+
+def test_other_projects_and_the_project_scope_are_left_out(on, belief, tmp_path):
+    on(0).remember("Short jobs are fine.", section="beliefs", scope="project")
+    assert Memory(new_repository(tmp_path / "other")).reflect().worklist == []
+    assert [item.entries[0].scope for item in on(20).reflect().worklist] == ["user"]
+    assert [item.entries[0].scope for item in on(20).reflect(scope="project").worklist] == ["project"]
+
+
+def test_the_list_keeps_to_its_budget_and_counts_the_rest(memory, user_folder):
+    lines = [f"- Opinion{n} {'word ' * 300}{n}. (confidence: 0.60)" for n in range(30)]
+    write(user_folder / "beliefs.md", "\n".join(["## Beliefs", "", *lines, ""]))
+    fact(memory, "The API timeout is 30 seconds.")
+    fact(memory, "The API timeout is 60 seconds.")
+    whole = memory.reflect(budget=10**6)
+    for form in ([], ["--json"]):
+        assert 400 < tokens(cli("reflect", "--budget", 1000, *form).out) <= 1050
+    cut = memory.reflect(budget=1000)
+    assert cut.worklist[0].kind == "contradiction"
+    assert 0 < cut.left_out == len(whole.worklist) - len(cut.worklist)
+
+
+def test_the_pairs_compared_grow_with_the_store_not_with_its_square(memory, user_folder):
+    lines = [f"- The deploy of the shop failed on host h{n}." for n in range(400)]
+    write(user_folder / "experiences.md", "\n".join(["## Experiences", "", *lines, ""]))
+    pairs = memory._run(lambda w: likeness.Corpus(w.view(), memory.list()).pairs())
+    assert 400 <= len(pairs) <= 400 * 20
