@@ -70,13 +70,15 @@ def at_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
-def read_text(argument: str) -> str:
-    """The argument itself, or standard input for `-`. Input far past the limit is not read to its end."""
-    if argument == "-":
-        if argument != "-":
+def read_text(argument: str, *, trim: bool = False) -> str:
+    """The argument itself, or standard input for `-`. Input far past the limit is refused, or trimmed."""
+    if argument != "-":
+        # In the C locale, Python hands over the bytes of a UTF-8 argument one by one.
+        with contextlib.suppress(UnicodeError):
+            return argument.encode(errors="surrogateescape").decode()
         return argument
     data = sys.stdin.buffer.read(most := 64 * limits.ENTRY_CHARACTERS)
-    if len(data) == most:  # what was read may be mostly padding, and would then be stored cut short
+    if len(data) == most and not trim:  # it may be mostly padding, and would then be stored cut short
         limits.check_entry_size(most)
     return decode(data)
 
