@@ -7,6 +7,7 @@ from memory_skill.operations.reflect.items import Excerpt, Item
 from memory_skill.operations.reflect.run import Changed, Reflected
 from memory_skill.output.lines import entry_line, plural
 
+_HOW = "Give verdicts with `memory-skill reflect --apply FILE`; its --help shows the form."
 _SUMMARIES_SHOWN = 5  # the first reflect on an old store writes hundreds
 
 _ASKS = {
@@ -21,8 +22,8 @@ _ASKS = {
 }
 
 
-def reflected_lines(done: Reflected, *, items: bool = True) -> Iterator[str]:
-    """Without `items` the worklist is only counted, as after a plan."""
+def reflected_lines(done: Reflected, *, items: bool = True, how: str = _HOW) -> Iterator[str]:
+    """Without `items` the worklist is only counted, as after a plan. `how` says where verdicts go."""
     summaries = [change for change in done.changes if change.action == "summarise"]
     yield from (_change_line(change) for change in done.changes if change.action != "summarise")
     yield from map(_change_line, summaries[:_SUMMARIES_SHOWN])
@@ -37,6 +38,7 @@ def reflected_lines(done: Reflected, *, items: bool = True) -> Iterator[str]:
         yield f"{plural(waiting, 'item')} left on the worklist."
     else:
         yield from _worklist_lines(done)
+        yield how
 
 
 def excerpt_line(shown: Excerpt) -> str:
@@ -64,7 +66,6 @@ def _worklist_lines(done: Reflected) -> Iterator[str]:
     yield ""
     if done.left_out:
         yield f"({plural(done.left_out, 'more item')}: reflect again after these, or raise --budget)"
-    yield "Give verdicts with `memory-skill reflect --apply FILE`; its --help shows the form."
 
 
 def _item_lines(number: int, item: Item) -> Iterator[str]:
