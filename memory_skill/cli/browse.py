@@ -5,6 +5,7 @@ from typing import Annotated
 
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, option
+from memory_skill.operations.reflect.explain import explanation_lines
 from memory_skill.operations.show import Detail, Digest
 from memory_skill.output.lines import entry_line, plural
 
@@ -95,6 +96,8 @@ def _detail_lines(detail: Detail) -> Iterator[str]:
     fields = {name: ", ".join(v) if isinstance(v := getattr(entry, name), tuple) else v for name in _LISTED}
     fields |= {**entry.tags, **{name: getattr(entry, name) for name in _ORIGIN}}
     yield from (f"{name.replace('_', ' ')}: {value}" for name, value in fields.items() if value)
+    if detail.explanation:
+        yield from explanation_lines(detail.explanation)
     if detail.file:
         yield f"file: {console.short(detail.file)}{f':{detail.line}' if detail.line else ''}"
     for title, entries in (("replaces", detail.replaces), ("replaced by", detail.replaced_by)):

@@ -5,6 +5,7 @@ COMMANDS = {
     "Everyday": {
         "remember": "remember.remember",
         "recall search": "recall.recall",
+        "reflect": "reflect.reflect",
         "promote": "change.promote",
         "curate": "upkeep.curate",
     },
@@ -33,6 +34,9 @@ COMMANDS = {
         "uninstall": "setup.uninstall",
         "doctor": "setup.doctor",
         "status": "setup.status",
+        "profile": "tuning.profile",
+        "config-hints": "tuning.config_hints",
+        "validate-config": "tuning.validate_config",
     },
     "Code and team": {
         "areas": "team.areas",
@@ -48,6 +52,7 @@ COMMANDS = {
         "source": "chats.source",
     },
     "Upkeep": {
+        "maintenance-report maintain": "reflect.maintenance_report",
         "validate": "upkeep.validate",
         "migrate": "upkeep.migrate",
         "import": "imports.import_memory",

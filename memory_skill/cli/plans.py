@@ -51,5 +51,7 @@ def _apply_lines(applied: "Applied") -> Iterator[str]:
     for number, result in enumerate(applied.results, 1):
         yield f"{number}. {result.status}{f': {entry_line(result.entry)}' if result.entry else ''}"
     yield f"Plan {applied.status}."
+    if applied.reflect_due:
+        yield f"Reflect is due: {'; '.join(applied.reflect_due)}."
     if applied.chat:
         yield f"Chat {applied.chat} is marked as mined this far."

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from memory_skill.markdown.ids import stem
 from memory_skill.model import FORGOTTEN, SUPERSEDED, Entry
-from memory_skill.operations.commit import drain, exclusively
+from memory_skill.operations.commit import commit, drain, exclusively
 from memory_skill.operations.filters import check_count
 from memory_skill.operations.master import current_master
 from memory_skill.operations.migrate import is_unused, migrate_store
+from memory_skill.operations.reflect.summaries import erase_forgotten
 from memory_skill.operations.settle import settle
 from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.search.view import View
@@ -52,9 +53,10 @@ def _check(workspace: Workspace, store: Store, limits: Mapping[str, int]) -> Cur
 
 
 def _curate(workspace: Workspace, store: Store, limits: Mapping[str, int]) -> CuratedScope:
+    before = files.read_bytes(store.master)
+    fragments = len(store.fragments())
+    commit(workspace, lambda batch: erase_forgotten(batch, store.scope), fold=True)
     with exclusively(workspace, store):
-        before = files.read_bytes(store.master)
-        fragments = len(store.fragments())
         migrated = migrate_store(workspace, store)
         index = workspace.index(store)
         view = View([index])

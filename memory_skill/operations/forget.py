@@ -14,6 +14,7 @@ from memory_skill.operations.batch import Batch
 from memory_skill.operations.chats.keep import kept_behind
 from memory_skill.operations.commit import commit
 from memory_skill.operations.page import PAGES
+from memory_skill.operations.reflect.summaries import follow_deaths
 from memory_skill.operations.scrub import scrub
 from memory_skill.operations.show import PROMOTED_TO
 from memory_skill.operations.workspace import Workspace, warn
@@ -85,7 +86,7 @@ def _decide(batch: Batch, ids: Sequence[str]) -> list[Entry]:
             batch.forget(entry)
         elif _still_written(batch.workspace, entry):
             batch.lines[entry.id] = entry  # folding the tombstone again removes what has come back
-    return list(chosen.values())
+    return [*chosen.values(), *follow_deaths(batch)]
 
 
 def _goes_along(twin: Entry, entry: Entry) -> bool:

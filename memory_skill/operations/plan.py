@@ -11,6 +11,7 @@ from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, RETRACTED, USER, Entr
 from memory_skill.operations.batch import ADDED, DUPLICATE, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.drafts import read_fields, strings
+from memory_skill.operations.reflect.due import reflect_due
 from memory_skill.operations.remember import add_entry, check_context
 from memory_skill.operations.retract import retract_entry
 from memory_skill.operations.show import named_successor
@@ -45,6 +46,7 @@ class Applied(NamedTuple):
     status: str  # applied, unchanged or spooled
     results: list[Outcome]
     chat: str | None = None  # the chat that it marked as mined
+    reflect_due: Sequence[str] = ()
 
 
 class Screened(NamedTuple):
@@ -83,6 +85,8 @@ def apply(workspace: Workspace, plan: Plan) -> Applied:
         return Applied("applied" if batch.lines else UNCHANGED, results)
 
     applied, spooled, _ = commit(workspace, decide)
+    added = [result.entry for result in applied.results if result.entry and result.status == ADDED]
+    applied = applied._replace(reflect_due=reflect_due(workspace, plan.scope, added))
     return applied._replace(status="spooled") if spooled else applied
 
 

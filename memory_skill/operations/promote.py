@@ -10,6 +10,8 @@ from memory_skill.markdown.ids import new_id, promoted_id
 from memory_skill.model import FORGOTTEN, PREFERENCE, PROJECT, USER, Entry
 from memory_skill.operations.batch import ADDED, DUPLICATE, Batch
 from memory_skill.operations.commit import commit
+from memory_skill.operations.reflect.beliefs import shareable_records
+from memory_skill.operations.reflect.summaries import has_quotes
 from memory_skill.operations.remember import project_path
 from memory_skill.operations.show import PROMOTED_TO
 from memory_skill.operations.workspace import Workspace
@@ -54,6 +56,8 @@ def _decide(batch: Batch, entry: Entry, keep: bool, force: bool) -> Promoted:
 def _objection(entry: Entry) -> str | None:
     if entry.context == PREFERENCE:
         return "is a personal preference"
+    if has_quotes(entry):
+        return "quotes your other entries"
     if OTHER_PROJECT in entry.marks:
         return f"was learned in another project ({entry.project})"
     home = str(Path.home())
@@ -99,5 +103,6 @@ def _shareable(batch: Batch, entry: Entry) -> Entry:
         tags={key: value for key, value in entry.tags.items() if is_shareable(value)},
         supersedes=in_project(entry.supersedes),
         derived_from=in_project(entry.derived_from),
-        meta={key: value for key, value in entry.meta.items() if key in _SHARED_META},
+        meta={key: value for key, value in entry.meta.items() if key in _SHARED_META}
+        | shareable_records(entry, batch.get),
     )

@@ -12,6 +12,7 @@ from memory_skill.operations import entities
 from memory_skill.operations.batch import ADDED, Added, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.drafts import read_fields
+from memory_skill.operations.reflect.due import reflect_due
 from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.search import twins
 
@@ -31,7 +32,9 @@ def remember(workspace: Workspace, given: Mapping[str, Any], *, scope: str, ever
     if scope == USER and any((old := view.get(id)) and old.scope == PROJECT for id in added.entry.supersedes):
         warn("The project's entry is hidden for you alone. To correct it for everyone, promote the new one.")
     status = SPOOLED if spooled and added.status == ADDED else added.status
-    return Saved(status, view.get(added.entry.id) or added.entry, related, [])
+    return Saved(
+        status, view.get(added.entry.id) or added.entry, related, reflect_due(workspace, scope, [added.entry])
+    )
 
 
 def add_entry(batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool = False) -> Added:

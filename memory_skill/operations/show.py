@@ -3,7 +3,7 @@
 import datetime
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memory_skill.errors import NotFoundError
 from memory_skill.model import (
@@ -21,6 +21,9 @@ from memory_skill.operations.filters import check_count
 from memory_skill.operations.workspace import Workspace
 from memory_skill.output.lines import within_budget
 from memory_skill.search.view import View
+
+if TYPE_CHECKING:
+    from memory_skill.operations.reflect.explain import Explanation
 
 PROMOTED_TO = "promoted-to"  # in a tombstone's `meta`
 
@@ -41,6 +44,7 @@ class Detail(NamedTuple):
     line: int | None
     replaces: list[Entry]  # nearest first, back to the first version
     replaced_by: list[Entry]  # nearest first, on to the latest version
+    explanation: "Explanation | None"  # of a belief's confidence
 
 
 def digest(workspace: Workspace, scope: str, *, last: int, days: int | None, budget: int) -> Digest:
@@ -84,8 +88,16 @@ def show(workspace: Workspace, name: str, scope: str, budget: int) -> Detail | D
 
 
 def detail(view: View, entry: Entry) -> Detail:
+    from memory_skill.operations.reflect.explain import explain  # which imports this module
+
     replaces = _chain(entry, lambda new: [old for id in new.supersedes if (old := view.get(id))])
-    return Detail(entry, *_locate(view, entry), replaces, _chain(entry, lambda old: _successors(view, old)))
+    return Detail(
+        entry,
+        *_locate(view, entry),
+        replaces,
+        _chain(entry, lambda old: _successors(view, old)),
+        explain(view, entry),
+    )
 
 
 def _about(view: View, name: str) -> list[Entry]:

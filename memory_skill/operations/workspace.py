@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from memory_skill import config
 from memory_skill.errors import ConfigError, LimitError, MemorySkillWarning, StoreError, UsageError
 from memory_skill.model import BOTH, PROJECT, ROOT, USER, Entry
+from memory_skill.operations.reflect.decay import decayed
 from memory_skill.search.index import Index
 from memory_skill.search.view import View
 from memory_skill.store import git, identity, places
@@ -208,6 +209,7 @@ class Workspace:
         return [self.index(root) for root in self.roots]
 
     def _mark(self, entry: Entry) -> Entry:
+        entry = decayed(entry, self.today)
         return self.marks.on(entry) if entry.live and (entry.files or entry.supersedes) else entry
 
     def _project_store(self, boundary: Path, why: str) -> Store:
