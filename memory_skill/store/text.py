@@ -38,10 +38,12 @@ class Encoding(NamedTuple):
 
 def decode(data: bytes) -> str:
     """The text of input that is only read. It never fails: stray bytes are taken as Windows-1252."""
-    from memory_skill.markdown.cleanup import is_damaged, mend
-
     encoding = Encoding.of(data)
-    if encoding.name != "utf-8":
-        return data[len(encoding.bom) :].decode(encoding.name, "replace")
-    text = encoding.decode(data)
-    return mend(text) if is_damaged(text) else text
+    try:
+        return data[len(encoding.bom) :].decode(
+            encoding.name, "strict" if encoding.name == "utf-8" else "replace"
+        )
+    except UnicodeDecodeError:
+        from memory_skill.markdown.cleanup import mend
+
+        return mend(encoding.decode(data))
