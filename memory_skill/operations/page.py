@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_skill.errors import StoreError, UsageError
+from memory_skill.markdown.ledger import read_moves
 from memory_skill.model import USER, Entry, Filter
 from memory_skill.operations.show import named_successor
 from memory_skill.operations.workspace import Workspace, warn
@@ -37,7 +38,8 @@ def write_page(workspace: Workspace, scope: str, out: str | os.PathLike[str] | N
 
 
 def _grounds(entry: Entry) -> list[tuple[str, str]]:
-    return [("rests on", id) for id in entry.derived_from]
+    moves = [(f"{m.verdict} {m.change:+.2f}", m.evidence) for m in read_moves(entry).values() if m.evidence]
+    return [*(("rests on", id) for id in entry.derived_from), *moves]
 
 
 def _save(path: Path, page: str) -> None:
