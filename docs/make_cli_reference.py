@@ -28,7 +28,7 @@ shell completion.
 | 2 | wrong usage |
 | 3 | refused by the gate; nothing was written |
 
-With `--json`, an error is `{"error": {"code": ..., "message": ...}}`. JSON may gain keys, and never loses any.
+With `--json`, an error is `{"error": {"code": ..., "message": ...}}`. JSON may gain keys, never lose them.
 """
 
 

@@ -133,7 +133,8 @@ def test_a_project_line_cannot_kill_a_personal_entry(memory, repo):
     mine = memory.remember("Mine.").entry
     write(
         repo / "memory/experiences.md",
-        f"- Theirs. <!-- id: aaaa; supersedes: {mine.id} -->\n- x <!-- id: {mine.id}; status: forgotten -->\n",
+        f"- Theirs. <!-- id: aaaa; supersedes: {mine.id} -->\n"
+        f"- x <!-- id: {mine.id}; status: forgotten -->\n",
     )
 
     assert set(texts(memory.list())) == {"Mine.", "Theirs."}
