@@ -29,7 +29,9 @@ _COLUMNS = (
     "id, status, section, date, context, kind, topic, author, agent, branch, session, project_keys, "
     "confidence, pinned, twin, cited"
 )
-_VALUES = ", ".join("?" * len(_COLUMNS.split(",")))
+# Python binds None ten times slower than a number, and most columns of most lines are None.
+_NULL = -1
+_VALUES = ", ".join([f"nullif(?, {_NULL})"] * len(_COLUMNS.split(",")))
 
 
 @contextlib.contextmanager
@@ -187,8 +189,8 @@ def _resolve(db: sqlite3.Connection, stems: Iterable[str]) -> None:
             db.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?)", _mentions([(row, entry)]))
 
 
-def _columns(entry: Entry, *, archived: bool) -> tuple[Any, ...]:
-    return (
+def _columns(entry: Entry, *, archived: bool) -> list[Any]:
+    values = (
         entry.id,
         ARCHIVED if archived and entry.live else entry.status,
         entry.section,
@@ -202,10 +204,11 @@ def _columns(entry: Entry, *, archived: bool) -> tuple[Any, ...]:
         entry.session,
         None if entry.is_global else ",".join(entry.project_keys),
         entry.confidence,
-        entry.pinned,
+        int(entry.pinned),
         twin(entry),
         "\n".join(entry.files) or None,
     )
+    return [_NULL if value is None else value for value in values]
 
 
 def _mentions(rows: Iterable[tuple[int, Entry]]) -> list[tuple[str, int]]:
