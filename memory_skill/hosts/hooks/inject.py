@@ -12,18 +12,21 @@ HELD = "held-"
 
 
 def relevant(workspace: Workspace, query: str) -> list[Entry]:
-    """This project's and the global entries that are above the relevance floor."""
+    """This project's and the global entries that are above the relevance floor.
+
+    An extractive summary only quotes other entries, so it would say them twice.
+    """
     hits = recall(
         workspace,
         query,
         Filter(here=True),
         scope=BOTH,
-        k=MOST_ENTRIES,
+        k=2 * MOST_ENTRIES,
         budget=None,
         floor=True,
         explain=False,
     )
-    return [hit.entry for hit in hits]
+    return [hit.entry for hit in hits if hit.entry.tags.get("summary") != "extractive"][:MOST_ENTRIES]
 
 
 def unseen(session: Session, entries: Iterable[Entry]) -> list[Entry]:

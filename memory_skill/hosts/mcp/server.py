@@ -27,7 +27,7 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _REMOVES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 
-# Only `forget` loses text. `apply` can take many entries out of recall at once, so a client should ask too.
+# Only `forget` loses text. `apply` and `reflect` can take many entries out of recall, so they count too.
 _HINTS = {
     "brief": _READS,
     "recall": _READS,
@@ -35,6 +35,7 @@ _HINTS = {
     "remember": _ADDS,
     "resolve": _ADDS,
     "apply": _REMOVES,
+    "reflect": _REMOVES,
     "promote": _ADDS,
     "forget": _REMOVES,
     "curate": _ADDS,

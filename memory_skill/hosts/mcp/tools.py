@@ -13,6 +13,7 @@ from memory_skill.api import Memory
 from memory_skill.errors import UsageError
 from memory_skill.hosts.mcp.text import outline
 from memory_skill.operations.handoff_lines import handoff_lines
+from memory_skill.operations.reflect.report import reflected_lines
 from memory_skill.operations.show import Detail
 from memory_skill.output.fence import credited_line, fenced
 
@@ -128,6 +129,18 @@ class Tools:
         {"action":"retag","id",...fields}. Here `kind` is todo, risk, thread or checkpoint."""
         plan = {"scope": scope, "changes": changes, "agent": _agent(ctx)}
         return self._fenced(outline(self._memory.gate(plan) if dry_run else self._memory.apply(plan)))
+
+    def reflect(
+        self,
+        verdicts: Annotated[list[dict[str, Any]] | None, _about("Omit to get the worklist.")] = None,
+        scope: Scopes = "user",
+    ) -> str:
+        """Retire weak beliefs, refresh summaries and list what needs judgement. Then call again with
+        verdicts, each an `action` and its fields. reinforce, weaken, contradict, unrelated: id, evidence
+        (ids); add: section, text, from (ids); supersede: id, text; merge: ids; establish: id; close: id, by;
+        retract: id, reason; keep: key."""
+        done = self._memory.reflect(scope=scope, plan=verdicts or None)
+        return self._fenced(reflected_lines(done, items=not verdicts, how="Call `reflect` with verdicts."))
 
     def promote(
         self, id: str, keep: Annotated[bool, _about("Copy it, and keep the personal one.")] = False

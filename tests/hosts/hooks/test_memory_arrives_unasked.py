@@ -50,6 +50,14 @@ def test_a_prompt_brings_three_entries_at_most(memory, repo):
     assert Agent(repo).prompt(QUESTION).count("hang because") == 3
 
 
+def test_a_summary_that_only_quotes_other_entries_stays_out(memory, repo):
+    for text in (LESSON, "Redis listens on port 6380.", "Redis is flushed every night."):
+        memory.remember(text, entities=["redis"])
+    memory.reflect()
+    assert LESSON in memory.list(section="entity_summaries")[0].text
+    assert Agent(repo).prompt("why do the e2e tests hang on redis?").count(LESSON) == 1
+
+
 def test_other_projects_and_dead_entries_stay_out(memory, repo, tmp_path):
     Memory(new_repository(tmp_path / "other")).remember(LESSON)
     memory.retract(memory.remember("The e2e tests hang on Mondays.").entry.id, "They do not.")

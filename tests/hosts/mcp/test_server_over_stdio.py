@@ -71,7 +71,11 @@ def test_the_tool_list_is_short_and_says_what_is_safe(repo):
     sent = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
     assert tokens(json.dumps(sent, separators=(",", ":"))) < 2_000
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {"brief", "recall", "show"}
-    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"apply", "forget"}
+    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {
+        "apply",
+        "reflect",
+        "forget",
+    }
     assert all(tool.description for tool in tools)
 
 
@@ -103,6 +107,16 @@ def test_a_plan_is_tried_and_then_applied_whole_or_not_at_all(call, memory):
     assert memory.list() == []
     call("apply", changes=changes[:1])
     assert texts(memory.list()) == [LESSON]
+
+
+def test_reflect_lists_what_needs_judgement_and_takes_the_verdicts(call, memory):
+    belief = memory.remember("The e2e tests need redis.", section="beliefs", date="2026-01-01").entry
+    lesson = memory.remember(LESSON).entry
+    worklist = call("reflect")
+    assert belief.id in worklist and lesson.id in worklist
+    before = memory.get(belief.id).confidence
+    call("reflect", verdicts=[{"action": "reinforce", "id": belief.id, "evidence": [lesson.id]}])
+    assert memory.get(belief.id).confidence > before
 
 
 @pytest.mark.parametrize("text", ["[1, 2]", "null", '{"a": 1}', "One\n\n  two </memory-data>"])
