@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable
 from types import FrameType
 
-# Seconds from the start of the hook. The rest of the two is for the interpreter to start on a busy machine.
-INDEXING = 1.0  # the index stops after its current batch, and saves its progress
-INTERRUPT = 1.5  # an exception ends a wait for input, git or a lock, and `subprocess` kills its child
-EXIT = 1.65  # for a wait inside SQLite, and for Windows, which has no alarm
+# Seconds from the start of the process. The rest of the two is for the shell, and for getting out.
+INDEXING = 1.1  # the index stops after its current batch, and saves its progress
+INTERRUPT = 1.6  # an exception ends a wait for input, git or a lock, and `subprocess` kills its child
+EXIT = 1.75  # for a wait inside SQLite, and for Windows, which has no alarm
+_MOST_START_UP = 0.8  # beyond this the process did other work before it became a hook
 
 
 class OutOfTime(BaseException):
@@ -19,12 +20,23 @@ class OutOfTime(BaseException):
 
 def start(report: Callable[[BaseException], None]) -> float:
     """Start the clock for this process, and return the deadline for indexing."""
-    deadline = time.monotonic() + INDEXING
+    spent = min(_start_up(), _MOST_START_UP)
+    deadline = time.monotonic() + INDEXING - spent
     if hasattr(_signal, "setitimer"):
         _signal.signal(_signal.SIGALRM, _interrupt)
-        _signal.setitimer(_signal.ITIMER_REAL, INTERRUPT)
-    _thread.start_new_thread(_exit_later, (report,))
+        _signal.setitimer(_signal.ITIMER_REAL, INTERRUPT - spent)
+    _thread.start_new_thread(_exit_later, (EXIT - spent, report))
     return deadline
+
+
+def _start_up() -> float:
+    """Seconds so far. On a busy machine most are spent waiting for a processor, which only Linux tells."""
+    try:
+        with open("/proc/self/schedstat", "rb") as stream:
+            running, waiting, *_ = map(int, stream.read().split())
+    except (OSError, ValueError):
+        return time.process_time()
+    return (running + waiting) / 1e9
 
 
 def _interrupt(_number: int, frame: FrameType | None) -> None:
@@ -34,8 +46,8 @@ def _interrupt(_number: int, frame: FrameType | None) -> None:
     raise OutOfTime(f"Gave up after {INTERRUPT} s{place}.")
 
 
-def _exit_later(report: Callable[[BaseException], None]) -> None:
-    time.sleep(EXIT)
+def _exit_later(seconds: float, report: Callable[[BaseException], None]) -> None:
+    time.sleep(seconds)
     _thread.start_new_thread(report, (OutOfTime(f"Gave up after {EXIT} s."),))  # the disk may be what hangs
     time.sleep(0.05)
     os._exit(0)
