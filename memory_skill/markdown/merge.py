@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memory_skill.markdown.ids import stem, text_digest
+from memory_skill.markdown.ledger import with_all_moves
 from memory_skill.model import FORGOTTEN, LIVE, RETRACTED, Entry
 
 _LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files", "derived_from")
@@ -81,7 +82,7 @@ def _unite(lines: list[Entry]) -> Entry:
     for field in ("context", "outcome", "kind", "topic", "pinned"):
         values = (getattr(line, field) for line in ties)
         fields[field] = max(filter(None, values), default=getattr(winner, field))
-    return winner._replace(**fields)
+    return with_all_moves(winner._replace(**fields), lines)
 
 
 def _union(lines: list[Entry], field: str) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from memory_skill.gate import limits
 from memory_skill.gate.screen import screen
 from memory_skill.model import FORGOTTEN, PROJECT, USER, Entry
 from memory_skill.operations.batch import Batch
+from memory_skill.operations.reflect.summaries import follow_deaths
 from memory_skill.operations.settle import settle
 from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.store import files, fragments, lock, spool
@@ -34,14 +35,12 @@ def commit(workspace: Workspace, decide: Callable[[Batch], T], *, fold: bool = F
     """
     drain(workspace)
     scopes: set[str] = set()
-    batch = Batch(workspace)
-    result = decide(batch)
+    batch, result = _decided(workspace, decide)
     while not (needed := {entry.scope for entry in batch.lines.values()}) <= scopes:
         scopes |= needed
         with _locks(workspace, scopes) as writable:
             if workspace.refresh():
-                batch = Batch(workspace)
-                result = decide(batch)
+                batch, result = _decided(workspace, decide)
             if {entry.scope for entry in batch.lines.values()} <= scopes:
                 return Committed(result, *_write(workspace, batch, writable, fold))
     return Committed(result)
@@ -73,6 +72,14 @@ def drain(workspace: Workspace) -> int:
             if not spool.is_read_only(error):
                 raise _unwritable(store, error) from error
     return moved
+
+
+def _decided(workspace: Workspace, decide: Callable[[Batch], T]) -> tuple[Batch, T]:
+    """No extractive summary goes on quoting an entry that the change ends."""
+    batch = Batch(workspace)
+    result = decide(batch)
+    follow_deaths(batch)
+    return batch, result
 
 
 def _unspool(workspace: Workspace, store: Store, name: str) -> bool:
