@@ -5,7 +5,7 @@ import pytest
 from memory_skill.markdown import sides
 from memory_skill.operations import conflicts
 
-from support import write
+from support import cli, write
 
 SCRIPT = "To release:\n\n```sh\nmake clean\nmake test\nmake dist\nmake {}\n```"
 
@@ -56,6 +56,17 @@ def test_a_rebase_can_go_on(pair):
     collide(one, two, "--rebase")
     two.git("-c", "core.editor=true", "rebase", "--continue")
     assert two.live() == ["Fact one.", "Fact two.", "Kept.", "Mistaken.", "Regretted."]
+
+
+def test_doctor_reports_a_conflict_and_fixes_it(pair):
+    one, two = pair
+    one.learn("Fact one.", section="world")
+    two.learn("Fact two.", section="world")
+    assert two.fails("pull", "--quiet", "--no-rebase", one.folder, "main")
+    assert "conflict" in cli("doctor", "--path", two.folder).out
+    cli("doctor", "--fix", "--path", two.folder)
+    two.git("commit", "--quiet", "--no-edit")
+    assert (len(two.live()), two.memory.check(), two.git("status", "--porcelain")) == (5, [], "")
 
 
 def test_a_fragment_that_git_takes_for_renamed_is_resolved(pair):

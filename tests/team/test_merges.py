@@ -214,3 +214,32 @@ def test_attributes_are_written_once_inside_the_memory_folder(repo, memory):
     assert git(repo, "status", "--porcelain").split() == ["??", "MEMORY.md", "??", "memory/"]
     assert git(repo, "check-attr", "merge", "MEMORY.md", "memory/beliefs.md").count(": union") == 2
     assert texts(memory.list()) == ["Two.", "One."]
+
+
+def test_two_branches_that_merge_the_same_entries_in_opposite_order_keep_one(one):
+    ids = [one.old, one.learn("Old, in other words.", **FACT)]
+    for name, order in (("a", ids), ("b", ids[::-1])):
+        one.branch(name)
+        one.memory.reflect(scope="project", plan={"changes": [{"action": "merge", "ids": order}]})
+        one.commit()
+    one.switch("main")
+    for name in "ab":
+        merge(one, name)
+    assert len(one.live()) == 1
+
+
+def test_a_curate_takes_what_one_branch_forgot_out_of_the_summary_that_another_wrote(one):
+    ids = [
+        one.learn(f"The worker has {quirk}.", entities="worker") for quirk in ("a leak", "a lock", "a log")
+    ]
+    one.branch("a")
+    one.memory.reflect(scope="project")
+    one.commit()
+    one.branch("b")
+    one.memory.forget(ids[0])
+    one.commit()
+    one.switch("main")
+    for name in "ab":
+        merge(one, name)
+    curate(one)
+    assert not one.holds("a leak")

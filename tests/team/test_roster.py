@@ -157,3 +157,18 @@ def test_a_roster_written_by_hand_is_read_and_edited_in_place(repo, memory):
     with pytest.raises(StoreError, match=r"all\.md:1"):
         memory.members()
     assert [finding.kind for finding in memory.check()] == ["malformed"]
+
+
+def test_a_member_can_forget_their_entry_though_a_summary_quotes_it(people):
+    boss, dev = people
+    ids = [
+        dev.learn(f"The worker has {quirk}.", entities="worker") for quirk in ("a leak", "a lock", "a log")
+    ]
+    boss.git("pull", "--quiet", dev.folder, "main")
+    boss.memory.reflect(scope="project")
+    boss.commit()
+    dev.git("pull", "--quiet", boss.folder, "main")
+    assert dev.memory.list(section="summaries")
+    dev.branch("work")
+    dev.memory.forget(ids[0], now=True)
+    assert (dev.holds("a leak"), breaches(dev)) == (False, [])
