@@ -34,7 +34,17 @@ def test_a_belief_comes_with_what_bears_on_it_and_what_rests_on_it(on, belief):
     assert texts(of_kind(on(2), "belief")[0].evidence) == [late.text]
 
 
-def test_a_belief_returns_every_two_weeks(on, belief):
+def test_the_best_item_sheds_evidence_to_fit_a_small_budget(on, belief):
+    for number in range(6):
+        on(1).remember(f"Run {number}: {'ジョブが止まった。' * 40}", entities="worker")
+    item = on(1).reflect(budget=1000).worklist[0]
+    assert (item.kind, item.note) == ("belief", "6 experiences to weigh")
+    assert 0 < len(item.evidence) < 6
+
+
+def test_a_belief_returns_every_two_weeks_even_if_kept(on, belief):
+    on(1).remember("The reindex timed out.", entities="worker")
+    on(0).reflect(plan=[{"action": "keep", "key": of_kind(on(0), "belief")[0].key}])
     assert of_kind(on(13), "belief") == []
     (item,) = of_kind(on(14), "belief")
     assert on(14).reflect(plan=[{"action": "keep", "key": item.key}]).worklist == []

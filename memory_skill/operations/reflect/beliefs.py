@@ -25,16 +25,23 @@ ABSORBED = "absorbed"  # the same: this moved a belief that was merged into it
 
 def is_counted(belief: Entry, evidence: Entry) -> bool:
     """Its own sources have had their say. So has an entry that was made from counted ones, as by a merge."""
-    if key_of(evidence) in belief.meta:
-        return True
-    counted = {*belief.derived_from, *(move.evidence for move in read_moves(belief).values())}
-    return not counted.isdisjoint((evidence.id, *evidence.derived_from))
+    return key_of(evidence) in belief.meta or _stems_from(evidence, _counted_ids(belief))
 
 
-def is_judged(belief: Entry, evidence: Entry) -> bool:
-    return text_digest(evidence.text) in belief.meta.get(UNRELATED, "").split() or is_counted(
-        belief, evidence
-    )
+def unjudged(belief: Entry, candidates: list[Entry]) -> list[Entry]:
+    """Those that are neither counted nor known to be unrelated."""
+    ids = _counted_ids(belief)
+    keys = {key for key in belief.meta if key.startswith(PREFIX)}
+    keys |= {PREFIX + digest for digest in belief.meta.get(UNRELATED, "").split()}
+    return [e for e in candidates if not _stems_from(e, ids) and not (keys and key_of(e) in keys)]
+
+
+def _counted_ids(belief: Entry) -> set[str | None]:
+    return {*belief.derived_from, *(move.evidence for move in read_moves(belief).values())}
+
+
+def _stems_from(evidence: Entry, ids: set[str | None]) -> bool:
+    return evidence.id in ids or not ids.isdisjoint(evidence.derived_from)
 
 
 def with_unrelated(belief: Entry, evidence: list[Entry]) -> dict[str, str]:

@@ -48,6 +48,7 @@ class Lead(NamedTuple):
     evidence: Sequence[Entry] = ()
     dependents: Sequence[Entry] = ()
     occasion: str = ""  # makes it a new item, though its entries are the same
+    insists: bool = False  # it comes back even if it was kept
 
     @property
     def mark(self) -> str:
@@ -56,7 +57,7 @@ class Lead(NamedTuple):
     @property
     def is_kept(self) -> bool:
         marks = [mark for entry in self.entries for mark in entry.meta.get(KEPT, "").split()]
-        return bool(marks) and self.mark in marks
+        return bool(marks) and not self.insists and self.mark in marks
 
     def item(self, secrets: Collection[str]) -> Item:
         shown = (

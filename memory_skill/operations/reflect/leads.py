@@ -38,13 +38,13 @@ def beliefs_to_review(stock: Stock) -> Iterator[Lead]:
             continue
         reviewed = beliefs.last_review(belief)
         note = f"{plural(len(evidence), 'experience')} to weigh" if evidence else "no new evidence"
+        note += f", of which {_SHOWN} now" if len(evidence) > _SHOWN else ""
         note += f"; unreviewed since {reviewed}" if overdue and reviewed else ""
         dependents = [entry for entry in stock.dependents(belief) if not has_quotes(entry)]
         value = (
             _EVIDENCE + min(len(evidence), _SHOWN) if evidence else _OVERDUE + 5 * (belief.confidence or 0)
         )
-        occasion = f"overdue {reviewed}" if overdue and not evidence else ""
-        yield Lead("belief", value, note, [belief], evidence[:_SHOWN], dependents[:_SHOWN], occasion)
+        yield Lead("belief", value, note, [belief], evidence[:_SHOWN], dependents[:_SHOWN], insists=overdue)
 
 
 def contradictions(stock: Stock) -> Iterator[Lead]:
@@ -165,7 +165,7 @@ def _new_evidence(stock: Stock, belief: Entry) -> list[Entry]:
     offered = [
         e for place, e in enumerate(closest) if place < _OFFERED or (reviewed and (e.date or "") > reviewed)
     ]
-    return [entry for entry in offered if not beliefs.is_judged(belief, entry)]
+    return beliefs.unjudged(belief, offered)
 
 
 def _uncovered(stock: Stock) -> Iterator[Entry]:

@@ -1,7 +1,7 @@
 """Which entries share their words, found through the rare ones so that no two are compared for nothing."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,12 +11,11 @@ from memory_skill.search.analyser import analyse
 from memory_skill.search.english import LIGHT_WORDS
 from memory_skill.search.view import View
 
-# Two texts that share much almost always share one of their few rarest terms.
-_RAREST = 6
+# Two texts that share much almost always share two of their few rarest terms.
+_RAREST = 8
 # An entry meets at most this many others through one term, which keeps the work linear.
 _NEIGHBOURS = 12
 _LEAST_ALIKE = 0.35  # Dice's coefficient; below this, two texts have no more than a subject in common
-_LEAST_COMMON = 2  # one shared term is chance
 _NEWEST = 200  # entries looked at for each entity or term of a belief or thread
 _LIGHT = frozenset(analyse(" ".join(LIGHT_WORDS)))
 
@@ -38,13 +37,16 @@ class Corpus:
 
     def __init__(self, view: View, entries: Sequence[Entry]) -> None:
         self._view = view
-        self._entries = entries
-        self.terms = {entry.id: _terms(entry) for entry in entries}
-        self._holders: dict[str, list[Entry]] = {}
-        for entry in entries:
-            for term in self.terms[entry.id]:
-                self._holders.setdefault(term, []).append(entry)
+        self._entries = {entry.id: entry for entry in entries}
         self._about = by_subject(view, entries)
+        self.terms = {entry.id: _terms(entry) for entry in entries}
+        self._holders: defaultdict[str, list[str]] = defaultdict(list)
+        for id, terms in self.terms.items():
+            for term in terms:
+                self._holders[term].append(id)
+        by_rarity = sorted(self._holders, key=lambda term: (len(self._holders[term]), term))
+        self._rank = {term: rank for rank, term in enumerate(by_rarity)}
+        self._shared = frozenset(term for term, ids in self._holders.items() if len(ids) > 1)
 
     def pairs(self) -> list[Pair]:
         """Most alike first."""
@@ -53,38 +55,30 @@ class Corpus:
     def bearing_on(self, entry: Entry) -> list[Bearing]:
         """The entries that share an entity or some wording with this one, closest first."""
         own = _terms(entry)
-        about = (self._about.get(name, [])[:_NEWEST] for name in subjects(self._view, entry))
-        direct = {other.id: other for other in chain.from_iterable(about)}
-        holders = [other for term in self._rarest(own, 1) for other in self._holders[term][:_NEWEST]]
-        counts = Counter(other.id for other in holders)
-        worded = {other.id: other for other in holders if counts[other.id] >= _LEAST_COMMON}
+        names = subjects(self._view, entry)
+        direct = {other.id for name in names for other in self._about.get(name, [])[:_NEWEST]}
+        held = own & self._shared if entry.id in self._entries else filter(self._rank.__contains__, own)
+        worded = _repeated(self._holders[term][:_NEWEST] for term in self._rarest(held))
         found = [
-            Bearing(other, id in direct, len(own & self.terms[id]) / max(len(own), 1))
-            for id, other in (direct | worded).items()
-            if id != entry.id
+            Bearing(self._entries[id], id in direct, len(own & self.terms[id]) / max(len(own), 1))
+            for id in direct.union(worded) - {entry.id}
         ]
-        return sorted(
-            found, key=lambda b: (b.direct / 2 + b.share, b.entry.date or "", b.entry.id), reverse=True
-        )
+        found.sort(key=lambda b: (b.direct / 2 + b.share, b.entry.date or "", b.entry.id), reverse=True)
+        return found
 
     def _pairs(self) -> Iterator[Pair]:
-        met: dict[str, list[Entry]] = {}
-        for entry in self._entries:
-            own = self.terms[entry.id]
-            others: dict[str, Entry] = {}
-            for term in self._rarest(own, 2):
-                earlier = met.setdefault(term, [])
-                others |= {other.id: other for other in earlier[-_NEIGHBOURS:]}
-                earlier.append(entry)
-            for id, other in others.items():
-                common = len(own & self.terms[id])
-                likeness = 2 * common / (len(own) + len(self.terms[id]))
-                if common >= _LEAST_COMMON and likeness >= _LEAST_ALIKE:
-                    yield Pair(likeness, other, entry)
+        met: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_NEIGHBOURS))
+        for id, own in self.terms.items():
+            earlier = [met[term] for term in self._rarest(own & self._shared)]
+            for other in _repeated(earlier):
+                likeness = 2 * len(own & self.terms[other]) / (len(own) + len(self.terms[other]))
+                if likeness >= _LEAST_ALIKE:
+                    yield Pair(likeness, self._entries[other], self._entries[id])
+            for ids in earlier:
+                ids.append(id)
 
-    def _rarest(self, terms: frozenset[str], least: int) -> list[str]:
-        counted = sorted((len(self._holders.get(term, ())), term) for term in terms)
-        return [term for count, term in counted if count >= least][:_RAREST]
+    def _rarest(self, terms: Iterable[str]) -> list[str]:
+        return sorted(terms, key=self._rank.__getitem__)[:_RAREST]
 
 
 def groups(pairs: Sequence[Pair]) -> list[list[Entry]]:
@@ -104,6 +98,11 @@ def groups(pairs: Sequence[Pair]) -> list[list[Entry]]:
             taken.update(entry.id for entry in free)
             found.append(sorted(free, key=lambda entry: (entry.date or "", entry.id), reverse=True))
     return found
+
+
+def _repeated(lists: Iterable[Iterable[str]]) -> list[str]:
+    """The ids that are in several of the lists: one shared term is chance."""
+    return [id for id, count in Counter(chain.from_iterable(lists)).items() if count > 1]
 
 
 def _terms(entry: Entry) -> frozenset[str]:

@@ -75,7 +75,7 @@ def _upkeep(batch: Batch, store: Store) -> Iterator[Outcome]:
     view = View([batch.workspace.index(store)], project_keys=batch.view.project_keys)
     entries = view.entries(Filter(here=True))
     yield from _retire(batch, entries)
-    live = [entry for entry in map(batch.current, entries) if entry.live]
+    live = [entry for entry in entries if entry.id not in batch.lines]
     for status, summary, reason in summaries.refresh(batch, store.scope, live):
         yield Outcome("summarise", status, summary, reason)
 

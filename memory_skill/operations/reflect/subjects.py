@@ -13,7 +13,7 @@ def is_lesson(entry: Entry) -> bool:
 
 
 def subject(view: View, entity: str) -> str:
-    return view.names(entity)[:2][-1]
+    return view.names(entity)[:2][-1] if view.aliases else entity.casefold()
 
 
 def subjects(view: View, entry: Entry) -> set[str]:

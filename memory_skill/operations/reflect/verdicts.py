@@ -126,11 +126,11 @@ class Verdicts:
                 'To keep an item as it is, give its "key" from the worklist, like "k3f9x2ab7q/7h2m".'
             )
         entry = self._target({"id": id})
-        marks = entry.meta.get(KEPT, "").split()
-        if mark in marks or not entry.live:
-            return Outcome("", UNCHANGED, entry)
-        meta = {**entry.meta, KEPT: " ".join([*marks, mark][-MOST_KEPT:])}
+        marks = [*dict.fromkeys([*entry.meta.get(KEPT, "").split(), mark])]
+        meta = {**entry.meta, KEPT: " ".join(marks[-MOST_KEPT:])}
         meta |= {beliefs.REVIEWED: self.batch.workspace.today} if entry.section == BELIEFS else {}
+        if meta == entry.meta or not entry.live:
+            return Outcome("", UNCHANGED, entry)
         return Outcome("", KEPT, self.batch.revise(entry, meta=meta))
 
     def _add(self, change: Change) -> Outcome:

@@ -45,7 +45,7 @@ def review(batch: Batch, belief: Entry, unrelated: list[Entry]) -> Outcome:
         **beliefs.with_unrelated(belief, unrelated),
         beliefs.REVIEWED: batch.workspace.today,
     }
-    if meta == belief.meta:
+    if meta == belief.meta or not belief.live:
         return Outcome("", UNCHANGED, belief)
     return Outcome("", "reviewed", batch.revise(belief, meta=meta))
 

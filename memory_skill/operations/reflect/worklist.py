@@ -22,10 +22,23 @@ def worklist(stock: Stock, budget: int) -> tuple[list[Item], int]:
         if tried - len(items) >= _TRIES:
             break
         item = lead.item(stock.workspace.known_secrets)
-        if (cost := tokens(json.dumps(to_data(item), ensure_ascii=False))) <= budget:
+        item = item if items else _trimmed(item, budget)
+        if (cost := _cost(item)) <= budget:
             budget -= cost
             items.append(item)
     return items, len(leads) - len(items)
+
+
+def _cost(item: Item) -> int:
+    return tokens(json.dumps(to_data(item), ensure_ascii=False))
+
+
+def _trimmed(item: Item, budget: int) -> Item:
+    """The best item sheds entries to fit, or it would never get its turn."""
+    for part, least in (("dependents", 0), ("evidence", 1), ("entries", 2)):
+        while len(shown := getattr(item, part)) > least and _cost(item) > budget:
+            item = item._replace(**{part: shown[:-1]})
+    return item
 
 
 def _by_value(leads: list[Lead]) -> list[Lead]:
