@@ -8,6 +8,7 @@ _MENDED = {
     **{0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)},
     0: "",
 }
+_PASTED_MARKER = re.compile(r"\A([-*+]|\d{1,9}[.)]|#{1,6})\xa0")
 _YAML_KEY = re.compile(r"[\w\"'][\w\"'. -]*:(?:\s|\Z)")
 _MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})(?: |\Z)")
 
@@ -32,6 +33,11 @@ def is_damaged(text: str) -> bool:
 def mend(text: str) -> str:
     """Read stray bytes as Windows-1252, and drop the NULs of UTF-16 that was appended to UTF-8."""
     return text.translate(_MENDED)
+
+
+def plain_start(line: str) -> str:
+    """Without the BOM that joining files leaves, or the no-break space that pasting puts after a marker."""
+    return _PASTED_MARKER.sub(r"\1 ", line.lstrip("\ufeff"))
 
 
 def blank_frontmatter(lines: list[str]) -> bool:

@@ -16,7 +16,7 @@ FORMAT = 1
 FORMAT_COMMENT = f"<!-- memory-skill format: {FORMAT} -->\n"
 _FORMAT = re.compile(r"\s*<!--\s*memory-skill(?::begin)? format:\s*([0-9]{1,9})")
 _BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?: {1,4}(?! )|[ \t]|\Z)")
-_ALMOST_A_BULLET = re.compile(r"[•·–—]\s|[-*+]\xa0|-[*\[{\w]")
+_ALMOST_A_BULLET = re.compile(r"[•·–—]\s|-[*\[{\w]")
 # A person may use these two headings for notes. A bullet under one that lacks this shape is a memory.
 _SHAPES = {CONTEXTS: r"\A\[[\w-]+\] ", FORGOTTEN: r"status:\s+forgotten"}
 
@@ -88,8 +88,8 @@ class Document:
             first = next(number for number, line in enumerate(lines) if cleanup.is_damaged(line))
             self._report("encoding", first, "not UTF-8, so read as Windows-1252; save the file as UTF-8")
             lines = [cleanup.mend(line) for line in lines]
-        if "\ufeff" in text:  # left by files that were joined
-            lines = [line.lstrip("\ufeff") for line in lines]
+        if "\ufeff" in text or "\xa0" in text:
+            lines = [cleanup.plain_start(line) for line in lines]
         self.has_prose = cleanup.blank_frontmatter(lines)
         if "<<<<<<<" in text or ">>>>>>>" in text:
             self.conflicts, self._ancestor = cleanup.blank_conflict_markers(lines)

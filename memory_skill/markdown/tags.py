@@ -29,8 +29,8 @@ KEY = r"[a-z][a-z0-9_-]{0,39}"
 
 _DATE = re.compile(r"\*\*([^*\n]{6,40}?):?\*\*(?::| [-–—])?(?:\s+|\Z)")
 _BARE_DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?::\s+| [-–—]\s+|\s+(?=[\[{]))")
-_CONTEXT = re.compile(rf"\[({CONTEXT_NAME})\](?:\s+|\Z)", re.IGNORECASE | re.ASCII)
-_TAG = re.compile(rf"\{{({KEY}) ?:((?:[^{{}}\\]++|\\.)*+)\}}(?:\s+|(?=\{{)|\Z)", re.I | re.S | re.A)
+_CONTEXT = re.compile(rf"\[((?ai:{CONTEXT_NAME}))\](?:\s+|\Z)")
+_TAG = re.compile(rf"\{{((?ai:{KEY})) ?:((?:[^{{}}\\]++|\\.)*+)\}}(?:\s+|(?=\{{)|\Z)", re.DOTALL)
 
 
 def read_tags(content: str, fields: dict[str, Any], notes: list[str]) -> int:

@@ -19,6 +19,7 @@ from memory_skill.store.store import Store
 # A log line may be cut short, so the start of a text stands for it. A shorter text would match anything.
 _LOG_PROBE = 40
 _SHORTEST_PROBE = 8
+_LOG_TRIES = 5  # hooks append without a lock
 
 
 def scrub(workspace: Workspace, entries: Sequence[Entry]) -> None:
@@ -74,10 +75,16 @@ def _remove_lines(log: Path, entries: Sequence[Entry]) -> None:
         entry.text.partition("\n")[0][:_LOG_PROBE] for entry in entries if len(entry.text) >= _SHORTEST_PROBE
     ]
     probes = {json.dumps(start, ensure_ascii=ascii)[1:-1] for start in starts for ascii in (True, False)}
-    file = files.read(log)
-    lines = file.text.split("\n")
-    if file.data is not None:
-        files.save(file, "\n".join(line for line in lines if not any(probe in line for probe in probes)))
+    for tries_left in reversed(range(_LOG_TRIES)):
+        file = files.read(log)
+        kept = [line for line in file.text.split("\n") if not any(probe in line for probe in probes)]
+        try:
+            if file.data is not None:
+                files.save(file, "\n".join(kept))
+            return
+        except files.ChangedError:
+            if not tries_left:
+                raise
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import stat
+from pathlib import Path
 
 import pytest
 from faults import in_child, steps_of, unprivileged, watch
@@ -73,6 +74,19 @@ def test_a_file_that_never_stops_changing_delays_the_fold_and_loses_nothing(memo
     assert texts(memory.list()) == ["Remembered.", "Typed."]
     memory.curate()
     assert "Remembered." in path.read_text()
+
+
+def test_a_log_that_a_hook_appends_to_is_still_cleared_of_forgotten_text(memory):
+    entry = memory.remember("The host is bluebottle.").entry
+    log = write(Path(memory.roots().state) / "logs" / "hooks.jsonl", f'{{"text": "{entry.text}"}}\n')
+    lines = ['{"text": "Another."}\n']
+
+    def see(kind, paths):
+        if kind == "os.rename" and paths[1] == str(log) and lines:
+            save_in_place(log, lines.pop())
+
+    assert not in_child(lambda: watch(see), lambda: memory.forget(entry.id)).warnings
+    assert log.read_text() == '{"text": "Another."}\n'
 
 
 @pytest.mark.parametrize("name", ["memory/experiences.md", "memory/pending", "memory", "MEMORY.md"])

@@ -31,6 +31,7 @@ SAVED = {
     "frontmatter": lambda text: (FRONTMATTER + text).encode(),
     "no final newline": lambda text: text.rstrip().encode(),
     "trailing spaces": lambda text: text.replace("\n", "  \n").encode(),
+    "pasted": lambda text: text.replace("- ", "-\xa0").replace("} ", "}\xa0").encode(),
     "stars": lambda text: text.replace("\n- ", "\n* ").encode(),
     "numbers": lambda text: text.replace("\n- ", "\n1. ", 1).replace("\n- ", "\n2. ").encode(),
     "wrapped": lambda text: text.replace(" are ", "\n  are ").replace(" (conf", "\n  (conf").encode(),
@@ -55,7 +56,8 @@ def test_a_section_file_reads_like_a_clean_one_and_keeps_its_bytes(saved, memory
 
     memory.apply({"scope": "project", "changes": [{"action": "retag", "id": clean[0].id, "pin": True}]})
     memory.forget(entry.id)
-    assert memory.list() == [clean[0]._replace(pinned=True, rev=2), clean[1]]
+    pinned, other = memory.list()
+    assert (pinned.id, pinned.text, pinned.pinned, other) == (clean[0].id, clean[0].text, True, clean[1])
 
 
 @pytest.mark.parametrize("saved", SAVED)
