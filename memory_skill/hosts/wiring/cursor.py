@@ -12,6 +12,7 @@ HOOK_FILE = HookFile(
         Hook("sessionStart", "session-start"),
         Hook("beforeSubmitPrompt", "prompt"),
         Hook("postToolUse", "tool"),
+        Hook("postToolUseFailure", "tool"),
         Hook("stop", "stop"),
     ),
     flat=True,
