@@ -28,6 +28,7 @@ RETRACTED = "retracted"  # was wrong
 RETIRED = "retired"  # lost its support
 ARCHIVED = "archived"  # moved to the archive by hand
 FORGOTTEN = "forgotten"  # a tombstone: the text is gone
+PROMOTED_TO = "promoted-to"  # in the `meta` of the tombstone that a promotion leaves
 
 OUTCOMES = ("success", "failure", "mixed", "unknown")
 KINDS = ("todo", "risk", "thread", "checkpoint")

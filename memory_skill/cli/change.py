@@ -89,7 +89,11 @@ def forget(
 
 
 def _forgotten_lines(done: "Forgotten") -> Iterator[str]:
-    yield f"{done.status}: {', '.join(done.ids)}"
+    yield f"{done.status}: {', '.join(id for id in done.ids if id not in done.summaries)}"
+    if done.summaries:
+        yield f"Its words were also taken out of {plural(len(done.summaries), 'summary', 'summaries')}."
+    if done.derived:
+        yield f"These were drawn from it, may repeat it, and were left: {', '.join(done.derived)}"
     if done.status == "spooled":
         yield "Hidden. The store cannot be written from here; the next process that can removes the text."
     elif done.pending:

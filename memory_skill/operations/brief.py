@@ -105,7 +105,10 @@ def _line(place: tuple[int, int], entry: Entry, branch: str | None, known: Colle
     noun = "belief" if entry.section == BELIEFS else "fact"
     label = entry.kind or ("pinned" if entry.pinned else context or noun)
     elsewhere = entry.kind == "checkpoint" and entry.branch not in (None, branch)
-    noted = (entry.tags.get("severity"), f"on {entry.branch}" if elsewhere else None, *entry.marks)
+    weight = entry.tags.get("severity")
+    if entry.section == BELIEFS and entry.confidence is not None:
+        weight = f"{entry.confidence:.2f}"
+    noted = (weight, f"on {entry.branch}" if elsewhere else None, *entry.marks)
     notes = _flat(", ".join(filter(None, noted)), known)[:_NAME_CHARACTERS]
     words = (label, notes and f"({notes})", entry.id, entry.date or "undated", credit(entry, known))
     return _Line(place, _flat(" ".join(words), known) + ":", _flat(entry.text, known), entry)

@@ -9,15 +9,15 @@ from memory_skill.errors import UsageError
 from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
 from memory_skill.markdown.ids import promoted_id, stem
-from memory_skill.model import FORGOTTEN, PROJECT, USER, Entry, Filter
+from memory_skill.model import EXPERIENCES, FORGOTTEN, PROJECT, PROMOTED_TO, SECTIONS, USER, Entry, Filter
 from memory_skill.operations.batch import Batch
 from memory_skill.operations.chats.keep import kept_behind
 from memory_skill.operations.commit import commit
 from memory_skill.operations.page import PAGES
 from memory_skill.operations.reflect.summaries import follow_deaths
 from memory_skill.operations.scrub import scrub
-from memory_skill.operations.show import PROMOTED_TO
 from memory_skill.operations.workspace import Workspace, warn
+from memory_skill.search.view import View
 from memory_skill.store import git
 from memory_skill.store.store import Store
 
@@ -31,6 +31,8 @@ class Forgotten(NamedTuple):
     in_git_history: bool
     copies: list[str]  # other entries with the same text, which were left
     kept_chats: list[str]  # kept copies of the chats that the entries came from, which were left too
+    summaries: list[str]  # those of `ids` that went because they quoted an entry; they are written anew
+    derived: list[str]  # entries that were drawn from these and may repeat them, which were left
 
 
 def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
@@ -38,7 +40,8 @@ def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
     if not ids:
         raise UsageError("Name the entries to forget. `memory-skill forget --match TEXT` finds them.")
     check_plan_size(len(ids))
-    entries, spooled, _ = commit(workspace, lambda batch: _decide(batch, ids), fold=now)
+    (named, summaries), spooled, _ = commit(workspace, lambda batch: _decide(batch, ids), fold=now)
+    entries = named + summaries
     gone = [entry for entry in entries if entry.status != FORGOTTEN]
     scrub(workspace, entries)
     shutil.rmtree(workspace.cache / PAGES, ignore_errors=True)
@@ -54,6 +57,8 @@ def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
         any(_in_history(store, [e for e in gone if e.scope == store.scope]) for store in workspace.stores()),
         [twin.id for entry in gone for twin in view.twins(entry)],
         kept_behind(workspace, gone),
+        [summary.id for summary in summaries],
+        _derived(view, {entry.id for entry in gone}),
     )
 
 
@@ -62,18 +67,16 @@ def candidates(workspace: Workspace, text: str, scope: str) -> list[Entry]:
     words = wording(text).split()
     if not words:
         raise UsageError("Give some text to match.")
-    found = workspace.view(scope).entries(Filter(dead=True))
-    return [
-        entry
-        for entry in found
-        if entry.scope in (USER, PROJECT)
-        and all(
-            word in whole for whole in [wording(" ".join((entry.text, *entry.entities)))] for word in words
-        )
-    ]
+
+    def matches(entry: Entry) -> bool:
+        whole = wording(" ".join((entry.text, *entry.entities)))
+        return entry.scope in (USER, PROJECT) and all(word in whole for word in words)
+
+    return list(filter(matches, workspace.view(scope).entries(Filter(dead=True))))
 
 
-def _decide(batch: Batch, ids: Sequence[str]) -> list[Entry]:
+def _decide(batch: Batch, ids: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
+    """The entries to forget, and the summaries that quote them."""
     chosen: dict[str, Entry] = {}
     for id in ids:
         entry = batch.view.find(id)
@@ -86,7 +89,12 @@ def _decide(batch: Batch, ids: Sequence[str]) -> list[Entry]:
             batch.forget(entry)
         elif _still_written(batch.workspace, entry):
             batch.lines[entry.id] = entry  # folding the tombstone again removes what has come back
-    return [*chosen.values(), *follow_deaths(batch)]
+    return list(chosen.values()), follow_deaths(batch)
+
+
+def _derived(view: View, ids: set[str]) -> list[str]:
+    drawn = view.entries(Filter(tuple(section for section in SECTIONS if section != EXPERIENCES), dead=True))
+    return [entry.id for entry in drawn if not ids.isdisjoint(entry.derived_from)]
 
 
 def _goes_along(twin: Entry, entry: Entry) -> bool:
@@ -111,19 +119,7 @@ def _in_history(store: Store, entries: Sequence[Entry]) -> bool:
     probes = [probe for entry in entries for probe in (f"id: {entry.id}", entry.text.partition("\n")[0][:40])]
     escaped = [re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", probe.replace("\0", "")) for probe in probes]
     paths = [str(store.folder), str(store.master)]
-    return any(
-        git.ask(
-            store.folder,
-            "log",
-            "--all",
-            "--reflog",
-            "--text",
-            "-1",
-            "--format=%h",
-            f"-G{pattern}",
-            "--",
-            *paths,
-        )
-        for start in range(0, len(escaped), _PROBES_AT_ONCE)
-        for pattern in ["|".join(escaped[start : start + _PROBES_AT_ONCE])]
-    )
+    starts = range(0, len(escaped), _PROBES_AT_ONCE)
+    patterns = ("|".join(escaped[start : start + _PROBES_AT_ONCE]) for start in starts)
+    search = ("log", "--all", "--reflog", "--text", "-1", "--format=%h")
+    return any(git.ask(store.folder, *search, f"-G{pattern}", "--", *paths) for pattern in patterns)

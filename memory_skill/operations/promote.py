@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from memory_skill.errors import RefusedError
 from memory_skill.markdown.ids import new_id, promoted_id
-from memory_skill.model import FORGOTTEN, PREFERENCE, PROJECT, USER, Entry
+from memory_skill.model import FORGOTTEN, PREFERENCE, PROJECT, PROMOTED_TO, USER, Entry
 from memory_skill.operations.batch import ADDED, DUPLICATE, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.reflect.beliefs import shareable_records
 from memory_skill.operations.reflect.summaries import has_quotes
 from memory_skill.operations.remember import project_path
-from memory_skill.operations.show import PROMOTED_TO
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.view import OTHER_PROJECT, SPOOLED
 

@@ -11,6 +11,7 @@ from memory_skill.model import (
     ENTITY_SUMMARIES,
     EXPERIENCES,
     FORGOTTEN,
+    PROMOTED_TO,
     REFLECTIONS,
     SUPERSEDED,
     WORLD_KNOWLEDGE,
@@ -24,8 +25,6 @@ from memory_skill.search.view import View
 
 if TYPE_CHECKING:
     from memory_skill.operations.reflect.explain import Explanation
-
-PROMOTED_TO = "promoted-to"  # in a tombstone's `meta`
 
 _DIGEST_ORDER = (WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, ENTITY_SUMMARIES, EXPERIENCES)
 _SUBJECT_ORDER = (ENTITY_SUMMARIES, WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, EXPERIENCES)

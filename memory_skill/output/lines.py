@@ -7,6 +7,7 @@ from memory_skill.model import (
     ENTITY_SUMMARIES,
     EXPERIENCES,
     FORGOTTEN,
+    PROMOTED_TO,
     REFLECTIONS,
     WORLD_KNOWLEDGE,
     Entry,
@@ -25,7 +26,8 @@ BYTES_PER_TOKEN = 3.5  # prose has about 4; ids, code and other scripts have few
 def entry_line(entry: Entry) -> str:
     """`id date scope (what it is) text`. A line break is shown as ↵, so no text can pose as an entry."""
     if entry.status == FORGOTTEN:
-        return f"{entry.id} {entry.date or 'undated'} {entry.scope} (forgotten)"
+        how = "promoted" if PROMOTED_TO in entry.meta else FORGOTTEN
+        return f"{entry.id} {entry.date or 'undated'} {entry.scope} ({how})"
     notes = [entry.kind or _NOUNS.get(entry.section, entry.section)]
     if entry.confidence is not None:
         notes[0] += f" {entry.confidence:.2f}"

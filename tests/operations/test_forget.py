@@ -142,6 +142,16 @@ def test_a_separate_entry_with_the_same_text_is_named_and_left(memory):
     assert memory.list() == [shared]
 
 
+def test_what_was_drawn_from_it_is_named_and_left(memory):
+    source = memory.remember("The mail worker hung.").entry
+    pattern = memory.remember(
+        "Workers hang, as mail did.", section="reflections", derived_from=source.id
+    ).entry
+
+    assert memory.forget(source.id).derived == [pattern.id]
+    assert memory.list() == [pattern]
+
+
 def test_one_unknown_id_forgets_nothing(memory):
     entry = memory.remember("Kept.").entry
 
