@@ -50,7 +50,7 @@ def recall(
     Example: memory-skill recall "why do the e2e tests hang?"
     """
     filters = options.filters(locals())
-    memory, text = console.open_memory(path), console.read_text(query)
+    memory, text = console.open_memory(path), console.read_text(query, trim=True)
     with _progress_bar() as progress:
         results = memory.recall(
             text,

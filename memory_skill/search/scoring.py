@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memory_skill.search.periods import Period
 from memory_skill.search.query import Query
-from memory_skill.search.terms import QUESTION, entity_term
+from memory_skill.search.terms import entity_term
 
 K1 = 1.2  # BM25's usual value
 # BM25's b starts low, as a longer entry is just as good an answer to a short query. It nears 1 for a long
@@ -16,8 +16,7 @@ SHORT_QUERY_B = 0.3
 HALFWAY_TERMS = 20
 # An entry often leaves out a subject that was named just before it, or just after. It borrows this part of
 # a match from the line at each offset, if both are from one session, or from one day and no session.
-NEIGHBOURS = {-2: 0.4, -1: 0.6, 1: 0.3, 2: 0.2}
-AFTER_A_QUESTION = 1.0  # an answer is about all that its question was about
+NEIGHBOURS = {-3: 0.3, -2: 0.5, -1: 0.7, 1: 0.4, 2: 0.3, 3: 0.2}
 OWN_MATCH_OFFSETS = 0.75  # a term that the line holds itself gains little from a neighbour
 # A query of up to this many terms means each name and date in it. In a longer one they are often incidental
 # and neighbours match by chance, so those three signals fade.
@@ -101,8 +100,6 @@ def borrow(matches: Iterable[Match], query: Query) -> None:
         for offset, part in NEIGHBOURS.items():
             other = places.get((file, position + offset))
             if sitting and other and (other.line.session or other.line.date) == sitting:
-                if offset == -1 and other.line.terms.endswith(QUESTION):
-                    part = AFTER_A_QUESTION
                 for term, count in other.counts.items():
                     gain = part * count - OWN_MATCH_OFFSETS * match.counts.get(term, 0.0)
                     if gain > lent.get(term, 0.0):

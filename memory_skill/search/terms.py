@@ -15,9 +15,8 @@ from memory_skill.model import Entry
 from memory_skill.search.analyser import TERM_PUNCTUATION, analyse, name_terms
 
 # Raise this when the same entry would get other terms, so that indexes are rebuilt.
-VERSION = 4
+VERSION = 5
 ENTITY_PREFIX = "@"
-QUESTION = "@#question"  # marks an entry that ends by asking something
 # A posting's key is its row followed by this many bits of the entry's length, so that a first ranking
 # can allow for length without visiting each row.
 LENGTH_BITS = 8
@@ -58,8 +57,6 @@ def entry_terms(entry: Entry) -> list[str]:
     words, marks = _tag_terms(tags, names)
     found += [term for term in words if term not in found]
     found += marks
-    if entry.text.endswith(("?", "？")):
-        found.append(QUESTION)
     return found
 
 

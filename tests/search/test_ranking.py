@@ -214,6 +214,14 @@ def test_a_very_long_query_keeps_its_start_and_its_end(memory, store):
     assert len(memory.recall("redis " + "padding " * 100_000 + "kafka")) == 2
 
 
+def test_a_huge_query_on_standard_input_is_trimmed_not_refused(memory, store):
+    store("Redis is slow.")
+
+    ran = cli("recall", "-", "--json", stdin="redis " + "padding " * 500_000)
+
+    assert [hit["text"] for hit in ran.json["results"]] == ["Redis is slow."]
+
+
 @pytest.mark.parametrize(
     "query",
     ["", " ", '"', "a AND", "NEAR(", "x*", "terms:", "'; DROP TABLE lines; --", "\0", "\ud800", "@", "in ²⁰"],
