@@ -7,11 +7,15 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_skill.errors import StoreError
+from memory_skill.errors import LimitError, StoreError
 from memory_skill.gate.limits import check_file_size
 from memory_skill.store.text import Encoding
 
 TEMPORARY = ".memory-skill.tmp"  # ends the name of a file that is being written
+
+# Parsing takes some 200 bytes a line, so 64 MiB of line breaks would exhaust a machine. A full file of
+# entries has a tenth of this many lines.
+MOST_LINES = 4_000_000
 
 # On Windows a virus scanner or a reader holds a file for some milliseconds.
 _REPLACE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if os.name == "nt" else ()
@@ -68,6 +72,7 @@ def read_bytes(path: Path) -> bytes | None:
 
 def read(path: Path) -> TextFile:
     data = read_bytes(path)
+    _check_lines(data or b"", path)
     encoding = Encoding.of(data or b"")
     try:
         return TextFile(path, data, encoding.decode(data or b""), encoding)
@@ -93,6 +98,7 @@ def replace(path: Path, data: bytes, *, expected: bytes | None) -> None:
     The caller holds the lock of the file's scope. A symlink stays, and its target is replaced.
     """
     check_file_size(len(data), path)
+    _check_lines(data, path)
     target = Path(os.path.realpath(path))
     new, old = temporaries(target)
     make_folder(target.parent)
@@ -166,6 +172,13 @@ def sync_folder(folder: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def _check_lines(data: bytes, path: Path) -> None:
+    if len(data) > MOST_LINES and (
+        data.count(b"\n") > MOST_LINES or (b"\r" in data and data.count(b"\r") > MOST_LINES)
+    ):
+        raise LimitError(f"{path} would be past the limit of {MOST_LINES:,} lines for one file. Split it.")
 
 
 def _copy_permissions(source: Path, target: Path) -> None:

@@ -11,7 +11,7 @@ from memory_skill.errors import LockError, StoreError
 from memory_skill.store import files
 from memory_skill.store.store import Store
 
-_POLL = 0.01  # seconds; a write holds the lock for about this long
+_POLL = 0.025  # seconds: about one write. Asking more often takes the processor from the lock's holder
 
 # Git takes an emptied folder for a renamed one, and would move another branch's fragments after it.
 _KEEP = "# This file keeps the folder in git when it holds no fragment.\n.lock\n*.tmp\n"
@@ -23,13 +23,16 @@ def locked(folder: Path, timeout: float) -> Iterator[None]:
     if (path := folder / ".lock").is_symlink():  # locking may empty the file
         raise StoreError(f"{path} is a link, so it is not used as a lock. Remove it.")
     lock = FileLock(path)
-    try:
-        lock.acquire(timeout=timeout, poll_interval=_POLL)
-    except Timeout:
-        raise LockError(
-            f"Another process has held the lock in {folder} for over {timeout:g} s. Nothing was written. "
-            "Wait for it or end it, then try again."
-        ) from None
+    while not lock.is_locked:
+        last_write = os.stat(folder).st_mtime_ns
+        try:
+            lock.acquire(timeout=timeout, poll_interval=_POLL)
+        except Timeout:
+            if os.stat(folder).st_mtime_ns == last_write:  # else the queue is moving, and our turn will come
+                raise LockError(
+                    f"Another process has held the lock in {folder} for over {timeout:g} s. "
+                    "Nothing was written. Wait for it or end it, then try again."
+                ) from None
     try:
         _remove(folder.glob(f".*{files.TEMPORARY}"))
         yield

@@ -78,6 +78,13 @@ def test_a_file_past_the_limit_is_not_read(name, memory, repo):
     assert path.stat().st_size == limits.FILE_BYTES + 1
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r"])
+def test_a_file_of_nothing_but_line_breaks_is_not_parsed(ending, memory, repo):
+    write(repo / "memory" / "experiences.md", ending * (20 * MIB))
+    with pytest.raises(LimitError, match="4,000,000 lines"):
+        capped(memory.list)
+
+
 def test_a_full_file_is_read_and_takes_no_more(memory, repo):
     prose = b"\n" + (b"Prose. " * 1_000 + b"\n\n") * 10_000
     path = write(repo / "memory" / "experiences.md", (b"- A lesson.\n" + prose)[: limits.FILE_BYTES])

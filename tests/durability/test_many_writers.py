@@ -18,12 +18,6 @@ from support import process, snapshot, texts, write
 WRITERS, WRITES = 16, 10
 
 
-@pytest.fixture(autouse=True)
-def patience(user_folder):
-    """The machine that runs these may be busy with much else."""
-    write(user_folder / "memory-skill.config.json", '{"lock_timeout": 600}')
-
-
 def work(memory, writer, writes):
     """Returns where each text should be in the end: in a scope, or nowhere."""
     expected = {}
@@ -96,6 +90,24 @@ def test_no_session_that_repeats_a_lesson_goes_uncounted(memory):
     for child in [Child(lambda number=number: learn(number)) for number in range(6)]:
         child.wait().result()
     assert [entry.sources for entry in memory.list()] == [6]
+
+
+def test_a_writer_waits_past_the_timeout_while_the_queue_is_moving(memory, user_folder):
+    memory.remember("Before.")
+    write(user_folder / "memory-skill.config.json", '{"lock_timeout": 1}')
+
+    def wait_in_line():
+        os.read(reader, 1)
+        return memory.remember("Patient.").status
+
+    reader, writer = os.pipe()
+    waiter = Child(wait_in_line)
+    with lock.locked(user_folder / "pending", 1):
+        os.write(writer, b"!")
+        for _ in range(30):
+            write(user_folder / "pending" / ".passing", "").unlink()  # as each write's fragment does
+            time.sleep(0.1)
+    assert waiter.wait().result() == "added"
 
 
 def test_a_held_lock_times_out_with_a_message_and_dies_with_its_process(repo, user_folder):
