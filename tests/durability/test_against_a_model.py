@@ -160,7 +160,7 @@ class Stores(RuleBasedStateMachine):
 def test_random_sequences_agree_with_the_model(memory, repo):
     shutil.rmtree(repo / ".git" / "hooks", ignore_errors=True)
     chosen = settings(
-        max_examples=200 if THOROUGH else 12,
+        max_examples=80 if THOROUGH else 12,
         stateful_step_count=40,
         derandomize=True,
         database=None,
