@@ -14,7 +14,7 @@ from typer.core import TyperGroup
 
 from memory_skill import __version__
 from memory_skill.cli import console
-from memory_skill.cli.commands import COMMANDS
+from memory_skill.cli.commands import COMMANDS, GUESSES
 from memory_skill.errors import MemorySkillError, MemorySkillWarning
 
 
@@ -70,8 +70,7 @@ def run(arguments: Sequence[str]) -> int:
             if type(error).__name__ == "NoArgsIsHelpError":  # typer does not export it
                 print(error.format_message())
                 return error.exit_code
-            hint = f"memory-skill {arguments[0]}" if _is_command(arguments[0]) else "memory-skill"
-            return console.fail("usage", f"{error.format_message()} See `{hint} --help`.", 2, as_json)
+            return console.fail("usage", _usage_message(error.format_message(), arguments[0]), 2, as_json)
         except typer.Abort:
             return console.fail("cancelled", "Cancelled. Nothing was changed.", 1, as_json)
         except BrokenPipeError:
@@ -81,8 +80,14 @@ def run(arguments: Sequence[str]) -> int:
     return status if isinstance(status, int) else 0
 
 
-def _is_command(name: str) -> bool:
-    return any(name in names.split() for group in COMMANDS.values() for names in group)
+def _usage_message(message: str, name: str) -> str:
+    if meant := next((command for guesses, command in GUESSES.items() if name in guesses.split()), None):
+        return f"There is no command {name!r}. Use `memory-skill {meant}`."
+    message += "" if message.endswith((".", "?")) else "."
+    if "unexpected extra argument" in message:
+        message += " Put a text of several words in quotes."
+    known = any(name in names.split() for group in COMMANDS.values() for names in group)
+    return f"{message} See `memory-skill {f'{name} ' if known else ''}--help`."
 
 
 def _as_text(argument: str) -> str:
@@ -115,4 +120,7 @@ def _root(
         typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
-    """Memory for coding agents, in Markdown that people can read, diff and commit."""
+    """Memory for coding agents, in Markdown that people can read, diff and commit.
+
+    Example: memory-skill remember "The tests need redis." Then: memory-skill recall "tests"
+    """

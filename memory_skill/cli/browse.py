@@ -5,6 +5,7 @@ from typing import Annotated
 
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, option
+from memory_skill.model import PROMOTED_TO
 from memory_skill.operations.reflect.explain import explanation_lines
 from memory_skill.operations.show import Detail, Digest
 from memory_skill.output.lines import entry_line, plural
@@ -98,6 +99,8 @@ def _detail_lines(detail: Detail) -> Iterator[str]:
     yield from (f"{name.replace('_', ' ')}: {value}" for name, value in fields.items() if value)
     if detail.explanation:
         yield from explanation_lines(detail.explanation)
+    if PROMOTED_TO in entry.meta and not detail.replaced_by:
+        yield f"promoted to {entry.meta[PROMOTED_TO]}, which is in another project or on another branch"
     if detail.file:
         yield f"file: {console.short(detail.file)}{f':{detail.line}' if detail.line else ''}"
     for title, entries in (("replaces", detail.replaces), ("replaced by", detail.replaced_by)):

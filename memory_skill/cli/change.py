@@ -9,6 +9,7 @@ from memory_skill.cli import console
 from memory_skill.cli.chats import offer_to_drop
 from memory_skill.cli.options import Folder, Id, Json, Scope, argument, flag, option
 from memory_skill.errors import UsageError
+from memory_skill.model import FORGOTTEN, PROMOTED_TO
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ def forget(
     if outside := [entry for entry in chosen if scope not in ("both", entry.scope)]:
         raise UsageError(f"{outside[0].id} is in the {outside[0].scope} scope. Leave out --scope.")
     listed = [entry_line(entry) for entry in chosen]
+    yes = yes or all(entry.status == FORGOTTEN and PROMOTED_TO not in entry.meta for entry in chosen)
     if not chosen or not (yes or (console.at_terminal() and not as_json)):
         if match is None:
             raise UsageError("Forgetting cannot be undone, and there is no terminal to ask at. Add --yes.")

@@ -72,3 +72,12 @@ COMMANDS = {
         "mcp": "serve.mcp",
     },
 }
+
+# What people try first: what they meant.
+GUESSES = {
+    "add save store": 'remember "TEXT"',
+    "delete remove rm": "forget ID",
+    "edit update correct supersede": 'remember "NEW TEXT" --supersedes ID',
+    "find query": 'recall "WORDS"',
+    "help": "--help",
+}

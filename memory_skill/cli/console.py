@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -94,11 +95,19 @@ def read_json(file: str) -> Any:
     if len(data) > limits.FILE_BYTES:
         raise LimitError(f"{name} is past the limit of 64 MiB for one file. Split it.")
     try:
-        return json.loads(decode(data))
+        return json.loads(_without_fence(decode(data)))
     except json.JSONDecodeError as error:
         raise UsageError(f"{name}, line {error.lineno}: {json_fault(error)}.") from None
     except (RecursionError, ValueError):
         raise UsageError(f"{name} is nested too deeply, or holds a number that is too long.") from None
+
+
+def _without_fence(text: str) -> str:
+    """Models like to put JSON in a Markdown fence. Its line stays, so that line numbers hold."""
+    bare = text.strip()
+    if bare.startswith("```") and bare.endswith("\n```"):
+        return bare[bare.index("\n") : -3]
+    return text
 
 
 def short(path: str | Path) -> str:
@@ -113,14 +122,16 @@ def short(path: str | Path) -> str:
 
 
 def _fit(line: str, stream: Any) -> str:
-    """Wrapped at word boundaries on a terminal, and left whole when piped."""
+    """Wrapped on a terminal, but never inside a command that one may copy. Left whole when piped."""
     width = shutil.get_terminal_size().columns
     if not stream.isatty() or "\n" in line or len(line) <= width:
         return line
     indent = " " * (len(line) - len(line.lstrip()) + 4)
-    return textwrap.fill(
-        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    glued = re.sub(r"`memory-skill [^`]*`", lambda command: command[0].replace(" ", "\0"), line)
+    lines = textwrap.wrap(
+        glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
+    return "\n".join(lines).replace("\0", " ")
 
 
 def _take_warnings() -> list[str]:

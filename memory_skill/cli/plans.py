@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, option
+from memory_skill.cli.remember import reflect_due_line
 from memory_skill.output.data import version
 from memory_skill.output.lines import entry_line
 
@@ -52,6 +53,6 @@ def _apply_lines(applied: "Applied") -> Iterator[str]:
         yield f"{number}. {result.status}{f': {entry_line(result.entry)}' if result.entry else ''}"
     yield f"Plan {applied.status}."
     if applied.reflect_due:
-        yield f"Reflect is due: {'; '.join(applied.reflect_due)}."
+        yield reflect_due_line(applied.reflect_due)
     if applied.chat:
         yield f"Chat {applied.chat} is marked as mined this far."

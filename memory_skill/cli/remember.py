@@ -1,6 +1,6 @@
 """The `remember` command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console
@@ -97,10 +97,16 @@ def saved_lines(saved: "Saved") -> Iterator[str]:
         yield "Not durable yet: the store cannot be written from here. The next process that can saves it."
     if entry.entities and saved.status != "duplicate":
         yield f"  entities: {', '.join(entry.entities)}"
+    if entry.files and saved.status != "duplicate":
+        yield f"  files: {', '.join(entry.files)}"
     if entry.supersedes:
         yield f"  supersedes: {', '.join(entry.supersedes)}"
     if saved.related:
         yield "Related. If the new entry replaces one, remember it again with --supersedes ID:"
         yield from (f"  {entry_line(other)}" for other in saved.related)
     if saved.reflect_due:
-        yield f"Reflect is due: {'; '.join(saved.reflect_due)}."
+        yield reflect_due_line(saved.reflect_due)
+
+
+def reflect_due_line(reasons: Sequence[str]) -> str:
+    return f"Reflect is due: {'; '.join(reasons)}. `memory-skill reflect` starts it."

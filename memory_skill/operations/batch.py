@@ -21,7 +21,7 @@ from memory_skill.model import (
 )
 from memory_skill.operations.drafts import tidy
 from memory_skill.operations.roster import require_right
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.search.view import OTHER_PROJECT
 
 ADDED = "added"
@@ -225,6 +225,10 @@ class Batch:
             else:
                 if entry.scope == PROJECT:
                     require_right(self.workspace, target)
+                elif target.scope == PROJECT:
+                    warn(
+                        "The project's entry is hidden for you alone. Promote the new one to correct it for all."
+                    )
                 named.append(target.id)
                 self.before.setdefault(target.id, target)
                 self._superseded.add(target.id)

@@ -17,6 +17,8 @@ _SECTION_NAMES = {
     "experience": model.EXPERIENCES,
     "world": model.WORLD_KNOWLEDGE,
     "knowledge": model.WORLD_KNOWLEDGE,
+    "fact": model.WORLD_KNOWLEDGE,
+    "facts": model.WORLD_KNOWLEDGE,
     "belief": model.BELIEFS,
     "reflection": model.REFLECTIONS,
     "summary": model.ENTITY_SUMMARIES,

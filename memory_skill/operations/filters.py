@@ -31,6 +31,9 @@ def read_filter(given: Filters) -> Filter:
         raise UsageError(
             f"{min(unknown)!r} is not a filter. The filters are: {', '.join(Filters.__annotations__)}."
         )
+    for name in ("entity", "context", "topic", "author", "agent", "branch"):
+        if not isinstance(given.get(name), str | None):
+            raise UsageError(f"The filter {name} takes one name, as a string.")
     where = Filter(
         entity=given.get("entity"),
         context=given.get("context"),

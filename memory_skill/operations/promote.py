@@ -13,7 +13,7 @@ from memory_skill.operations.commit import commit
 from memory_skill.operations.reflect.beliefs import shareable_records
 from memory_skill.operations.reflect.summaries import has_quotes
 from memory_skill.operations.remember import project_path
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.search.view import OTHER_PROJECT, SPOOLED
 
 _SHARED_META = ("anchors",)  # the rest of `meta` may name sessions and personal entries
@@ -29,6 +29,11 @@ def promote(workspace: Workspace, id: str, *, keep: bool, force: bool) -> Promot
     workspace.store(PROJECT)
     promoted = commit(workspace, lambda batch: _decide(batch, batch.find(id), keep, force)).result
     entry = workspace.view().get(promoted.entry.id) or promoted.entry
+    if promoted.status != DUPLICATE and not keep and not workspace.folds(workspace.store(PROJECT)):
+        warn(
+            "The entry now exists on this branch only, like code. If the branch may never be merged, "
+            "remember it again for yourself; `promote --keep` keeps a copy."
+        )
     return promoted._replace(entry=entry, status="spooled" if SPOOLED in entry.marks else promoted.status)
 
 

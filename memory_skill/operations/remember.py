@@ -1,5 +1,6 @@
 """Remember: store one entry."""
 
+import datetime
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 from memory_skill.errors import UsageError
 from memory_skill.gate.screen import screen_values
-from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, ENTITY_SUMMARIES, PROJECT, USER, Entry, Filter
+from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, ENTITY_SUMMARIES, USER, Entry, Filter
 from memory_skill.operations import entities
 from memory_skill.operations.batch import ADDED, Added, Batch
 from memory_skill.operations.commit import commit
@@ -15,6 +16,7 @@ from memory_skill.operations.drafts import read_fields
 from memory_skill.operations.reflect.due import reflect_due
 from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.search import twins
+from memory_skill.search.view import OTHER_PROJECT
 
 SPOOLED = "spooled"
 
@@ -29,35 +31,51 @@ class Saved(NamedTuple):
 def remember(workspace: Workspace, given: Mapping[str, Any], *, scope: str, everywhere: bool) -> Saved:
     (added, related), spooled, _ = commit(workspace, lambda batch: _decide(batch, given, scope, everywhere))
     view = workspace.view()
-    if scope == USER and any((old := view.get(id)) and old.scope == PROJECT for id in added.entry.supersedes):
-        warn("The project's entry is hidden for you alone. To correct it for everyone, promote the new one.")
+    entry = view.get(added.entry.id) or added.entry
+    for old in filter(None, map(view.get, entry.supersedes if added.status == ADDED else ())):
+        if old.kind and not entry.kind:
+            warn(f"This closes the {old.kind} {old.id}. If it is still open, say so with --kind {old.kind}.")
     status = SPOOLED if spooled and added.status == ADDED else added.status
-    return Saved(
-        status, view.get(added.entry.id) or added.entry, related, reflect_due(workspace, scope, [added.entry])
-    )
+    return Saved(status, entry, related, reflect_due(workspace, scope, [entry]))
 
 
 def add_entry(batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool = False) -> Added:
-    """Add what a caller describes. A correction inherits the section and subject of what it replaces."""
+    """Add what a caller describes. A correction inherits the section, subject and files of the old entry."""
     screen_values(given, batch.workspace.known_secrets)
     fields = read_fields(given)
     if everywhere and scope != USER:
         raise UsageError("A global entry lives in the user scope. Leave out --global or --scope.")
-    if fields.get("supersedes"):
-        old = batch.find(fields["supersedes"][0])
-        inherited = ("section", "entities", "context", "topic", "pinned") if old.text else ()
-        fields = {name: getattr(old, name) for name in inherited} | fields
-        everywhere = everywhere or (scope == USER and old.is_global and bool(old.text))
+    if "files" in fields:
+        fields["files"] = tuple(project_path(batch.workspace, path) for path in fields["files"])
+    if fields.get("supersedes") and (old := batch.find(fields["supersedes"][0])).live:
+        fields = _inherited(batch.workspace, old) | fields
+        everywhere = everywhere or (scope == USER and old.is_global)
+    if fields.get("date", "") > _tomorrow(batch.workspace.today):
+        warn(f"{fields['date']} is in the future, so this entry will stay on top of every list until then.")
     if given.get("context"):
         check_context(batch, fields["context"])
     draft = Entry(fields.pop("text", ""), scope=scope, **fields)
     if not draft.entities and "entities" not in fields and draft.section != ENTITY_SUMMARIES:
         draft = draft._replace(entities=entities.suggest(batch.view, draft.text))
-    draft = draft._replace(
-        files=tuple(project_path(batch.workspace, path) for path in draft.files),
-        derived_from=tuple(batch.find(id).id for id in draft.derived_from),
-    )
+    draft = draft._replace(derived_from=tuple(batch.find(id).id for id in draft.derived_from))
     return batch.add(draft, everywhere=everywhere)
+
+
+def _inherited(workspace: Workspace, old: Entry) -> dict[str, Any]:
+    fields = {name: getattr(old, name) for name in ("section", "entities", "context", "topic", "pinned")}
+    if not old.files or OTHER_PROJECT in old.marks:
+        return fields
+    from memory_skill.operations.anchors.citation import Citation
+
+    # Cited lines may have moved since they were numbered, so the correction watches their whole file.
+    cited = dict.fromkeys(map(Citation.parse, old.files))
+    there = (each for each in cited if os.path.exists(workspace.root / each.base))
+    return fields | {"files": tuple(each.path for each in there if not os.path.isabs(each.path))}
+
+
+def _tomorrow(today: str) -> str:
+    """Someone in another time zone may be a day ahead."""
+    return (datetime.date.fromisoformat(today) + datetime.timedelta(days=1)).isoformat()
 
 
 def check_context(batch: Batch, name: str | None) -> None:

@@ -10,13 +10,17 @@ from memory_skill.operations.workspace import Workspace
 
 
 class Retracted(NamedTuple):
-    status: str  # retracted or spooled
+    status: str  # retracted, unchanged or spooled
     entry: Entry
 
 
 def retract(workspace: Workspace, id: str, reason: str) -> Retracted:
-    entry, spooled, _ = commit(workspace, lambda batch: retract_entry(batch, batch.find(id), reason))
-    return Retracted("spooled" if spooled else RETRACTED, entry)
+    def decide(batch: Batch) -> Retracted:
+        entry = retract_entry(batch, batch.find(id), reason)
+        return Retracted(RETRACTED if batch.lines else "unchanged", entry)
+
+    done, spooled, _ = commit(workspace, decide)
+    return done._replace(status="spooled") if spooled else done
 
 
 def retract_entry(batch: Batch, entry: Entry, reason: object) -> Entry:

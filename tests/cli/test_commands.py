@@ -75,6 +75,18 @@ def test_an_error_has_its_exit_status_and_is_json_when_asked(repo, arguments, st
     assert (as_json.status, as_json.json["error"]["code"]) == (status, code)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "step"),
+    [(["delete", "k3f9"], "memory-skill forget ID"), (["remember", "two", "words"], "in quotes")],
+)
+def test_a_slip_gets_the_next_step(repo, arguments, step):
+    assert step in cli(*arguments).err
+
+
+def test_a_plan_may_stand_in_a_markdown_fence(repo):
+    assert cli("apply", "--file", "-", stdin='```json\n[{"text": "Fenced."}]\n```\n').status == 0
+
+
 def test_forget_never_acts_without_yes_when_there_is_no_terminal(repo):
     id = remember("The staging database is shared.")
 

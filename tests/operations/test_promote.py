@@ -2,9 +2,10 @@ import pytest
 
 from memory_skill import ConflictError, Memory, RefusedError
 
-from support import new_repository, snapshot, texts
+from support import git, new_repository, snapshot, texts
 
 
+@pytest.mark.filterwarnings("ignore:.*will not be noticed")
 def test_it_moves_the_entry_with_its_provenance_and_nothing_personal(memory, repo, home):
     source = memory.remember("A source.").entry
     old = memory.remember("Older.").entry
@@ -66,6 +67,13 @@ def test_what_looks_personal_needs_force(memory, repo, home, tmp_path):
     assert snapshot(repo) == {}
 
     assert [memory.promote(entry.id, force=True).status for entry in personal] == ["promoted"] * 3
+
+
+def test_on_a_branch_it_says_that_the_entry_follows_the_branch(memory, repo):
+    git(repo, "switch", "--quiet", "--create", "feature")
+
+    with pytest.warns(UserWarning, match="on this branch only"):
+        memory.promote(memory.remember("Shared.").entry.id)
 
 
 def test_a_dead_entry_is_not_promoted(memory):

@@ -93,6 +93,27 @@ def test_a_correction_replaces_several_entries_and_inherits_their_section(memory
         memory.remember("The port is 5434.", supersedes=first.id)
 
 
+def test_a_correction_goes_on_watching_the_cited_file(memory, repo):
+    write(repo / "queue.py", "import time\nRETRIES = 3\n")
+    old = memory.remember("It retries 3 times.", files="queue.py:2").entry
+    write(repo / "queue.py", "RETRIES = 5\n")
+
+    new = memory.remember("It retries 5 times.", supersedes=old.id).entry
+
+    assert (new.files, new.marks) == (("queue.py",), ())
+    write(repo / "queue.py", "RETRIES = 7\n")
+    assert memory.get(new.id).marks == ("stale",)
+
+
+def test_closing_a_todo_by_accident_and_a_date_to_come_are_pointed_out(memory):
+    todo = memory.remember("Upgrade to 17.", kind="todo").entry
+
+    with pytest.warns(UserWarning, match="--kind todo"):
+        memory.remember("Upgrade to 18.", supersedes=todo.id)
+    with pytest.warns(UserWarning, match="future"):
+        memory.remember("Mistyped.", date="2962-01-01")
+
+
 def test_a_new_summary_replaces_that_entitys_old_one_in_this_project_only(memory, tmp_path):
     other = Memory(new_repository(tmp_path / "other"))
     other.remember("Elsewhere.", section="entity_summaries", entities="worker")

@@ -97,7 +97,8 @@ def _stale(workspace: Workspace, store: Store, base: Base | None) -> Iterator[Pr
         known = {(entry.id, anchor) for entry in earlier for anchor in then.watched(entry)}
         faults = [f for f in faults if (f[0].id, f[1]) not in known or then.verdict(f[1]).state == SAME]
     for entry, anchor, verdict in faults:
-        step = f"if it holds, run `memory-skill verify {entry.id}`; if not, supersede it"
+        correct = f"remember what does, with `--scope {entry.scope} --supersedes {entry.id}`"
+        step = f"if it holds, run `memory-skill verify {entry.id}`; if not, {correct}"
         gist = preview(mask(entry.text, workspace.known_secrets))
         problem = Problem(STALE, f'{describe(anchor, verdict)}, so re-check "{gist}": {step}', id=entry.id)
         path, lines = verdict.now
