@@ -12,6 +12,7 @@ from memory_skill.model import (
     BELIEFS,
     ENTITY_SUMMARIES,
     FORGOTTEN,
+    LIVE,
     PROJECT,
     SUPERSEDED,
     USER,
@@ -29,7 +30,7 @@ DUPLICATE = "duplicate"
 
 # A fact was checked once; a belief starts just on the likely side, with room to move either way.
 DEFAULT_CONFIDENCE = {WORLD_KNOWLEDGE: 0.8, BELIEFS: 0.6}
-_SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
+SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
 
 
 class Added(NamedTuple):
@@ -127,6 +128,17 @@ class Batch:
         self.before.setdefault(entry.id, entry)
         self.lines[entry.id] = tombstone(entry, self.workspace.today, **meta)
 
+    def add_tombstone(self, entry: Entry) -> None:
+        """Take over the tombstone of an entry that was forgotten elsewhere, and never stored here."""
+        self._put(tidy(entry._replace(text=FORGOTTEN))._replace(text="", section=FORGOTTEN))
+
+    def leave_deaths_to_links(self) -> None:
+        """A new line that arrived as superseded needs no mark if another new line names it."""
+        links = {(new.scope, id) for new in self.lines.values() for id in new.supersedes}
+        for id, new in self.lines.items():
+            if (new.status, new.reason) == (SUPERSEDED, None) and (new.scope, id) in links:
+                self.lines[id] = new._replace(status=LIVE)
+
     def require_live(self, entry: Entry) -> None:
         if entry.live:
             return
@@ -202,14 +214,14 @@ class Batch:
         fields: dict[str, Any] = {"supersedes": self._supersede(twin, [e for e in old if e.live]).supersedes}
         if count:
             fields |= {"pinned": twin.pinned or draft.pinned, "evidence": twin.evidence + draft.evidence}
-            seen = twin.meta.get(_SEEN, "").split()
+            seen = twin.meta.get(SEEN, "").split()
             if (
                 draft.session not in (None, twin.session)
                 and (digest := session_digest(draft.session or "")) not in seen
             ):
                 fields |= {
                     "sources": (twin.sources or 1) + 1,
-                    "meta": {**twin.meta, _SEEN: " ".join([*seen, digest])},
+                    "meta": {**twin.meta, SEEN: " ".join([*seen, digest])},
                 }
         return self.revise(twin, **fields)
 

@@ -4,10 +4,9 @@ from functools import cached_property
 
 from memory_skill.errors import RefusedError, SecretError, UsageError
 from memory_skill.gate import secrets
-from memory_skill.gate.screen import screen
 from memory_skill.importers.drafts import Draft, Skipped
 from memory_skill.markdown.ids import new_id, short_hash
-from memory_skill.model import FORGOTTEN, LIVE, SUPERSEDED, Entry, Filter
+from memory_skill.model import FORGOTTEN, SUPERSEDED, Entry, Filter
 from memory_skill.operations.batch import ADDED, Batch
 from memory_skill.operations.drafts import tidy
 from memory_skill.operations.entities import suggest
@@ -38,12 +37,8 @@ class Intake:
             self.skipped.append(Skipped(draft.where, "invalid", _first_sentence(error)))
 
     def finish(self) -> "Intake":
-        """Leave deaths to the links where there are links, as if the entries had been written here."""
         batch = self.batch
-        links = {(new.scope, id) for new in batch.lines.values() for id in new.supersedes}
-        for entry in self.added:
-            if (entry.status, entry.reason) == (SUPERSEDED, None) and (entry.scope, entry.id) in links:
-                batch.lines[entry.id] = batch.lines[entry.id]._replace(status=LIVE)
+        batch.leave_deaths_to_links()  # as if the entries had been written here
         self.superseded = [id for id, old in batch.before.items() if old.live and self._is_newly_dead(id)]
         return self
 
@@ -61,7 +56,7 @@ class Intake:
         batch = self.batch
         for entry in entries:
             if draft.seed and not batch.get(entry.id):
-                entry = entry._replace(entities=entry.entities or suggest(batch.view, entry.text))
+                entry = entry._replace(entities=(*entry.entities, *suggest(batch.view, entry.text)))
             status, stored = batch.add(entry, stamp=False)
             if status == ADDED:
                 self.added.append(stored)
@@ -102,9 +97,7 @@ class Intake:
         """It keeps what the entry corrected dead. But an import never deletes what is stored here."""
         known = self.batch.get(entry.id)
         if known is None:
-            screen(entry, self.batch.workspace.known_secrets)
-            tombstone = tidy(entry._replace(text=FORGOTTEN))._replace(text="", section=FORGOTTEN)
-            self.batch.lines[entry.id] = tombstone
+            self.batch.add_tombstone(entry)
         elif known.status != FORGOTTEN:
             reason = f"was forgotten in the source: `memory-skill forget {known.id}` forgets it here"
             self.skipped.append(Skipped(draft.where, "conflict", reason))

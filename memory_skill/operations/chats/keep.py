@@ -10,7 +10,7 @@ from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.quotes import without_recalled
 from memory_skill.importers.transcripts.reading import Reading
 from memory_skill.model import Entry
-from memory_skill.operations.batch import session_digest
+from memory_skill.operations.batch import SEEN, session_digest
 from memory_skill.operations.chats import catalogue, notes
 from memory_skill.operations.workspace import Workspace
 
@@ -55,7 +55,7 @@ def kept_behind(workspace: Workspace, entries: Iterable[Entry]) -> list[str]:
 
 def behind(chats: Iterable[Chat], entries: Iterable[Entry]) -> list[Chat]:
     """A project entry names its chat by a digest. So does any entry for the chats that repeated it."""
-    names = {name for entry in entries for name in (entry.session, *entry.meta.get("seen", "").split())}
+    names = {name for entry in entries for name in (entry.session, *entry.meta.get(SEEN, "").split())}
     return [chat for chat in chats if not names.isdisjoint(_spellings(chat.id))]
 
 
