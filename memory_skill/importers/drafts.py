@@ -36,6 +36,10 @@ class Reading(NamedTuple):
     skipped: list[Skipped]
 
 
+def outside_link(where: str) -> Skipped:
+    return Skipped(where, "link", "links outside the folder: import it by its own path")
+
+
 def closed(work: Draft, verb: str, date: str | None) -> list[Draft]:
     """A finished todo or risk, and the entry that closes it."""
     entry = work.entry

@@ -19,6 +19,9 @@ MAX_DEPTH = 4
 
 _KEY = re.compile(r"""["']?(\w[\w.-]*)["']?[ \t]*:(?:[ \t\xa0]+|$)""", re.MULTILINE)
 _QUOTED = re.compile(r"""(".*"|'.*')|[|>][+\-\d]{0,2}[ \t]*\n.*""", re.DOTALL)
+# `#12` and `#ops` are text, and only `# ` opens a comment. A noncharacter hides the former from YAML.
+_HASH_IN_TEXT = re.compile(r"(?<!\S)(?=#\S)")
+_GUARD = "\ufdd0"
 _HANDLER = YAMLHandler()
 
 
@@ -67,17 +70,21 @@ def _values(key: str, raw: str, prose: bool) -> Iterator[tuple[str, str | list[s
     as_written = " ".join(line.strip() for line in raw.strip().split("\n"))
     value = as_written if prose and not _QUOTED.fullmatch(raw.strip()) else _load(raw)
     if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
-        yield from ((f"{key}.{name.lower()}", item) for name, item in value.items())
+        yield from ((f"{key}.{_bare(name).lower()}", _bare(item)) for name, item in value.items())
     elif isinstance(value, list) and all(isinstance(item, str) for item in value):
-        yield key, value
+        yield key, [*map(_bare, value)]
     elif as_written not in ("null", "~"):
-        yield key, value.strip() if isinstance(value, str) else as_written
+        yield key, _bare(value).strip() if isinstance(value, str) else as_written
 
 
 def _load(raw: str) -> object:
     """One value, with every scalar as text, so that `no` and `1.10` stay as they were written."""
     try:
-        loaded = _HANDLER.load(f"value: {raw}", Loader=yaml.BaseLoader)
+        loaded = _HANDLER.load(f"value: {_HASH_IN_TEXT.sub(_GUARD, raw)}", Loader=yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
         return None
     return loaded["value"] if len(loaded) == 1 else None
+
+
+def _bare(text: str) -> str:
+    return text.replace(_GUARD, "")

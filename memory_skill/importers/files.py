@@ -8,7 +8,7 @@ from typing import Any
 
 from memory_skill.errors import LimitError, StoreError, UsageError
 from memory_skill.gate.limits import FILE_BYTES
-from memory_skill.importers.drafts import Skipped
+from memory_skill.importers.drafts import Skipped, outside_link
 from memory_skill.importers.folders import leaves
 from memory_skill.store.text import decode
 
@@ -43,7 +43,7 @@ def read_each(paths: list[Path], folder: Path) -> tuple[dict[Path, str], list[Sk
     for path in paths:
         where = path.relative_to(folder).as_posix()
         if leaves(path, folder):
-            skipped.append(Skipped(where, "link", "links outside the folder: import it by its own path"))
+            skipped.append(outside_link(where))
             continue
         try:
             texts[path] = read_text(path)

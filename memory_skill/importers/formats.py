@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memory_skill.errors import MemorySkillError, NotFoundError, UsageError
 from memory_skill.importers import exported, handwritten, notes, places, sections, universal
-from memory_skill.importers.drafts import Reading, Skipped
+from memory_skill.importers.drafts import Reading, Skipped, outside_link
 from memory_skill.importers.folders import leaves, store_at
 from memory_skill.model import USER
 
@@ -58,7 +58,7 @@ def _read_project(root: Path) -> Reading:
     for path in paths:
         name = path.relative_to(root).as_posix()
         if leaves(path, root):
-            skipped.append(Skipped(name, "link", "links outside the folder: import it by its own path"))
+            skipped.append(outside_link(name))
             continue
         try:
             reading = read_one(path)

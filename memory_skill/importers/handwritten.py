@@ -21,6 +21,7 @@ _LEADING_DATE = re.compile(r"[*_\[(]*(\d{4}[-/.]\d\d?[-/.]\d\d?)\b")
 # A heading that says something by itself: "Status: frozen", or four words and more.
 _STATEMENT = re.compile(r": \S|(?: \S+){3}")
 _INCLUDE = re.compile(r"(?:@\S+\s*)+")
+_ONLY_TAGS = re.compile(r"(?:</?(?:details|div|p|br|hr|center|section)\b[^<>]*>\s*)+")
 # These mean something only at the start of a line.
 _BLOCK_START = re.compile(r"[|>#]|```|~~~|[^\n]*\|[^\n]*\n[ |:]*-[-|: ]*\n")
 
@@ -59,6 +60,8 @@ def passages_of(name: str, text: str, skipped: list[Skipped]) -> list[Passage]:
             skipped.append(Skipped(where, "markup", "an HTML comment"))
         elif passage.kind == "heading" and not _STATEMENT.search(passage.text):
             skipped.append(Skipped(where, "markup", "a heading with nothing under it"))
+        elif _ONLY_TAGS.fullmatch(passage.text):
+            skipped.append(Skipped(where, "markup", "HTML tags with no text"))
         elif _INCLUDE.fullmatch(passage.text):
             skipped.append(Skipped(where, "markup", "includes another file: import that one too"))
         else:
@@ -94,6 +97,7 @@ def drafts_of(passage: Passage, name: str, edited: str) -> list[Draft]:
         context=_context(passage.headings),
         kind="todo" if box else None,
         topic=topic or None,
+        tags={"number": passage.number} if passage.number else {},
         meta={"imported": name},
     )
     draft = Draft(entry, f"{name}:{passage.line}", seed=" ".join([FORMAT, *text.split()]))
@@ -104,10 +108,13 @@ def _with_headings(passage: Passage, text: str) -> str:
     """The headings go into the text itself: a bullet under "Never" would say the opposite without it."""
     if passage.lead:
         text = f"{passage.lead} {text}"
-    trail = " > ".join(filter(None, map(_plain, passage.headings)))
-    if not trail:
+    if not (above := trail(passage)):
         return text
-    return f"{trail}:\n\n{text}" if _BLOCK_START.match(text) else f"{trail}: {text}"
+    return f"{above}:\n\n{text}" if _BLOCK_START.match(text) else f"{above}: {text}"
+
+
+def trail(passage: Passage) -> str:
+    return " > ".join(filter(None, map(_plain, passage.headings)))
 
 
 def _plain(heading: str) -> str:

@@ -11,9 +11,7 @@ from memory_skill.importers.drafts import Draft, Reading, Skipped
 from memory_skill.importers.fields import Fields, split_fields
 from memory_skill.importers.files import modified, read_each, read_text
 from memory_skill.importers.folders import MARKDOWN, markdown_files, note_files
-from memory_skill.importers.values import confidence, day, line_of
-from memory_skill.markdown.ids import short_hash
-from memory_skill.markdown.tags import KEY, RESERVED
+from memory_skill.importers.values import as_tag, confidence, day, line_of
 from memory_skill.model import LIVE, PREFERENCE, RETIRED, SUPERSEDED, WORLD_KNOWLEDGE, Entry
 
 FORMAT = "notes"
@@ -22,11 +20,28 @@ FORMAT = "notes"
 CONTEXT_OF_TYPE = {"user": PREFERENCE, "feedback": "workflow"}
 STATUSES = {"": LIVE, "living": LIVE, "superseded": SUPERSEDED, "historical": RETIRED}
 DATE_KEYS = ("modified", "updated", "date", "created", "provenance.date")
+# An entry has a place for these. Any other field becomes a tag, as does a link to a note that is not there.
+_OWN_FIELDS = (
+    *("name", "description", "node_type", "originsessionid", "author", "agent"),
+    *("provenance.author", "provenance.agent", "provenance.session"),
+)
+_LINK_FIELDS = ("supersedes", "superseded_by")
 
 _POINTER = re.compile(
     r"\**(?:\[\[(?P<wiki>[^\]\n]+)\]\]|\[(?P<title>[^\n]*?)\]\(<?(?P<file>[^)>#\n]+)[^)\n]*\))\**[\s:—–-]*"
 )
-_WORD = re.compile(r"\w+")
+_LINK = re.compile(r"\[\[([^\]|#\n]+)")
+_WORD = re.compile(r"[^\W_]+")
+# A heading of an index that has only these words says nothing about the notes under it.
+_INDEX_WORDS = frozenset(("memory", "memories", "index", "notes", "project", "auto"))
+
+
+class Mention(NamedTuple):
+    """What a line of the index says about a note."""
+
+    heading: str
+    title: str
+    summary: str
 
 
 class Note(NamedTuple):
@@ -63,7 +78,7 @@ def read(path: Path) -> Reading | None:
             return None
         note = _note(path, path.name, read_text(path))
         is_note = note.is_marked and not note.is_index and _text(note, [])
-        return Reading(FORMAT, [_draft(note, [])], []) if is_note else None
+        return Reading(FORMAT, [_draft(note, [], {})], []) if is_note else None
     texts, skipped = read_each(note_files(path), path)
     notes = [_note(file, file.relative_to(path).as_posix(), text) for file, text in texts.items()]
     if not any(note.is_marked or note.is_index for note in notes):
@@ -71,11 +86,14 @@ def read(path: Path) -> Reading | None:
     reading = Reading(FORMAT, [], skipped)
     entries = [note for note in notes if not note.is_index]
     by_name = _by_name(entries)
-    summaries: dict[str, list[str]] = defaultdict(list)
+    mentions: dict[str, list[Mention]] = defaultdict(list)
     for index in notes:
         if index.is_index:
-            _read_index(index, texts[index.path], by_name, summaries, reading)
-    drafts = {note.where: _draft(note, summaries[note.where]) for note in entries}
+            _read_index(index, texts[index.path], by_name, mentions, reading)
+    linked = {name.strip().lower() for text in texts.values() for name in _LINK.findall(text)}
+    drafts = {
+        note.where: _reachable(_draft(note, mentions[note.where], by_name), note, linked) for note in entries
+    }
     for draft in _with_supersession(drafts, entries, by_name):
         if draft.entry.text:
             reading.drafts.append(draft)
@@ -109,7 +127,7 @@ def _by_name(notes: list[Note]) -> dict[str, Note]:
 
 
 def _read_index(
-    index: Note, text: str, by_name: dict[str, Note], summaries: dict[str, list[str]], reading: Reading
+    index: Note, text: str, by_name: dict[str, Note], mentions: dict[str, list[Mention]], reading: Reading
 ) -> None:
     """A line that points to a note goes with that note. Any other is a memory of its own."""
     for passage in handwritten.passages_of(index.where, text, reading.skipped):
@@ -119,26 +137,43 @@ def _read_index(
         for line, piece in enumerate(pieces, passage.line):
             match = _POINTER.match(piece)
             target = unquote(match["wiki"] or match["file"]).removeprefix("./") if match else ""
-            if match and (note := by_name.get(target.lower())):
-                summaries[note.where].append(piece[match.end() :].strip() or match["title"] or "")
+            rest = piece[match.end() :].strip() if match else ""
+            if match and (note := by_name.get(target.lower())) and not _POINTER.match(rest.lstrip(",; ")):
+                mentions[note.where].append(Mention(handwritten.trail(passage), match["title"] or "", rest))
                 reading.skipped.append(Skipped(f"{index.where}:{line}", "repeat", "points to a note"))
             else:
                 own = passage._replace(text=piece, line=line)
                 reading.drafts.extend(handwritten.drafts_of(own, index.where, modified(index.path)))
 
 
-def _text(note: Note, summaries: list[str]) -> str:
+def _text(note: Note, mentions: list[Mention]) -> str:
     """The description, then the body, then whatever the index alone says about the note."""
     description = note.text("description")
     parts = [note.body] if description in note.body else [description, note.body]
-    known = set(_WORD.findall(" ".join([*parts, note.text("title"), note.text("name"), note.where]).lower()))
-    parts += [summary for summary in summaries if not known.issuperset(_WORD.findall(summary.lower()))]
+    for mention in mentions:
+        if news := " — ".join(_new(note, mention.title, mention.summary)):
+            parts.append(": ".join([*_headings(note, [mention]), news]))
     # A name is usually a slug, but some notes say all that they have to say in it.
     return "\n\n".join(filter(None, parts)) or note.text("title") or note.text("name")
 
 
-def _draft(note: Note, summaries: list[str]) -> Draft:
-    text = _text(note, summaries)
+def _new(note: Note, *texts: str) -> list[str]:
+    """The texts that have a word which the note lacks."""
+    known = _words(" ".join([note.body, note.where, *map(note.text, note.fields)]))
+    return [text for text in texts if not _words(text) <= known]
+
+
+def _headings(note: Note, mentions: list[Mention]) -> list[str]:
+    headings = (mention.heading for mention in mentions if not _words(mention.heading) <= _INDEX_WORDS)
+    return _new(note, *headings)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
+
+
+def _draft(note: Note, mentions: list[Mention], by_name: dict[str, Note]) -> Draft:
+    text = _text(note, mentions)
     name = line_of(note.text("name")) or note.path.stem
     date_key = next((key for key in DATE_KEYS if day(note.text(key))), "")
     status = STATUSES.get(note.text("status").lower())
@@ -158,23 +193,23 @@ def _draft(note: Note, summaries: list[str]) -> Draft:
         reason="historical" if status == RETIRED else None,
         meta={"imported": note.where},
     )
-    used = {"name", "description", "node_type", "supersedes", "superseded_by", "originsessionid", date_key}
-    used |= {"author", "agent", "provenance.author", "provenance.agent", "provenance.session"}
+    used = {*_OWN_FIELDS, date_key}
     used |= {"status"} if status else set()
     used |= {"confidence"} if entry.confidence is not None else set()
-    tags = dict(
-        _tag(key, line_of(note.text(key))) for key in note.fields if key not in used and note.text(key)
-    )
+    used |= {key for key in _LINK_FIELDS if all(name.lower() in by_name for name in note.names(key))}
+    rest = {"listed-under": ", ".join(_headings(note, mentions))}
+    rest |= {key: line_of(note.text(key)) for key in note.fields if key not in used}
+    tags = dict(as_tag(key, value) for key, value in rest.items() if value)
     seed = " ".join([FORMAT, name, *text.split()])
     return Draft(entry._replace(tags=tags), note.where, seed, origin=str(note.path.resolve()))
 
 
-def _tag(key: str, value: str) -> tuple[str, str]:
-    """A field as a tag. A name that a tag cannot have, or that is taken, joins the value."""
-    name = key.replace(".", "-")
-    if re.fullmatch(KEY, name) and name not in RESERVED:
-        return name, value
-    return f"field-{short_hash(key, 4)}", f"{key}: {value}"
+def _reachable(draft: Draft, note: Note, linked: set[str]) -> Draft:
+    """`show` follows a link to a note's name by its topic, and one to its file name by an entity."""
+    stem = note.path.stem
+    if stem.lower() not in linked or stem.lower() == (draft.entry.topic or "").lower():
+        return draft
+    return draft._replace(entry=draft.entry._replace(entities=(stem,)))
 
 
 def _with_supersession(drafts: dict[str, Draft], notes: list[Note], by_name: dict[str, Note]) -> list[Draft]:

@@ -29,7 +29,7 @@ class Block(NamedTuple):
     start: int
     end: int
     level: int = 0  # of a heading
-    title: str = ""
+    title: str = ""  # of a heading, or the number of a step
 
 
 class Passage(NamedTuple):
@@ -40,6 +40,7 @@ class Passage(NamedTuple):
     headings: tuple[str, ...] = ()
     lead: str = ""
     kind: str = ""  # "comment", or "heading" for one with nothing under it
+    number: str = ""  # in a numbered list
 
 
 @cache
@@ -57,7 +58,7 @@ def blocks(text: str) -> list[Block]:
             continue
         start, end = token.map
         if kind == "list_item" and token.level == 1:
-            found.append(Block("step" if token.info else "bullet", start, end))
+            found.append(Block("step" if token.info else "bullet", start, end, title=token.info))
         elif kind == "heading" and token.level == 0:
             found.append(Block(kind, start, end, int(token.tag[1]), tokens[index + 1].content))
         elif token.level == 0 and not kind.endswith("_list"):
@@ -130,7 +131,8 @@ def _cut(run: list[Block], lines: list[str]) -> Iterator[Passage]:
         ):
             lead = text
         elif text:
-            yield Passage(text, first.start + 1, lead=lead, kind="heading" if first.level else "")
+            kind, number = ("heading", "") if first.level else ("", first.title)
+            yield Passage(text, first.start + 1, lead=lead, kind=kind, number=number)
 
 
 def _groups(run: list[Block], lines: list[str]) -> list[list[Block]]:
@@ -179,6 +181,8 @@ def _text(group: list[Block], lines: list[str]) -> str:
     if first.kind == "heading":
         return first.title
     head, *rest = lines[first.start : group[-1].end]
+    if first.kind == "code_block":
+        return textwrap.dedent("\n".join([head, *rest])).strip()
     if first.kind in ("bullet", "step"):
         head = _MARKER.sub("", _TYPED_BULLET.sub("- ", head), count=1)
         rest = textwrap.dedent("\n".join(rest)).split("\n")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from memory_skill.gate.secrets import mask
 from memory_skill.importers import handwritten, notes
@@ -12,6 +13,8 @@ from memory_skill.markdown.ids import stable_id
 from memory_skill.markdown.text import normalise
 from memory_skill.model import EXPERIENCES, Entry
 from memory_skill.search.collisions import NOTE
+
+_LABELS = ("topic", "author", "agent", "session")
 
 
 class Rendered:
@@ -36,6 +39,6 @@ class Rendered:
 def _masked(entry: Entry) -> Entry:
     """No gate stands before a root, and the index is a file of ours."""
     tags = {key: mask(f"{key}: {value}").partition(": ")[2] for key, value in entry.tags.items()}
-    return entry._replace(
-        text=mask(normalise(entry.text)), topic=entry.topic and mask(entry.topic), tags=tags
-    )
+    labels: dict[str, Any] = {name: mask(value) for name in _LABELS if (value := getattr(entry, name))}
+    entities = tuple(map(mask, entry.entities))
+    return entry._replace(text=mask(normalise(entry.text)), entities=entities, tags=tags, **labels)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memory_skill.importers import handwritten
-from memory_skill.importers.drafts import Draft, Reading, Skipped
+from memory_skill.importers.drafts import Draft, Reading, Skipped, outside_link
 from memory_skill.importers.files import modified, read_each, read_text
 from memory_skill.importers.folders import markdown_files, store_at
 from memory_skill.markdown.document import FORMAT_COMMENT, Document
@@ -36,7 +36,7 @@ def read(path: Path) -> Reading | None:
 def _read_store(store: Store) -> Reading:
     names = {path: name for name, path in store.sources()}
     texts, skipped = read_each(list(names), store.master.parent)
-    skipped += [Skipped(path.name, "link", "links outside the folder") for path in store.skipped]
+    skipped += [outside_link(path.name) for path in store.skipped]
     skipped += [
         Skipped(path.name, "shape", "is not a file of the store: import it by its own path")
         for path in (markdown_files(store.folder) if store.folder.is_dir() else ())

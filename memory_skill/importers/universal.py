@@ -11,7 +11,7 @@ from memory_skill.config import json_fault
 from memory_skill.errors import UsageError
 from memory_skill.importers.drafts import Draft, Reading, Skipped, closed
 from memory_skill.importers.files import json_lines, read_each
-from memory_skill.importers.values import confidence, day, line_of, moment
+from memory_skill.importers.values import as_tag, confidence, day, line_of, moment
 from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
 
 FORMAT = "ai-universal-memory"
@@ -28,6 +28,13 @@ KEYS = {
     "risks.json": ("text", "resolved"),
     EVENTS: ("time", "action", "summary"),
 }
+# An entry has a place for these, or no use. Any other key becomes a tag.
+_OWN_KEYS = frozenset(
+    (
+        *("id", "agent", "time", "created_at", "done", "done_at", "resolved", "resolved_at"),
+        *("fact", "text", "summary", "bucket", "action", "next", "error"),
+    )
+)
 # Each change to a list is logged as an event too: its action, the list, and the record's field for the time.
 ECHOES = {
     "fact": ("facts.json", "created_at"),
@@ -105,8 +112,7 @@ def _items(name: str, data: object) -> list[tuple[str, object]] | None:
     return [
         (f"{name}#{bucket}.{n}", {**item, "bucket": bucket} if isinstance(item, dict) else item)
         for bucket, items in data.items()
-        if isinstance(items, list)
-        for n, item in enumerate(items, 1)
+        for n, item in enumerate(items if isinstance(items, list) else filter(None, [items]), 1)
     ]
 
 
@@ -122,10 +128,14 @@ def _text(record: Record) -> str:
 def _draft(where: str, record: Record, entry: Entry) -> Draft:
     time = line_of(record.get("created_at") or record.get("time"))
     agent = line_of(record.get("agent"))
+    used = _OWN_KEYS | entry.tags.keys() | ({"confidence"} if entry.confidence is not None else set())
+    others = (
+        as_tag(key, line_of(value)) for key, value in record.items() if key not in used and line_of(value)
+    )
     entry = entry._replace(
         date=day(time),
         agent=agent if agent not in ("", "unknown") else None,
-        tags={key: value for key, value in entry.tags.items() if value},
+        tags={key: value for key, value in (*entry.tags.items(), *others) if value},
         meta={"imported": FORMAT},
     )
     return Draft(entry, where, " ".join([FORMAT, line_of(record.get("id")) or time, *entry.text.split()]))
@@ -136,7 +146,7 @@ def _fact(where: str, record: Record) -> list[Draft]:
         _text(record),
         SECTION_OF_BUCKET.get(record["bucket"], BELIEFS),
         confidence=confidence(line_of(record.get("confidence"))),
-        tags={"status": record["bucket"], "source": line_of(record.get("source"))},
+        tags={"status": record["bucket"]},
     )
     return [_draft(where, record, entry)]
 
@@ -151,8 +161,7 @@ def _todo(where: str, record: Record) -> list[Draft]:
 
 
 def _risk(where: str, record: Record) -> list[Draft]:
-    tags = {"severity": line_of(record.get("severity"))}
-    draft = _draft(where, record, Entry(_text(record), kind="risk", tags=tags))
+    draft = _draft(where, record, Entry(_text(record), kind="risk"))
     when = day(line_of(record.get("resolved_at")))
     return closed(draft, "Resolved", when) if _true(record["resolved"]) else [draft]
 

@@ -1,9 +1,12 @@
 """Dates, numbers and labels as other tools store them."""
 
+import re
 from datetime import UTC, datetime
 
 from memory_skill.markdown.dates import parse_date
 from memory_skill.markdown.figures import parse_confidence
+from memory_skill.markdown.ids import short_hash
+from memory_skill.markdown.tags import KEY, RESERVED
 
 
 def line_of(value: object) -> str:
@@ -11,6 +14,14 @@ def line_of(value: object) -> str:
     if isinstance(value, list):
         return "; ".join(map(str, value))
     return "" if value is None else " ".join(str(value).split())
+
+
+def as_tag(key: str, value: str) -> tuple[str, str]:
+    """A field as a tag. A name that a tag cannot have, or that is taken, joins the value."""
+    name = key.replace(".", "-")
+    if re.fullmatch(KEY, name) and name not in RESERVED:
+        return name, value
+    return f"field-{short_hash(key, 4)}", f"{key}: {value}"
 
 
 def day(text: str) -> str | None:

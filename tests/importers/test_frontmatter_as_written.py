@@ -44,3 +44,16 @@ def test_rules_around_prose_are_not_frontmatter(text):
 def test_aliases_are_not_expanded():
     levels = ", ".join(f"&a{n + 1} [*a{n}, *a{n}, *a{n}]" for n in range(40))
     assert split_fields(f"---\nx: [&a0 a, {levels}]\n---\n")[0] == {"x": f"[&a0 a, {levels}]"}
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("see #44 for more", "see #44 for more"),
+        ("#44", "#44"),
+        ("\n- ask in #ops\n- b", ["ask in #ops", "b"]),
+        ("feedback # a real comment", "feedback"),
+    ],
+)
+def test_a_hash_before_a_word_is_text_in_any_field(written, meant):
+    assert split_fields(f"---\nnote: {written}\n---\n")[0] == {"note": meant}

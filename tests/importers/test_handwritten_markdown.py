@@ -46,6 +46,8 @@ def texts(reading):
         ("## Status: frozen\n## Plans\n- thaw", ["Status: frozen", "Plans: thaw"]),
         ("[ci]: https://ci.example.com", ["[ci]: https://ci.example.com"]),
         ("<!-- hidden --> Shown.", ["Shown."]),
+        ("<details>\n\nFolded.\n\n</details>", ["Folded."]),
+        ("    if x:\n        y()", ["if x:\n    y()"]),
     ],
 )
 def test_each_entry_makes_sense_alone(read, markdown, expected):
@@ -126,3 +128,8 @@ def test_text_without_headings_is_split_and_none_is_lost(body):
     assert max(map(len, parts)) <= 500
     joined = "".join(re.sub(r"Guide \(part \d+\)", "", part) for part in parts)
     assert "".join(joined.split()) == "".join(f"Guide{body}".split())
+
+
+def test_steps_that_stand_alone_keep_their_numbers(read):
+    drafts = read("## Release\n1. Tag\n2. Push\n- Relax").drafts
+    assert [draft.entry.tags for draft in drafts] == [{"number": "1"}, {"number": "2"}, {}]

@@ -103,3 +103,36 @@ def test_bad_files_are_reported_and_the_rest_is_read(folder, tmp_path):
         "image.md": "unreadable",
         "link.md": "link",
     }
+
+
+def test_the_title_and_heading_of_an_index_line_are_not_lost(folder):
+    note(folder, "ports.md", "type: project", "8443")
+    note(folder, "user_role.md", "type: user", "Staff")
+    note(folder, "db.md", "type: project", "Real")
+    (folder / "MEMORY.md").write_text(
+        "# Memory index\n- [No exceptions](db.md) — real\n## Never\n- [Ports](ports.md) — expose them\n"
+        "## People\n- [User role](user_role.md) — staff\n- [A](db.md), [B](ports.md)\n"
+    )
+    assert sorted((entry.text, entry.tags.get("listed-under")) for entry in entries(folder).values()) == [
+        ("8443\n\nNever: expose them", "Never"),
+        ("People: [A](db.md), [B](ports.md)", None),
+        ("Real\n\nNo exceptions", None),
+        ("Staff", "People"),
+    ]
+
+
+def test_a_link_to_a_missing_note_stays_as_a_tag(folder):
+    note(folder, "a.md", "name: a\nsuperseded_by: elsewhere\nsupersedes: [b, gone]")
+    note(folder, "b.md", "name: b\nsuperseded_by: a")
+    assert [entry.tags for entry in entries(folder).values()] == [
+        {"superseded_by": "elsewhere", "supersedes": "b, gone"},
+        {},
+    ]
+
+
+def test_show_follows_a_link_by_name_or_by_file_name(folder, memory):
+    note(folder, "staff.md", "name: who", "Staff engineer.")
+    note(folder, "b.md", "name: b", "See [[staff]] and [[who]].")
+    memory.import_from(folder)
+    for name in ("staff", "who"):
+        assert "Staff engineer." in [entry.text for entry in memory.show(name).entries]

@@ -135,7 +135,7 @@ def test_a_broken_root_is_reported_and_the_rest_still_answers(memory, notes, tmp
 
 def test_a_secret_in_a_note_stays_out_of_the_index(memory, notes, home):
     secret = next(iter(fake_values().values()))
-    note(notes, "key", f"The deploy key is {secret}")
+    note(notes, "key", f"The deploy key is {secret}", f"author: {secret}\nextra: {secret}")
     assert len(memory.recall("deploy key")) == 1
     assert secret not in str(snapshot(home))
 

@@ -105,3 +105,15 @@ def test_broken_json_is_named_with_its_line(tmp_path):
 def test_one_file_can_be_read_alone(read, tmp_path):
     read(decisions=[record("d", text="Use SQLite")], todo=[record("t", text="Ship", done=False)])
     assert [draft.entry.text for draft in universal.read(tmp_path / "todo.json").drafts] == ["Ship"]
+
+
+def test_keys_that_were_added_by_hand_are_kept_and_an_odd_bucket_is_reported(read):
+    reading = read(
+        facts={"confirmed": [record("a", fact="Sure", confidence="high")], "other": {"a": "b"}},
+        decisions=[record("d", text="Use Postgres", why="it has JSON")],
+    )
+    assert [draft.entry.tags for draft in reading.drafts] == [
+        {"status": "confirmed", "confidence": "high"},
+        {"why": "it has JSON"},
+    ]
+    assert [skip.where for skip in reading.skipped] == ["facts.json#other.1"]
