@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from memory_skill.markdown.figures import parse_confidence, write_figure
 from memory_skill.markdown.ledger import read_moves
-from memory_skill.model import BELIEFS, FORGOTTEN, Entry
+from memory_skill.model import BELIEFS, FORGOTTEN, PROMOTED_TO, Entry
 from memory_skill.operations.reflect.beliefs import START
 from memory_skill.operations.reflect.decay import last_support
-from memory_skill.operations.show import PROMOTED_TO
 from memory_skill.output.lines import entry_line
 from memory_skill.search.view import View
 
