@@ -123,7 +123,8 @@ def test_a_summary_belongs_to_one_project(memory, tmp_path):
     assert len(summaries(memory)) == 1
 
 
-def test_on_a_branch_it_only_adds_fragments_and_a_forget_on_another_wins(memory, repo):
+@pytest.mark.parametrize("fold", ["curate", "remember"])
+def test_on_a_branch_it_only_adds_fragments_and_a_forget_on_another_wins(memory, repo, fold):
     *_, zebra = fill(memory, "project")
     commit_all(repo)
     git(repo, "switch", "-c", "feature")
@@ -135,7 +136,7 @@ def test_on_a_branch_it_only_adds_fragments_and_a_forget_on_another_wins(memory,
     commit_all(repo)
     git(repo, "merge", "feature", "--no-edit")
     assert holds(repo, "zebra")
-    memory.curate()
+    memory.curate() if fold == "curate" else memory.remember("Any write folds.", scope="project")
     assert not holds(repo, "zebra")
     assert "LRU" in summaries(memory)[0].text
 
@@ -148,3 +149,18 @@ def test_a_secret_typed_by_hand_is_not_quoted(memory, repo, user_folder):
     done = memory.reflect()
     assert "Log in with [redacted" in summaries(memory)[0].text
     assert secret not in repr(done)
+
+
+def test_it_is_never_offered_as_a_near_twin_to_supersede(memory):
+    fill(memory)
+    memory.reflect()
+    assert texts(memory.remember("Redis no longer evicts by LRU.").related) == ["Redis evicts by LRU."]
+
+
+def test_a_belief_in_doubt_is_not_quoted(on):
+    fill(on(0))
+    on(0).remember("Redis is overkill.", section="beliefs", entities="redis", confidence=0.55)
+    on(0).reflect()
+    assert "Believed: Redis is overkill." in summaries(on(0))[0].text
+    on(100).reflect()
+    assert "overkill" not in summaries(on(100))[0].text

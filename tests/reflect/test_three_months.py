@@ -96,13 +96,14 @@ def test_a_belief_forms_grows_falls_and_is_replaced_while_a_pattern_and_a_summar
     assert dict(zip(summaries[::2], summaries[1::2], strict=True)) == {
         "### broker": "RabbitMQ, with a heartbeat of a minute.",
         "### export": "{summary: extractive} Believed: Make exports idempotent first. "
-        "On 2026-03-04: Running it again billed each customer twice. "
-        "On 2026-01-10: The audit dump went through on the second go. "
-        "On 2026-01-03: Retrying mended the March backfill too. "
-        "On 2026-01-01: A retry got the nightly export through.",
+        "Noted 2026-03-04: Running it again billed each customer twice. "
+        "Noted 2026-01-10: The audit dump went through on the second go. "
+        "Noted 2026-01-03: Retrying mended the March backfill too. "
+        "Noted 2026-01-01: A retry got the nightly export through.",
         "### worker": "{summary: extractive} Every stall came from an unbounded wait. "
-        "On 2026-02-10: A dead socket froze the worker. On 2026-02-05: The worker waited for ever on DNS. "
-        "On 2026-02-01: The worker hung on a lock with no timeout.",
+        "Noted 2026-02-10: A dead socket froze the worker. "
+        "Noted 2026-02-05: The worker waited for ever on DNS. "
+        "Noted 2026-02-01: The worker hung on a lock with no timeout.",
     }
     assert (
         "- {entities: export} {superseded: by ID} A failed export only needs a retry. "

@@ -6,21 +6,28 @@ from collections.abc import Collection, Sequence
 
 from memory_skill.gate.secrets import mask
 from memory_skill.model import BELIEFS, EXPERIENCES, REFLECTIONS, WORLD_KNOWLEDGE, Entry
+from memory_skill.operations.reflect.decay import decayed
 
 # Five quotes of this length make a paragraph of about 250 tokens at most.
 _MOST_QUOTES = 5
 _QUOTE_CHARACTERS = 170
+_BELIEVED_FROM = 0.5  # a quote shows no confidence, so it must at least be likelier than not
 _ORDER = (WORLD_KNOWLEDGE, REFLECTIONS, BELIEFS, EXPERIENCES)
 
 
-def choose(entries: Sequence[Entry]) -> list[Entry]:
+def choose(entries: Sequence[Entry], today: str) -> list[Entry]:
     """The best of each section in turn. Ties go by id, so that every clone makes the same choice."""
+    held = [entry for entry in entries if not _is_doubted(decayed(entry, today))]
     ranked = sorted(
-        entries, key=lambda e: (e.pinned, e.as_stored().confidence or 0, e.date or "", e.id), reverse=True
+        held, key=lambda e: (e.pinned, e.as_stored().confidence or 0, e.date or "", e.id), reverse=True
     )
     groups = [[entry for entry in ranked if entry.section == section] for section in _ORDER]
     in_turn = (entry for turn in itertools.zip_longest(*groups) for entry in turn if entry)
     return sorted(itertools.islice(in_turn, _MOST_QUOTES), key=lambda entry: _ORDER.index(entry.section))
+
+
+def _is_doubted(entry: Entry) -> bool:
+    return entry.section == BELIEFS and entry.confidence is not None and entry.confidence < _BELIEVED_FROM
 
 
 def paragraph(sources: Sequence[Entry], secrets: Collection[str]) -> str:
@@ -33,7 +40,7 @@ def quote(entry: Entry, secrets: Collection[str]) -> str:
     text += "." if text[-1:].isalnum() else ""
     if entry.section == BELIEFS:
         return f"Believed: {text}"
-    return f"On {entry.date}: {text}" if entry.section == EXPERIENCES and entry.date else text
+    return f"Noted {entry.date}: {text}" if entry.section == EXPERIENCES and entry.date else text
 
 
 def clip(text: str, most: int, secrets: Collection[str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from memory_skill.errors import RefusedError
 from memory_skill.markdown.ids import stable_id, text_digest
-from memory_skill.model import ENTITY_SUMMARIES, FORGOTTEN, RETIRED, USER, Entry, Filter
+from memory_skill.model import ENTITY_SUMMARIES, FORGOTTEN, PROJECT, RETIRED, USER, Entry, Filter
 from memory_skill.operations.batch import ADDED, Batch
 from memory_skill.operations.reflect import quoting
 from memory_skill.operations.reflect.subjects import by_subject, is_lesson, subject
@@ -39,14 +39,15 @@ def refresh(batch: Batch, scope: str, entries: Sequence[Entry]) -> Iterator[Done
     for name in sorted(lessons.keys() | summaries.keys()):
         about, existing = lessons.get(name, []), summaries.get(name, [])
         ours = [old for old in existing if is_extractive(old) and old.is_global == blank.is_global]
+        sources = quoting.choose(about, batch.workspace.today)
         if not all(map(is_extractive, existing)):
             yield from _retire(batch, ours, "a written summary has taken its place")
-        elif len(about) < ENOUGH_ENTRIES:
-            yield from _retire(batch, ours, f"fewer than {ENOUGH_ENTRIES} entries are left")
+        elif len(about) < ENOUGH_ENTRIES or not sources:
+            yield from _retire(batch, ours, "too few entries are left")
         else:
             spelling = min(entity for e in about for entity in e.entities if subject(view, entity) == name)
             draft = blank._replace(entities=(spelling,), pinned=any(old.pinned for old in ours))
-            if new := _write(batch, _quoting(batch, draft, quoting.choose(about)), ours):
+            if new := _write(batch, _quoting(batch, draft, sources), ours):
                 yield "refreshed" if ours else ADDED, new, plural(len(about), "entry", "entries")
 
 
@@ -55,6 +56,8 @@ def follow_deaths(batch: Batch) -> list[Entry]:
 
     A forgotten text goes from dead summaries too, since they are in the archive.
     """
+    if _folds_merged_work(batch):
+        erase_forgotten(batch, PROJECT)
     ended = _ended(batch)
     if not ended:
         return []
@@ -84,11 +87,19 @@ def erase_forgotten(batch: Batch, scope: str) -> None:
     index = batch.workspace.index(batch.workspace.store(scope))
     query = "SELECT id FROM lines WHERE section = ? AND id IS NOT NULL"
     gone = {id for (id,) in index.db.execute(query, [FORGOTTEN])}
-    for summary in View([index]).entries(Filter((ENTITY_SUMMARIES,), dead=True)) if gone else ():
+    stored = View([index]).entries(Filter((ENTITY_SUMMARIES,), dead=True)) if gone else []
+    for summary in map(batch.current, stored):
         if not gone.isdisjoint(summary.derived_from) and is_extractive(summary):
             batch.forget(summary)
             if summary.live:
                 _shorten(batch, summary, forgotten=True)
+
+
+def _folds_merged_work(batch: Batch) -> bool:
+    """Whether this write will fold fragments that branches have left in the project."""
+    project = batch.workspace.project
+    writes = any(line.scope == PROJECT for line in batch.lines.values())
+    return bool(writes and project and project.fragments() and batch.workspace.folds(project))
 
 
 def _ended(batch: Batch) -> dict[str, str]:
