@@ -36,11 +36,15 @@ def paragraph(sources: Sequence[Entry], secrets: Collection[str]) -> str:
 
 def quote(entry: Entry, secrets: Collection[str]) -> str:
     """A belief is not passed off as a fact, nor an event as the present."""
-    text = clip(entry.text, _QUOTE_CHARACTERS, secrets)
-    text += "." if text[-1:].isalnum() else ""
+    text = words(entry, secrets)
     if entry.section == BELIEFS:
         return f"Believed: {text}"
     return f"Noted {entry.date}: {text}" if entry.section == EXPERIENCES and entry.date else text
+
+
+def words(entry: Entry, secrets: Collection[str]) -> str:
+    text = clip(entry.text, _QUOTE_CHARACTERS, secrets)
+    return text + ("." if text[-1:].isalnum() else "")
 
 
 def clip(text: str, most: int, secrets: Collection[str]) -> str:

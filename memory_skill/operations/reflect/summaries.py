@@ -128,8 +128,8 @@ def _shorten(batch: Batch, summary: Entry, *, forgotten: bool) -> None:
 def _without(batch: Batch, summary: Entry, erased: list[Entry]) -> str:
     text = summary.text
     for entry in erased:
-        quote = quoting.quote(entry, batch.workspace.known_secrets)
-        text = text.replace(f"{quote} ", "").replace(quote, "")
+        for quote in (form(entry, batch.workspace.known_secrets) for form in (quoting.quote, quoting.words)):
+            text = text.replace(f"{quote} ", "").replace(quote, "")
     return text.strip()
 
 
