@@ -1,13 +1,14 @@
 """Edits staged in memory, so that a dry run, `doctor` and the real thing are one code path."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from memory_skill.errors import ConfigError, MemorySkillError
 from memory_skill.hosts.wiring.host import Kept, Site
+from memory_skill.hosts.wiring.jsontext import JsonText
 from memory_skill.store import files
 
 CREATED = "created"
@@ -37,9 +38,10 @@ def read(path: Path) -> files.TextFile:
 
 
 class _File:
-    def __init__(self, path: Path, real: Path) -> None:
+    def __init__(self, path: Path, real: Path, *, stays: bool) -> None:
         self.path = path
         self.real = real
+        self.stays = stays or path.is_symlink()  # deleting what a link points to would leave it dangling
         self.before = read(real)
         self.after = self.before.text
         self.parts: dict[str, None] = {}
@@ -48,13 +50,22 @@ class _File:
     def action(self) -> str:
         if self.before.data is None:
             return CREATED
-        # Deleting what a link points to would leave the link dangling.
-        return UPDATED if self.after or self.path.is_symlink() else REMOVED
+        return UPDATED if self.after or self.stays else REMOVED
+
+    def filled_containers(self) -> list[str]:
+        if self.real.suffix == ".json" and self.before.text.strip():
+            with suppress(ConfigError):
+                before, after = (JsonText(text, comments=True) for text in (self.before.text, self.after))
+                return sorted(before.empty_containers() - after.empty_containers())
+        return []
 
 
 class Draft:
-    def __init__(self, site: Site) -> None:
+    """`keep` names the files and folders that stay even when they are left empty."""
+
+    def __init__(self, site: Site, keep: Collection[str] = ()) -> None:
         self._site = site
+        self._keep = keep
         self._files: dict[Path, _File] = {}  # by real path: CLAUDE.md is often a link to AGENTS.md
         self._skipped: dict[Path, Change] = {}
 
@@ -75,6 +86,19 @@ class Draft:
     def changes(self) -> list[Change]:
         staged = [Change(self._site.show(f.path), f.action, tuple(f.parts)) for f in self._changed()]
         return staged + list(self._skipped.values())
+
+    def filled(self) -> dict[str, list[str]]:
+        """The empty files and folders that the edits put something in, and a file's empty containers."""
+        found: dict[str, list[str]] = {}
+        for file in self._changed():
+            if file.before.data is None:
+                folder = next(folder for folder in file.real.parents if folder.exists())
+                with suppress(OSError):
+                    if folder != self._site.root and not os.listdir(folder):
+                        found[self._site.show(folder)] = []
+            elif (containers := file.filled_containers()) or not file.before.text:
+                found[self._site.show(file.real)] = containers
+        return found
 
     def commit(self) -> list[Change]:
         """Write every file that can be written, and report on each."""
@@ -101,7 +125,7 @@ class Draft:
         if not self._site.user and (not real.is_relative_to(root) or real.is_relative_to(root / ".git")):
             raise ConfigError("links to a place outside the project's files; make it a real file")
         if real not in self._files:
-            self._files[real] = _File(path, real)
+            self._files[real] = _File(path, real, stays=self._site.show(real) in self._keep)
         return self._files[real]
 
     def _write(self, file: _File) -> None:
@@ -115,6 +139,6 @@ class Draft:
 
     def _prune(self, folder: Path) -> None:
         with suppress(OSError):  # the first folder that is not empty ends it
-            while self._site.root in folder.parents:
+            while self._site.root in folder.parents and self._site.show(folder.resolve()) not in self._keep:
                 folder.rmdir()
                 folder = folder.parent

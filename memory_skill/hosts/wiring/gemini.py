@@ -1,10 +1,13 @@
 """Gemini CLI."""
 
+import re
 from pathlib import Path
 
 from memory_skill.hosts.wiring import pieces, templates
 from memory_skill.hosts.wiring.hookfile import Hook, HookFile
 from memory_skill.hosts.wiring.host import SKILL, SUBAGENT, Host, Piece, Site, settings_folder
+
+_OWN_FILE = "GEMINI.md"
 
 HOOK_FILE = HookFile(
     "gemini",
@@ -35,13 +38,17 @@ def _pieces(site: Site) -> list[Piece]:
 
 
 def _instructions(site: Site) -> list[Piece]:
-    """GEMINI.md, unless the settings have it read AGENTS.md in its place."""
+    """GEMINI.md, unless the settings have it read AGENTS.md too, or another file in its place."""
     folder = _folder(site) if site.user else site.root
-    names = pieces.peek_json(_folder(site) / "settings.json", "context", "fileName")
-    own, shared = folder / "GEMINI.md", folder / "AGENTS.md"
-    if names == shared.name or (isinstance(names, list) and shared.name in names):
-        return [pieces.block(shared, site), pieces.former_block(own)]
-    return [pieces.block(own, site)]
+    given = pieces.peek_json(_folder(site) / "settings.json", "context", "fileName")
+    names = [
+        name
+        for name in (given if isinstance(given, list) else [given])
+        if isinstance(name, str) and re.fullmatch(r"[\w. -]+\.md", name)
+    ]
+    chosen = next(name for name in ("AGENTS.md", _OWN_FILE, *names) if name in (names or [_OWN_FILE]))
+    former = [] if chosen == _OWN_FILE else [pieces.former_block(folder / _OWN_FILE)]
+    return [pieces.block(folder / chosen, site), *former]
 
 
 def _obstacles(site: Site) -> list[str]:

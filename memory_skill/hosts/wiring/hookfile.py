@@ -1,7 +1,7 @@
 """Our handlers in a host's hook file, among other people's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class HookFile(NamedTuple):
                 document.append(("hooks", hook.trigger), self._entry(hook))
         return document.text
 
-    def remove(self, text: str) -> str:
+    def remove(self, text: str, keep: Collection[str] = ()) -> str:
         if templates.COMMAND not in text:
             return text
         document = JsonText(text, comments=self.comments)
@@ -47,10 +47,8 @@ class HookFile(NamedTuple):
             line = templates.hook_line(hook.event, self.host)
             for route, command in reversed(list(_handlers(document, hook.trigger))):
                 if command == line:
-                    document.remove(_with_its_group(document, route))
-        if document.text != text and document.is_only({"version": 1} if self.flat else {}):
-            return ""
-        return document.text
+                    document.remove(_with_its_group(document, route), keep)
+        return text if document.text == text else document.text_or_nothing(keep)
 
     def _entry(self, hook: Hook) -> dict[str, Any]:
         handler = {"command": templates.hook_line(hook.event, self.host), "timeout": self.timeout}

@@ -1,9 +1,9 @@
 """What describes a host, and the place that is being wired."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 SKILL = "skill"
 SUBAGENT = "subagent"
@@ -30,6 +30,11 @@ class Site(NamedTuple):
         return ("~/" if self.user else "") + path.relative_to(self.root).as_posix()
 
 
+class Remove(Protocol):
+    def __call__(self, text: str, /, keep: Collection[str] = ()) -> str:
+        """`keep` holds JSON pointers to the containers that stay even when this leaves them empty."""
+
+
 class Piece(NamedTuple):
     """Our share of one file, as two functions from its text to its new text.
 
@@ -40,7 +45,7 @@ class Piece(NamedTuple):
     part: str
     path: Path
     add: Callable[[str], str]
-    remove: Callable[[str], str]
+    remove: Remove
 
 
 class Kept(Exception):

@@ -6,6 +6,7 @@ where each value ends. Removing an item that was just added gives back the origi
 
 import json
 import re
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from memory_skill.config import json_fault
@@ -27,6 +28,18 @@ class _Item(NamedTuple):
     start: int
     value: int
     end: int
+
+
+def _pointer(route: Route) -> str:
+    return "".join(f"/{key}" for key in route)
+
+
+def _empty_containers(members: dict[str, Any], route: Route) -> Iterator[str]:
+    for key, value in members.items():
+        if value in ({}, []):
+            yield _pointer((*route, key))
+        elif isinstance(value, dict) and not route:  # the deepest that we fill is /hooks/EVENT
+            yield from _empty_containers(value, (key,))
 
 
 class JsonText:
@@ -65,11 +78,12 @@ class JsonText:
         else:
             self.add(route, [value])
 
-    def remove(self, route: Route) -> None:
-        """Remove an item, and every container below the root that this leaves empty."""
+    def remove(self, route: Route, keep: Collection[str] = ()) -> None:
+        """Remove an item, and every container below the root that this leaves empty, but those in `keep`."""
         opening, items, closing = self._container(route[:-1])
-        if len(items) == 1 and len(route) > 1 and not self._has_comment(opening, closing):
-            self.remove(route[:-1])
+        stays = len(route) == 1 or _pointer(route[:-1]) in keep or self._has_comment(opening, closing)
+        if len(items) == 1 and not stays:
+            self.remove(route[:-1], keep)
             return
         place = max(number for number, item in enumerate(items) if item.key == route[-1])
         item, text = items[place], self.text
@@ -84,9 +98,17 @@ class JsonText:
             comma = self._bare.index(",", item.end)
             self._load(text[:start] + text[item.end : comma] + text[comma + 1 :])
 
-    def is_only(self, data: dict[str, Any]) -> bool:
-        """Whether the file holds `data` and nothing else, not even a comment."""
-        return self.data == data and not self._has_comment(0, len(self.text))
+    def is_vacant(self) -> bool:
+        """Whether the file says nothing: it holds no comment, and at most the version that Cursor wants."""
+        return self.data in ({}, {"version": 1}) and not self._has_comment(0, len(self.text))
+
+    def empty_containers(self) -> set[str]:
+        """As JSON pointers. The root's is the empty string."""
+        return {*_empty_containers(self.data, ()), *([""] if self.is_vacant() else [])}
+
+    def text_or_nothing(self, keep: Collection[str]) -> str:
+        """After a removal: a file that it left vacant goes, unless its root is to be kept."""
+        return "" if self.is_vacant() and "" not in keep else self.text
 
     def _load(self, text: str) -> None:
         bare = text

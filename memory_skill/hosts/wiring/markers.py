@@ -9,7 +9,10 @@ BEGIN = "<!-- memory-skill:instructions:begin -->"
 END = "<!-- memory-skill:instructions:end -->"
 
 _STAMP = "Written by `memory-skill install` ({}). Once edited, it is left alone."
-_STAMP_LINE = re.compile(r"\n(?:<!--|#) Written by `memory-skill install` \((\w+)\).*\n?")
+_STAMP_LINE = re.compile(
+    r"\n(?:<!--|#) Written by `memory-skill install` \((\w+)\).*\n?"
+    r'|\n  "\$comment": "Written by `memory-skill install` \((\w+)\).*'
+)
 
 
 def newline_of(text: str) -> str:
@@ -67,8 +70,10 @@ def _blocks(text: str) -> list[tuple[int, int]]:
 
 
 def stamped(content: str, suffix: str) -> str:
-    """Add a last line with a checksum, so that any later version can tell whether a person edited it."""
+    """Add a line with a checksum, so that any later version can tell whether a person edited it."""
     line = _STAMP.format(short_hash(content))
+    if suffix == ".json":  # it has no comments, so the line is the first member of its object
+        return content.replace("{", f'{{\n  "$comment": "{line}",', 1)
     return f"{content}\n# {line}\n" if suffix == ".toml" else f"{content}\n<!-- {line} -->\n"
 
 
@@ -79,4 +84,4 @@ def has_stamp(text: str) -> bool:
 def is_untouched(text: str) -> bool:
     text = text.replace("\r\n", "\n")  # git may have converted it
     found = _STAMP_LINE.search(text)
-    return bool(found and found[1] == short_hash(_STAMP_LINE.sub("", text)))
+    return bool(found and (found[1] or found[2]) == short_hash(_STAMP_LINE.sub("", text)))

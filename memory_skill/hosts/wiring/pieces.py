@@ -1,5 +1,6 @@
 """The kinds of piece that hosts are wired with."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def whole_file(part: str, path: Path, content: str) -> Piece:
     """A file that is all ours, until someone edits it."""
     ours = markers.stamped(content, path.suffix) if content else ""
 
-    def remove(text: str) -> str:
+    def remove(text: str, keep: Collection[str] = ()) -> str:
         if markers.is_untouched(text):
             return ""
         if markers.has_stamp(text):
@@ -52,20 +53,24 @@ def skill(skills_folder: Path) -> list[Piece]:
     entry = peek(folder / "SKILL.md")
     if entry and not markers.has_stamp(entry):  # another skill of that name: add nothing to its folder
         return [whole_file(SKILL, folder / "SKILL.md", files["SKILL.md"])]
-    for path in sorted(folder.glob("**/*.md")):
-        if markers.has_stamp(peek(path)):  # clear away what only an older version had
+    for path in sorted(folder.glob("**/*")):
+        if path.is_file() and markers.has_stamp(peek(path)):  # clear away what only an older version had
             files.setdefault(path.relative_to(folder).as_posix(), "")
     return [whole_file(SKILL, folder / name, content) for name, content in files.items()]
 
 
 def block(path: Path, site: Site) -> Piece:
     body = templates.instructions(site)
-    return Piece(INSTRUCTIONS, path, lambda text: markers.put_block(text, body), markers.cut_block)
+    return Piece(INSTRUCTIONS, path, lambda text: markers.put_block(text, body), _cut_block)
 
 
 def former_block(path: Path) -> Piece:
     """A file that the host no longer needs our block in, though it may have once."""
-    return Piece(INSTRUCTIONS, path, lambda text: text, markers.cut_block)
+    return Piece(INSTRUCTIONS, path, lambda text: text, _cut_block)
+
+
+def _cut_block(text: str, keep: Collection[str] = ()) -> str:
+    return markers.cut_block(text)
 
 
 def server(*arguments: str) -> dict[str, Any]:
@@ -87,14 +92,14 @@ def json_server(path: Path, definition: dict[str, Any], *, comments: bool = Fals
             raise Kept(_OTHER_SERVER)
         return document.text
 
-    def remove(text: str) -> str:
+    def remove(text: str, keep: Collection[str] = ()) -> str:
         if templates.COMMAND not in text:
             return text
         document = JsonText(text, comments=comments)
         if not _is_our_server(document.get(route[0], like={}).get(route[1])):
             return text
-        document.remove(route)
-        return "" if document.is_only({}) else document.text
+        document.remove(route, keep)
+        return document.text_or_nothing(keep)
 
     return Piece(MCP, path, add, remove)
 
@@ -115,7 +120,7 @@ def toml_server(path: Path, definition: dict[str, Any]) -> Piece:
             raise Kept(_OTHER_SERVER)
         return text
 
-    def remove(text: str) -> str:
+    def remove(text: str, keep: Collection[str] = ()) -> str:
         if templates.COMMAND in text and _is_our_server(present(text)):
             return tomltext.remove_table(text, parent, templates.SERVER)
         return text

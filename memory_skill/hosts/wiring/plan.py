@@ -1,36 +1,22 @@
 """Which hosts are wired at a site, and the edits that wire or unwire them."""
 
-import json
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from memory_skill.errors import ConfigError, UsageError
-from memory_skill.hosts.wiring import claude, codex, cursor, gemini, pieces
+from memory_skill.hosts.wiring import claude, codex, cursor, gemini, pieces, record
 from memory_skill.hosts.wiring.draft import Draft
-from memory_skill.hosts.wiring.host import (
-    HOOKS,
-    INSTRUCTIONS,
-    PARTS,
-    SKILL,
-    SUBAGENT,
-    Host,
-    Kept,
-    Piece,
-    Site,
-)
+from memory_skill.hosts.wiring.host import PARTS, Host, Kept, Piece, Site
 
 HOSTS = {host.name: host for host in (claude.HOST, codex.HOST, cursor.HOST, gemini.HOST)}
 AUTO = "auto"
 ALL = "all"
 
-DEFAULT_PARTS = (SKILL, SUBAGENT, INSTRUCTIONS, HOOKS)
 # With no sign of any host: between them these two fill the skill folders that all four read.
 FALLBACK = ("claude", "codex")
-
-# Lists the parts that were asked for, so that `doctor` can tell a part that is lost from one never wanted.
-RECORD = "memory-skill.json"
 
 
 def choose(targets: Iterable[str], site: Site) -> list[str]:
@@ -58,10 +44,9 @@ def wired(site: Site) -> dict[str, tuple[str, ...]]:
     """The parts that each host was given here."""
     found = {}
     for name, host in HOSTS.items():
-        record = host.folder(site) / RECORD
-        if record.exists():
-            listed = pieces.peek_json(record, "parts")
-            usable = listed if isinstance(listed, list) else _present(host, site)
+        if record.path(host, site).exists():
+            listed = record.parts(host, site)
+            usable = _present(host, site) if listed is None else listed
             found[name] = tuple(part for part in PARTS if part in usable)
     return found
 
@@ -75,8 +60,12 @@ def wire(site: Site, wanted: Mapping[str, Collection[str]]) -> Draft:
             if piece.part in parts:
                 draft.edit(piece.part, piece.path, piece.add)
         unasked = set(before.get(name, ())) - set(parts)
-        record = _record(host, site, {*parts, *(unasked and unasked & _present(host, site))})
-        draft.edit(record.part, record.path, record.add)
+        given = {*parts, *(unasked and unasked & _present(host, site))}
+        empty = record.were_empty(host, site)
+        if not given <= set(before.get(name, ())):  # a repair fills only what was ours before
+            empty = _joined(empty, _concerning(host, site, _joined(_were_empty(site), draft.filled())))
+        note = record.piece(host, site, given, empty)
+        draft.edit(note.part, note.path, note.add)
     return draft
 
 
@@ -89,11 +78,13 @@ def unwire(site: Site, names: Collection[str]) -> Draft:
         for piece in HOSTS[name].pieces(site)
         if piece.part in parts and piece.add("")
     }
-    draft = Draft(site)
+    empty = _were_empty(site)
+    draft = Draft(site, keep=empty)
     for name in names:
-        for piece in (*HOSTS[name].pieces(site), _record(HOSTS[name], site, ())):
+        for piece in (*HOSTS[name].pieces(site), record.piece(HOSTS[name], site, (), {})):
             if _holds_ours(piece) and piece.path.resolve() not in needed:
-                draft.edit(piece.part, piece.path, piece.remove)
+                keep = empty.get(site.show(piece.path.resolve()), ())
+                draft.edit(piece.part, piece.path, partial(piece.remove, keep=keep))
     return draft
 
 
@@ -119,13 +110,17 @@ def _holds_ours(piece: Piece) -> bool:
     return True
 
 
-def _record(host: Host, site: Site, parts: Collection[str]) -> Piece:
-    record = {"parts": [part for part in PARTS if part in parts]}
+def _were_empty(site: Site) -> dict[str, list[str]]:
+    """By every host's record, since hosts share files and any of them may be the last to go."""
+    return _joined(*(record.were_empty(host, site) for host in HOSTS.values()))
 
-    def add(text: str) -> str:
-        with suppress(ValueError):
-            if json.loads(text) == record:  # a formatter may have laid it out anew
-                return text
-        return json.dumps(record) + "\n"
 
-    return Piece("record", host.folder(site) / RECORD, add, lambda text: "")
+def _joined(*lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    names = {name for listed in lists for name in listed}
+    return {name: sorted({inside for listed in lists for inside in listed.get(name, ())}) for name in names}
+
+
+def _concerning(host: Host, site: Site, empty: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    files = [piece.path.resolve() for piece in host.pieces(site)] if empty else []
+    own = {site.show(path) for file in files for path in (file, *file.parents)}
+    return {name: inside for name, inside in empty.items() if name in own}

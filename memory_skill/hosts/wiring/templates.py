@@ -69,5 +69,5 @@ def skill_files() -> dict[str, str]:
     """The skill's files, by their path in its folder: from the wheel, or else from the checkout."""
     package = Path(memory_skill.__file__).parent
     source = package / "skill" if (package / "skill/SKILL.md").exists() else package.parent
-    paths = [source / "SKILL.md", *sorted(source.glob("ref/**/*.md"))]
+    paths = [source / "SKILL.md", *sorted(path for path in source.glob("ref/**/[!.]*") if path.is_file())]
     return {path.relative_to(source).as_posix(): path.read_text(encoding="utf-8") for path in paths}

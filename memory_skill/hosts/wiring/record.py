@@ -1,0 +1,45 @@
+"""The note that `install` leaves in each host's folder, of what the wiring itself cannot tell.
+
+`parts` lets `doctor` tell a part that is lost from one never wanted. `were_empty` lets `uninstall` tell an
+empty file, folder or JSON container that was there before from one that we made.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memory_skill.hosts.wiring.host import PARTS, Host, Piece, Site
+from memory_skill.hosts.wiring.pieces import peek_json
+
+
+def path(host: Host, site: Site) -> Path:
+    return host.folder(site) / "memory-skill.json"
+
+
+def parts(host: Host, site: Site) -> list[Any] | None:
+    """None when the record is damaged."""
+    listed = peek_json(path(host, site), "parts")
+    return listed if isinstance(listed, list) else None
+
+
+def were_empty(host: Host, site: Site) -> dict[str, list[str]]:
+    """By file or folder, with JSON pointers to a file's containers."""
+    listed = peek_json(path(host, site), "were_empty")
+    pairs = listed.items() if isinstance(listed, dict) else ()
+    return {name: list(map(str, inside)) for name, inside in pairs if isinstance(inside, list)}
+
+
+def piece(host: Host, site: Site, given: Collection[str], empty: Mapping[str, list[str]]) -> Piece:
+    record: dict[str, Any] = {"parts": [part for part in PARTS if part in given]}
+    if empty:
+        record["were_empty"] = dict(sorted(empty.items()))
+
+    def add(text: str) -> str:
+        with suppress(ValueError):
+            if json.loads(text) == record:  # a formatter may have laid it out anew
+                return text
+        return json.dumps(record) + "\n"
+
+    return Piece("record", path(host, site), add, lambda text, keep=(): "")
