@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from memory_skill.api.base import Base
+from memory_skill.errors import ConfigError
 
 if TYPE_CHECKING:
     from memory_skill.model import Entry
     from memory_skill.operations.health import Finding
+    from memory_skill.operations.setup import Configured, Layout
+    from memory_skill.operations.status import Status
 
 
 class Setup(Base):
@@ -24,13 +28,35 @@ class Setup(Base):
         return self._run(lambda workspace: scan(workspace, scope, name, dry_run=dry_run))
 
     def health(self) -> list[Finding]:
-        """Check both stores, their masters, their spools and their indexes. No memory file is changed."""
-        from memory_skill.operations.health import check
+        """Check the settings, both stores with their masters, spools and indexes, and the hooks' log of
+        failures. No memory file is changed.
+        """
+        from memory_skill.operations.health import broken_settings, check
 
-        return self._run(check)
+        try:
+            return self._run(check)
+        except ConfigError as error:
+            return [broken_settings(error)]
 
     def repair(self) -> None:
         """Mend what `health` finds fixable."""
         from memory_skill.operations.health import repair
 
         self._run(repair)
+
+    def status(self) -> Status:
+        """How much each scope holds, the open work, the last session and the main settings."""
+        from memory_skill.operations.status import status
+
+        return self._run(status)
+
+    def _layout(self) -> Layout:
+        """The project's root and the two stores, for the wiring to point at."""
+        from memory_skill.operations.setup import layout
+
+        return self._run(layout)
+
+    def _configure(self, scope: str, settings: Mapping[str, Any], *, dry_run: bool) -> Configured:
+        from memory_skill.operations.setup import configure
+
+        return self._run(lambda workspace: configure(workspace, scope, settings, dry_run=dry_run))

@@ -9,8 +9,9 @@ from memory_skill.cli.options import Folder, Json, flag, option
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
-    from memory_skill.hosts.status import Status
+    from memory_skill.hosts.status import Hosts
     from memory_skill.hosts.wiring.install import Report
+    from memory_skill.operations.status import Status
 
 _HOSTS = "claude, codex, cursor, gemini"
 User = Annotated[bool, flag("--user", "In your home folder, for every project.")]
@@ -107,10 +108,12 @@ def status(path: Folder = None, as_json: Json = False) -> None:
 
     Example: memory-skill status
     """
-    from memory_skill.hosts.status import status
+    from memory_skill.hosts.status import hosts_status
 
-    found = status(console.open_memory(path))
-    console.emit(as_json, found, (f"{label:12}{text}" for label, text in _status_rows(found)))
+    memory = console.open_memory(path)
+    found, hosts = memory.status(), hosts_status(memory)
+    lines = (f"{label:12}{text}" for label, text in _status_rows(found, hosts))
+    console.emit(as_json, found._asdict() | hosts._asdict(), lines)
 
 
 def _change_lines(report: "Report") -> Iterator[str]:
@@ -142,29 +145,23 @@ def _installed_lines(report: "Report") -> Iterator[str]:
         yield from (f"  {line}" for line in report.approvals)
 
 
-def _status_rows(found: "Status") -> Iterator[tuple[str, str]]:
+def _status_rows(found: "Status", hosts: "Hosts") -> Iterator[tuple[str, str]]:
     yield "project", f"{found.name} in {found.root}" + (f", on {found.branch}" if found.branch else "")
     for scope in found.scopes:
-        waiting = [
-            f"{count} {what}"
-            for count, what in ((scope.fragments, "unfolded"), (scope.spooled, "spooled"))
-            if count
-        ]
-        yield (
-            "memory",
-            ", ".join([f"{plural(scope.live, 'entry', 'entries')} in the {scope.scope} scope", *waiting]),
-        )
+        waiting = {"unfolded": scope.fragments, "spooled": scope.spooled}
+        held = f"{plural(scope.live, 'entry', 'entries')} in the {scope.scope} scope"
+        yield "memory", ", ".join([held, *(f"{count} {what}" for what, count in waiting.items() if count)])
     yield "open", ", ".join(plural(count, kind) for kind, count in found.open.items() if count) or "nothing"
     if found.checkpoint:
         yield "checkpoint", entry_line(found.checkpoint)
     if session := found.last_session:
         yield "session", f"{session.time} {session.agent}: {session.text}"
-    for wired in found.wired:
+    for wired in hosts.wired:
         yield "wired", f"{wired.host} ({wired.scope}): {', '.join(wired.parts)}"
-    if not found.wired:
+    if not hosts.wired:
         yield "wired", "no agent; run `memory-skill install`"
     ran = ", ".join(f"{host} at {time}" for host, time in found.hooks_ran.items())
     yield "hooks", f"last ran for {ran}" if ran else "have not run in this project yet"
-    if run := found.backfill:
+    if run := hosts.backfill:
         yield "backfill", f"{run.status}, started {run.started} in {run.project}. {run.message}".rstrip()
     yield "settings", ", ".join(f"{key}: {json.dumps(value)}" for key, value in found.settings.items())

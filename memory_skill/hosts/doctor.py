@@ -3,24 +3,24 @@
 from collections.abc import Collection, Iterator
 
 from memory_skill.api import Memory
+from memory_skill.errors import ConfigError
 from memory_skill.hosts.wiring import plan, sites
 from memory_skill.hosts.wiring.draft import CREATED, FAILED, KEPT, Change
 from memory_skill.hosts.wiring.host import HOOKS, MCP, Site
 from memory_skill.hosts.wiring.install import MISSING_SERVER, has_server
-from memory_skill.operations import hook_health
 from memory_skill.operations.health import NOTE, OK, PROBLEM, Finding
-from memory_skill.operations.workspace import Workspace, warn
-from memory_skill.output.lines import plural
+from memory_skill.operations.workspace import warn
 
 FIXED = "fixed"
 CLEARED = "cleared"  # a logged failure: --fix can only take it off the log
 
-_MOST_FAILURES = 5  # kinds of failure shown; one cause usually repeats in every hook
-
 
 def doctor(memory: Memory, *, fix: bool) -> list[Finding]:
     """A problem counts as fixed only if a second examination no longer finds it."""
-    places = memory._run(sites.all_sites)
+    try:
+        places = sites.all_sites(memory._layout())
+    except ConfigError:  # the settings say what the wiring should point at
+        return memory.health()
     before = _examine(memory, places)
     fixable = [finding for finding in before if finding.fixable]
     if not fix or not fixable:
@@ -28,9 +28,8 @@ def doctor(memory: Memory, *, fix: bool) -> list[Finding]:
     _repair(memory, places, {finding.check for finding in fixable})
     after = _examine(memory, places)
     gone = [finding for finding in fixable if finding not in after]
-    return [
-        finding._replace(status=CLEARED if finding.check == "hooks" else FIXED) for finding in gone
-    ] + after
+    mended = [finding._replace(status=CLEARED if finding.check == "hooks" else FIXED) for finding in gone]
+    return mended + after
 
 
 def _examine(memory: Memory, places: list[Site]) -> list[Finding]:
@@ -47,21 +46,7 @@ def _examine(memory: Memory, places: list[Site]) -> list[Finding]:
     if MCP in parts and not has_server():
         findings.append(Finding("command", PROBLEM, MISSING_SERVER))
     findings = list(dict.fromkeys(findings))  # hosts share some files
-    return findings + memory._run(_hook_failures) + memory.health()
-
-
-def _hook_failures(workspace: Workspace) -> list[Finding]:
-    """A hook never shows an error, so this is the one place where a person learns of it."""
-    by_cause: dict[str, list[hook_health.Failure]] = {}
-    for failure in reversed(hook_health.failures(workspace)):
-        by_cause.setdefault(failure.message, []).append(failure)
-    findings = []
-    for last, *earlier in list(by_cause.values())[:_MOST_FAILURES]:
-        where = f" in {last.folder}" if last.folder else ""
-        again = f", and {plural(len(earlier), 'time')} before" if earlier else ""
-        message = f"The {last.event} hook of {last.host} failed{where} at {last.time}{again}: {last.message}"
-        findings.append(Finding("hooks", PROBLEM, message, fixable=True))
-    return findings
+    return findings + memory.health()
 
 
 def _wiring(site: Site, name: str, parts: Collection[str]) -> Iterator[Finding]:
@@ -98,6 +83,4 @@ def _repair(memory: Memory, places: list[Site], checks: set[str]) -> None:
             sites.link_command()
         except OSError as error:
             warn(f"Cannot make the link {error.filename}: {error.strerror}.")
-    if "hooks" in checks:
-        memory._run(hook_health.clear_failures)
     memory.repair()

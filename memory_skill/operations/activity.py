@@ -103,8 +103,7 @@ def shown_path(workspace: Workspace, path: str) -> str:
 
 
 def _events(workspace: Workspace, last_bytes: int = 2 * logs.MAX_BYTES) -> list[Event]:
-    records = logs.read(log_path(workspace), last_bytes)
-    return [Event(*(str(record.get(name, "")) for name in Event._fields)) for record in records]
+    return [Event(*values) for values in logs.read(log_path(workspace), Event._fields, last_bytes)]
 
 
 def _one_line(workspace: Workspace, text: str) -> str:

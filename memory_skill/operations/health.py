@@ -1,4 +1,4 @@
-"""Checks of the stores, their spools and their indexes, and the repairs that cannot lose anything."""
+"""Checks of the stores, spools, indexes and hooks, and the repairs that cannot lose anything."""
 
 import contextlib
 import os
@@ -6,19 +6,22 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memory_skill.errors import MemorySkillError, StoreError
-from memory_skill.operations import conflicts
+from memory_skill.errors import ConfigError, MemorySkillError, StoreError
+from memory_skill.operations import conflicts, hook_health
 from memory_skill.operations.commit import drain, exclusively
 from memory_skill.operations.curate import curate
 from memory_skill.operations.settle import settle
 from memory_skill.operations.validate import validate
 from memory_skill.operations.workspace import Workspace, warn
+from memory_skill.output.lines import plural
 from memory_skill.store import spool
 from memory_skill.store.store import Store
 
 OK = "ok"
 NOTE = "note"  # worth knowing, and possibly meant
 PROBLEM = "problem"
+
+_MOST_FAILURES = 5  # kinds of failure shown; one cause usually repeats in every hook
 
 
 class Finding(NamedTuple):
@@ -29,7 +32,7 @@ class Finding(NamedTuple):
 
 
 def check(workspace: Workspace) -> list[Finding]:
-    findings = []
+    findings = list(_hook_failures())
     for store in workspace.stores():
         found = [*_access(store), *_spool(store)]
         faults = [
@@ -48,8 +51,15 @@ def check(workspace: Workspace) -> list[Finding]:
     return findings
 
 
+def broken_settings(error: ConfigError) -> Finding:
+    return Finding(
+        "settings", PROBLEM, f"{error} Until then hooks bring no memory, and nothing else is checked."
+    )
+
+
 def repair(workspace: Workspace) -> None:
     """One repair that is refused does not stop the others. `check` then tells what is left."""
+    hook_health.clear_failures()
     with _or_warn():
         for path in conflicts.resolve(workspace).left:
             warn(f"The conflict in {path} is in your own text, so it is yours to resolve.")
@@ -71,6 +81,18 @@ def _or_warn() -> Iterator[None]:
         yield
     except MemorySkillError as error:
         warn(str(error))
+
+
+def _hook_failures() -> Iterator[Finding]:
+    """A hook never shows an error, so this is the one place where a person learns of it."""
+    by_cause: dict[str, list[hook_health.Failure]] = {}
+    for failure in reversed(hook_health.failures()):
+        by_cause.setdefault(failure.message, []).append(failure)
+    for last, *earlier in list(by_cause.values())[:_MOST_FAILURES]:
+        where = f" in {last.folder}" if last.folder else ""
+        again = f", and {plural(len(earlier), 'time')} before" if earlier else ""
+        message = f"The {last.event} hook of {last.host} failed{where} at {last.time}{again}: {last.message}"
+        yield Finding("hooks", PROBLEM, message, fixable=True)
 
 
 def _conflicts(workspace: Workspace, store: Store) -> list[Finding]:

@@ -9,7 +9,6 @@ from memory_skill.operations.workspace import Workspace
 from memory_skill.store import places
 from memory_skill.store.files import make_folder
 
-_LOG = "logs/hook-failures.jsonl"
 _MESSAGE_CHARACTERS = 400
 
 
@@ -26,17 +25,16 @@ def record_failure(event: str, host: str, folder: str, message: str) -> None:
     from memory_skill.output.safe import safe_text
 
     texts = (safe_text(text)[:_MESSAGE_CHARACTERS] for text in (event, host, folder, message))
-    logs.append(places.state_folder() / _LOG, Failure(logs.timestamp(), *texts)._asdict())
+    logs.append(_log(), Failure(logs.timestamp(), *texts)._asdict())
 
 
-def failures(workspace: Workspace) -> list[Failure]:
+def failures() -> list[Failure]:
     """The failures in every project, oldest first."""
-    records = logs.read(workspace.state / _LOG)
-    return [Failure(*(str(record.get(name, "")) for name in Failure._fields)) for record in records]
+    return [Failure(*values) for values in logs.read(_log(), Failure._fields)]
 
 
-def clear_failures(workspace: Workspace) -> None:
-    for path in (workspace.state / _LOG, logs.archive_of(workspace.state / _LOG)):
+def clear_failures() -> None:
+    for path in (_log(), logs.archive_of(_log())):
         path.unlink(missing_ok=True)
 
 
@@ -52,6 +50,10 @@ def last_fired(workspace: Workspace) -> dict[str, str]:
         for path in sorted(_fired_folder(workspace).iterdir()):
             found[path.name] = logs.timestamp(path.stat().st_mtime)
     return found
+
+
+def _log() -> Path:
+    return places.state_folder() / "logs/hook-failures.jsonl"
 
 
 def _fired_folder(workspace: Workspace) -> Path:

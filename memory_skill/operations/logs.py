@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +31,13 @@ def append(log: Path, record: Mapping[str, Any]) -> None:
         rotate(log, KEEP_LINES)
 
 
-def read(log: Path, last_bytes: int = 2 * MAX_BYTES) -> list[dict[str, Any]]:
-    """The records at the end of a log, oldest first. A line that was cut off is passed over."""
+def read(log: Path, fields: Sequence[str], last_bytes: int = 2 * MAX_BYTES) -> list[list[str]]:
+    """These fields of the records at the end of a log, oldest first. A line that was cut off is passed over."""
     records = []
     for line in _lines(log, last_bytes):
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(record := json.loads(line), dict):
-                records.append(record)
+                records.append([str(record.get(name, "")) for name in fields])
     return records
 
 

@@ -9,6 +9,7 @@ from memory_skill.model import EXPERIENCES, PROJECT, USER, WORLD_KNOWLEDGE, Entr
 from memory_skill.operations.batch import ADDED, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.survey.facts import Fact, survey
+from memory_skill.operations.working import working_scope
 from memory_skill.operations.workspace import Workspace, warn
 
 AGENT = "scan"
@@ -26,7 +27,7 @@ def scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run: 
 
 
 def _scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run: bool) -> list[Entry]:
-    scope = scope or (PROJECT if workspace.settings.shared else USER)
+    scope = scope or working_scope(workspace)
     store = workspace.store(PROJECT)
     earlier = workspace.view().entries(Filter(agent=AGENT, here=True, dead=True))
     if any(entry.scope in (scope, PROJECT) for entry in earlier):

@@ -30,7 +30,7 @@ def test_name_purpose_and_commands_carry_their_source(look, saved):
     assert [(fact.text, fact.source) for fact in facts] == [
         ("This project is shop, written in Python. Sells hats.", "pyproject.toml"),
         (
-            "Commands to build and test, going by pyproject.toml: `uv sync`, `uv run pytest`.",
+            "Commands to set up and test, going by pyproject.toml: `uv sync`, `uv run pytest`.",
             "pyproject.toml",
         ),
     ]

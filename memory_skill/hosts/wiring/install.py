@@ -7,15 +7,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory_skill.api import Memory
-from memory_skill.config import read_json
 from memory_skill.errors import MemorySkillError, UsageError
-from memory_skill.gate.screen import screen_values
 from memory_skill.hosts.wiring import plan, sites
 from memory_skill.hosts.wiring.draft import CREATED, FAILED, UPDATED, Change
 from memory_skill.hosts.wiring.host import HOOKS, MCP, Site
 from memory_skill.model import PROJECT, USER, Entry
-from memory_skill.operations.settings import set_setting
-from memory_skill.operations.workspace import Workspace, warn
+from memory_skill.operations.workspace import warn
 
 MISSING_SERVER = (
     'The MCP server needs an extra that is not installed. Run install.sh --mcp, or pip install ".[mcp]" '
@@ -49,9 +46,9 @@ def install(
     """A file that cannot be changed is reported and left alone. The rest goes ahead."""
     if user and {"shared", "name"} & set(settings):
         raise UsageError("--shared and --name describe one project. Leave out --user, and run it there.")
-    site = memory._run(lambda workspace: _site(workspace, user))
+    site = _site(memory, user)
     wanted = dict.fromkeys(plan.choose(targets, site), parts)
-    changes = memory._run(lambda workspace: _configure(workspace, site, settings, dry_run))
+    changes = _configure(memory, site, settings, dry_run)
     draft = plan.wire(site, wanted)
     wiring = draft.changes() if dry_run else draft.commit()
     scanned = _scan(memory, settings, dry_run) if scan and not user else []
@@ -69,8 +66,10 @@ def install(
 
 def uninstall(memory: Memory, targets: Sequence[str], *, user: bool, dry_run: bool) -> Report:
     """Memory and its settings stay: the settings may say where the memory is."""
-    site = memory._run(lambda workspace: _site(workspace, user))
+    site = _site(memory, user)
     names = plan.choose(targets, site)
+    if not user and set(names) & plan.wired(sites.user_site(memory._layout())).keys():
+        warn("The wiring in your home folder still applies here. To remove that, add --user.")
     draft = plan.unwire(site, names)
     return Report(str(site.root), names, dry_run, draft.changes() if dry_run else draft.commit())
 
@@ -79,25 +78,17 @@ def has_server() -> bool:
     return importlib.util.find_spec("mcp") is not None
 
 
-def _site(workspace: Workspace, user: bool) -> Site:
-    site = sites.user_site(workspace) if user else sites.project_site(workspace)
+def _site(memory: Memory, user: bool) -> Site:
+    layout = memory._layout()
+    site = sites.user_site(layout) if user else sites.project_site(layout)
     if site is None:
-        raise UsageError(f"{workspace.root} is not a project. Go to one, or add --user for every project.")
+        raise UsageError(f"{layout.root} is not a project. Go to one, or add --user for every project.")
     return site
 
 
-def _configure(workspace: Workspace, site: Site, settings: Mapping[str, Any], dry_run: bool) -> list[Change]:
-    screen_values(settings, workspace.known_secrets)
-    path = workspace.user_config if site.user else workspace.project_config
-    if not site.user and workspace.repository is None and not path.exists():
-        settings = {"name": site.root.name, **settings}  # without git, this file is what marks the root
-    present = read_json(path)
-    new = {key: value for key, value in settings.items() if present.get(key) != value}
-    change = Change(site.show(path), UPDATED if path.exists() else CREATED, tuple(new))
-    if not dry_run:
-        for key, value in new.items():
-            set_setting(workspace, USER if site.user else PROJECT, key, value)
-    return [change] if new else []
+def _configure(memory: Memory, site: Site, settings: Mapping[str, Any], dry_run: bool) -> list[Change]:
+    path, is_new, keys = memory._configure(USER if site.user else PROJECT, settings, dry_run=dry_run)
+    return [Change(site.show(path), CREATED if is_new else UPDATED, keys)] if keys else []
 
 
 def _scan(memory: Memory, settings: Mapping[str, Any], dry_run: bool) -> list[Entry]:

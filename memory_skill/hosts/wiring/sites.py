@@ -7,26 +7,26 @@ from pathlib import Path
 
 from memory_skill.hosts.wiring.host import Site
 from memory_skill.hosts.wiring.templates import BIN, COMMAND
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.setup import Layout
+
+MISSING_COMMAND = f"Hooks will do nothing, because {COMMAND} is neither on PATH nor in ~/{BIN}."
 
 
-def user_site(workspace: Workspace) -> Site:
+def user_site(layout: Layout) -> Site:
     site = Site(Path.home().resolve(), user=True)
-    return site._replace(master=site.show(workspace.user.master), store=site.show(workspace.user.folder))
+    return site._replace(master=site.show(layout.user.master), store=site.show(layout.user.folder))
 
 
-def project_site(workspace: Workspace) -> Site | None:
+def project_site(layout: Layout) -> Site | None:
     """None in the home folder, where a project's host settings would be the person's own."""
-    if workspace.project is None or workspace.root == Path.home().resolve():
+    if layout.project is None or layout.root == Path.home().resolve():
         return None
-    site = Site(workspace.root)
-    return site._replace(
-        master=site.show(workspace.project.master), store=site.show(workspace.project.folder)
-    )
+    site = Site(layout.root)
+    return site._replace(master=site.show(layout.project.master), store=site.show(layout.project.folder))
 
 
-def all_sites(workspace: Workspace) -> list[Site]:
-    return [site for site in (project_site(workspace), user_site(workspace)) if site]
+def all_sites(layout: Layout) -> list[Site]:
+    return [site for site in (project_site(layout), user_site(layout)) if site]
 
 
 def command_for_hooks() -> str | None:
@@ -41,6 +41,3 @@ def link_command() -> None:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)  # a link to an installation that is gone
         link.symlink_to(own)
-
-
-MISSING_COMMAND = f"Hooks will do nothing, because {COMMAND} is neither on PATH nor in ~/{BIN}."

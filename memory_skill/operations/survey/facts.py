@@ -17,6 +17,13 @@ MAX_LISTED = 12
 APP_DEPTH = 2
 _README_HEAD = 20_000  # characters; the opening paragraph comes well before
 
+# What a list of commands is said to be for, by the words in them.
+_USES = {
+    "set up": "install|sync",
+    "build": "build|all",
+    "test": "test|pytest|tox",
+    "check": "check|lint|typecheck",
+}
 _GENERATED = {"node_modules", "vendor", "venv", "target", "dist", "build", "__pycache__"}
 _NOT_APPS = {"test", "tests", "testdata", "fixtures", "examples", "third_party"}
 
@@ -48,9 +55,8 @@ def survey(root: Path, name: str | None = None, *, ignore: tuple[Path, ...] = ()
 
 def _identity(root: Path, name: str | None, manifests: list[Manifest]) -> Fact | None:
     named = next((m for m in manifests if m.name), Manifest(""))
-    purpose, source = next(((m.purpose, m.file) for m in manifests if m.purpose.strip()), None) or _readme(
-        root
-    )
+    described = next((m for m in manifests if m.purpose.strip()), None)
+    purpose, source = (described.purpose, described.file) if described else _readme(root)
     if not (name or named.name or purpose):
         return None
     languages = " and ".join(dict.fromkeys(m.language for m in manifests if m.language))
@@ -85,7 +91,9 @@ def _commands(manifest: Manifest) -> Fact | None:
     if not manifest.commands:
         return None
     listed = ", ".join(f"`{command}`" for command in manifest.commands)
-    return Fact(f"Commands to build and test, going by {manifest.file}: {listed}.", manifest.file, "tooling")
+    uses = [use for use, words in _USES.items() if re.search(rf"\b(?:{words})\b", listed)]
+    purpose = " and ".join(filter(None, (", ".join(uses[:-1]), *uses[-1:]))) or "work on it"
+    return Fact(f"Commands to {purpose}, going by {manifest.file}: {listed}.", manifest.file, "tooling")
 
 
 def _subfolders(folder: Path) -> list[Path]:

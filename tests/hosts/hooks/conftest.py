@@ -8,12 +8,12 @@ from support import write
 
 
 @pytest.fixture
-def failures(memory):
+def failures(home):
     """Takes the messages that hooks logged. A hook shows no error, so any left untaken fails the test."""
 
     def take():
-        found = memory._run(hook_health.failures)
-        memory._run(hook_health.clear_failures)
+        found = hook_health.failures()
+        hook_health.clear_failures()
         return [failure.message for failure in found]
 
     return take

@@ -3,6 +3,8 @@ import shutil
 import sqlite3
 import subprocess
 
+import pytest
+
 from memory_skill import Memory
 from memory_skill.model import Entry
 from memory_skill.store import fragments, spool
@@ -124,7 +126,6 @@ def test_a_hook_failure_is_shown_once_with_its_count_until_it_is_cleared(repo):
     config = write(repo / "memory-skill.config.json", "{")
     for _ in range(2):
         process("hook", "prompt", "--host", "codex", stdin=json.dumps({"cwd": str(repo), "prompt": "hats"}))
-    assert "memory-skill.config.json:1" in cli("doctor").err
     config.unlink()
     (message,) = found("problem")
     assert message.startswith("The prompt hook of codex failed")
@@ -165,3 +166,25 @@ def test_a_conflict_between_two_curates_is_resolved_with_both_sides(repo, memory
     git(repo, "commit", "--no-edit")
     assert sorted(texts(memory.list())) == sorted(facts)
     assert all(fact in (repo / "MEMORY.md").read_text() for fact in facts)
+
+
+@pytest.mark.parametrize("content", ["{", '{"nudge": "yes"}', '{"memory_dir": "../out"}'])
+def test_broken_settings_are_a_finding_and_fix_changes_nothing(repo, content):
+    cli("install", "--target", "codex")
+    write(repo / "memory-skill.config.json", content)
+    before = snapshot(repo)
+    ran = cli("doctor", "--fix", "--json")
+    (finding,) = ran.json["findings"]
+    assert (ran.status, finding["check"], finding["status"]) == (1, "settings", "problem")
+    assert "memory-skill.config.json" in finding["message"]
+    assert snapshot(repo) == before
+
+
+def test_status_shows_the_checkpoint_of_this_branch_as_the_handoff_does(repo, memory):
+    write(repo / "a.txt", "a")
+    commit_all(repo)
+    memory.track("checkpoint", "Main is ready to release.")
+    git(repo, "switch", "--quiet", "--create", "topic")
+    memory.track("checkpoint", "The topic is half done.")
+    git(repo, "switch", "--quiet", "main")
+    assert memory.status().checkpoint.text == "Main is ready to release."

@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 
 import frontmatter
@@ -224,3 +225,62 @@ def test_a_request_that_makes_no_sense_changes_nothing(repo, home, arguments, hi
     ran = cli("install", *arguments)
     assert (ran.status, snapshot(repo), snapshot(home)) == (2, {}, before)
     assert hint in ran.err
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"AGENTS.md": "", ".mcp.json": "{}\n", ".claude/settings.json": "", ".codex/config.toml": ""},
+        {".claude/settings.json": '{\n  "hooks": {\n    "Stop": []\n  }\n}\n', ".codex/hooks.json": "{}"},
+        {".gemini/settings.json": '{\r\n\t// mine\r\n\t"hooks": {},\r\n\t"mcpServers": {}\r\n}\r\n'},
+        {".cursor/hooks.json": '{"version": 1, "hooks": {}}', ".cursor/mcp.json": '{"mcpServers": {}}'},
+    ],
+)
+def test_what_was_there_but_empty_is_still_there_after_uninstall(repo, files):
+    (repo / ".agents").mkdir()
+    for name, content in files.items():
+        write(repo / name, content)
+    before = snapshot(repo)
+    cli("install", "--target", "claude,gemini")
+    cli(*EVERYTHING)
+    assert cli(*EVERYTHING, "--json").json["changes"] == []
+    assert cli("doctor").status == 0
+    cli("uninstall", "--target", "claude,gemini")
+    cli("uninstall")
+    assert snapshot(repo) == before
+    assert (repo / ".agents").is_dir()
+
+
+def test_every_file_that_the_skill_links_to_arrives(repo):
+    cli("install", "--target", "claude")
+    folder = repo / ".claude/skills/memory"
+    targets = {
+        page.parent / target
+        for page in folder.rglob("*.md")
+        for target in re.findall(r"\]\(([^:)#]+)[)#]", page.read_text())
+    }
+    assert [target for target in targets if not target.exists()] == []
+    example = folder / "ref/memory-skill.config.example.json"
+    assert example in targets
+    assert json.loads(example.read_text())["version"] == 1
+
+
+def test_gemini_gets_the_block_in_the_one_file_that_it_is_set_to_read(repo):
+    write(repo / ".gemini/settings.json", '{"context": {"fileName": "CONTEXT.md"}}')
+    cli("install", "--target", "gemini")
+    assert [name for name in snapshot(repo) if has_block(repo / name)] == ["CONTEXT.md"]
+
+
+def test_uninstall_points_out_the_user_level_wiring_that_stays(repo):
+    cli("install", "--target", "claude", "--user")
+    assert "add --user" in cli("uninstall").err
+    assert cli("uninstall", "--target", "codex").err == ""
+
+
+def test_without_git_the_scan_still_takes_the_name_from_the_build_file(tmp_path):
+    write(tmp_path / "download/package.json", '{"name": "hats"}')
+    scanned = cli("install", "--path", tmp_path / "download", "--json").json["scanned"]
+    assert [entry["text"] for entry in scanned] == [
+        "This project is hats, written in JavaScript.",
+        "Commands to set up, going by package.json: `npm install`.",
+    ]
