@@ -82,7 +82,7 @@ def uninstall(
 
 
 def doctor(
-    fix: Annotated[bool, flag("--fix", "Make the repairs that cannot lose anything.")] = False,
+    fix: Annotated[bool, flag("--fix", "Make the repairs that need no judgement.")] = False,
     path: Folder = None,
     as_json: Json = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""Doctor: why memory might not be reaching an agent, and the repairs that are safe to make."""
+"""Doctor: why memory might not be reaching an agent, and the repairs that need no judgement."""
 
 from collections.abc import Collection, Iterator
 

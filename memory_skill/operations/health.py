@@ -1,4 +1,4 @@
-"""Checks of the stores, spools, indexes and hooks, and the repairs that cannot lose anything."""
+"""Checks of the stores, spools, indexes and hooks, and the repairs that need no judgement."""
 
 import contextlib
 import os

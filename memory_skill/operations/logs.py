@@ -32,7 +32,7 @@ def append(log: Path, record: Mapping[str, Any]) -> None:
 
 
 def read(log: Path, fields: Sequence[str], last_bytes: int = 2 * MAX_BYTES) -> list[list[str]]:
-    """These fields of the records at the end of a log, oldest first. A line that was cut off is passed over."""
+    """These fields of a log's last records, oldest first. A line that was cut off is passed over."""
     records = []
     for line in _lines(log, last_bytes):
         with contextlib.suppress(ValueError, RecursionError):

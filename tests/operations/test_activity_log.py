@@ -38,7 +38,7 @@ def test_compact_archives_the_older_lines_and_changes_no_memory(memory, user_fol
     done = cli("compact", "--keep", 2, "--json").json
     assert (done["kept"], done["archived"]) == (2, 3)
     assert [event.text for event in memory.activity()] == ["step 3", "step 4"]
-    assert [line["text"] for line in logs.read(memory.compact().archive)] == ["step 0", "step 1", "step 2"]
+    assert logs.read(memory.compact().archive, ["text"]) == [["step 0"], ["step 1"], ["step 2"]]
     assert snapshot(user_folder) == before
 
 

@@ -159,6 +159,7 @@ def test_a_conflict_between_two_curates_is_resolved_with_both_sides(repo, memory
         cli("remember", fact, "--section", "world_knowledge", "--scope", "project")
         cli("curate")
         commit_all(repo)
+    write(repo / ".git/info/attributes", "* merge=text\n")  # as on a forge, which ignores `merge=union`
     assert subprocess.run(["git", "merge", "topic"], capture_output=True).returncode == 1
 
     assert f"{repo}/MEMORY.md has a git conflict." in found("problem")

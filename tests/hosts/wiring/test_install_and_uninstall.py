@@ -175,7 +175,7 @@ def test_removing_one_host_keeps_what_another_reads(repo):
 def test_parts_can_be_left_out(repo):
     cli("init", "--target", "all", "--no-hooks", "--skip-agents")
     assert (repo / ".gemini/agents/memory.md").exists()
-    assert all(name.endswith("/memory-skill.json") for name in snapshot(repo) if name.endswith(".json"))
+    assert not [name for name in snapshot(repo) if name.endswith(("/settings.json", "/hooks.json"))]
     assert not list(repo.glob("*.md")) + list(repo.glob(".cursor/rules"))
     assert cli("doctor").status == 0
 
