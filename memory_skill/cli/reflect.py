@@ -31,14 +31,12 @@ def reflect(
 ) -> None:
     """Retire weak beliefs, refresh summaries, and list what needs judgement.
 
-    Verdicts are a JSON list, applied whole or not at all. Each has an "action", and may have a "reason":
+    Verdicts are a JSON list, applied whole or not at all, like
+    `[{"action": "reinforce", "id": "t6b1", "evidence": ["k3f9"], "reason": "It held again."}]`.
 
-    \b
-    reinforce, weaken, contradict, unrelated: id, evidence (ids)
-    add: section, text, from (ids)      supersede: id, text, from
-    merge: ids, text (optional)         establish: id (belief to fact)
-    close: id, by                       retract: id, reason
-    keep: key (nothing to change)
+    The actions, with their keys: reinforce, weaken, contradict and unrelated (id, evidence); add (section,
+    text, from); supersede (id, text); retract (id, reason); merge (ids); establish (id of a belief, which
+    becomes a fact); close (id, by); keep (key). Evidence, from and ids are lists of ids.
 
     Example: memory-skill reflect --apply verdicts.json
     """

@@ -171,3 +171,23 @@ def test_the_pairs_compared_grow_with_the_store_not_with_its_square(memory, user
     write(user_folder / "experiences.md", "\n".join(["## Experiences", "", *lines, ""]))
     pairs = memory._run(lambda w: likeness.Corpus(w.view(), memory.list()).pairs())
     assert 400 <= len(pairs) <= 400 * 20
+
+
+@pytest.mark.parametrize("section", ["beliefs", "reflections"])
+def test_a_conclusion_covers_its_cluster(memory, section):
+    ids = [
+        memory.remember(text, entities="ci").entry.id for text in ("Disk full.", "DNS down.", "Key expired.")
+    ]
+    done = memory.reflect(plan=[{"action": "add", "section": section, "text": "Watch CI.", "from": ids}])
+    assert done.worklist == []
+
+
+def test_a_correction_needs_no_sources_and_a_reflection_keeps_its_live_ones(memory):
+    right, wrong = (memory.remember(text).entry.id for text in ("Disk full.", "DNS down."))
+    pattern = memory.remember("Nothing is watched.", section="reflections", derived_from=[right, wrong]).entry
+    memory.retract(wrong, "It was up.")
+    old = fact(memory, "The port is 80.")
+    corrections = ((pattern.id, "Disks are not watched."), (old.id, "The port is 443."))
+    memory.reflect(plan=[{"action": "supersede", "id": id, "text": text} for id, text in corrections])
+    assert memory.list(section="reflections")[0].derived_from == (right,)
+    assert texts(memory.list(section="world_knowledge")) == ["The port is 443."]

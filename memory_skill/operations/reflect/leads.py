@@ -28,6 +28,7 @@ _INDIRECT_SHARE = 0.3  # of a belief's terms, for an experience that shares no e
 _ANSWER_SHARE = {True: 0.3, False: 0.5}  # of a thread's terms, with and without a shared entity
 _CONVERGING = 0.5  # Dice's coefficient between experiences that tell the same
 _REPEATED = 2  # failures
+_CONCLUSIONS = (REFLECTIONS, BELIEFS, WORLD_KNOWLEDGE)  # each covers the experiences that it was drawn from
 
 
 def beliefs_to_review(stock: Stock) -> Iterator[Lead]:
@@ -174,7 +175,7 @@ def _uncovered(stock: Stock) -> Iterator[Entry]:
     latest = {name: group[0].date or stock.today for name, group in by_subject(stock.view, unsourced).items()}
     for entry in stock.lessons(EXPERIENCES):
         dates = [latest[name] for entity in entry.entities if (name := subject(stock.view, entity)) in latest]
-        cited = any(other.section == REFLECTIONS for other in stock.dependents(entry))
+        cited = any(other.section in _CONCLUSIONS for other in stock.dependents(entry))
         if not cited and all((entry.date or "") > date for date in dates):
             yield entry
 

@@ -13,6 +13,7 @@ from memory_skill.model import (
     EXPERIENCES,
     FORGOTTEN,
     PROJECT,
+    REFLECTIONS,
     SUPERSEDED,
     USER,
     Entry,
@@ -142,8 +143,15 @@ class Verdicts:
         sources = self._named(change, "from")
         old = self._named(change, "id") or self._named(change, "supersedes")
         section = read_fields({"section": change.get("section")}).get("section") or (old and old[0].section)
-        if not section or (section != EXPERIENCES and not sources):
-            raise UsageError('Give the new entry\'s "section", and as "from" the ids of its sources.')
+        if not section:
+            raise UsageError('Give the new entry\'s "section", or the "id" of the entry that it supersedes.')
+        if not sources and not old and section != EXPERIENCES:
+            raise UsageError('Give the ids of the new entry\'s sources as "from".')
+        if not sources and section == REFLECTIONS:  # reworded, it still covers what it covered
+            earlier = self._named(
+                {"from": [id for e in old for id in e.derived_from if self.batch.get(id)]}, "from"
+            )
+            sources = [source for source in earlier if source.live]
         change["from"] = [source.id for source in sources]
         if "entities" not in change and not old and section != ENTITY_SUMMARIES:
             counts = Counter(entity for source in sources for entity in source.entities)
