@@ -44,8 +44,11 @@ class Imports(Base):
 
         return self._run(sources)
 
-    def export(self, *, scope: str = BOTH) -> list[str]:
-        """Every entry, dead ones and tombstones too, each as a line of JSON that `import_from` reads."""
+    def export(self, *, scope: str = BOTH, out: str | os.PathLike[str] | None = None) -> list[str]:
+        """Every entry, dead ones and tombstones too, each as a line of JSON that `import_from` reads.
+
+        `out` names a file to write the lines to as well.
+        """
         from memory_skill.operations.export import export
 
-        return self._run(lambda w: export(w, scope))
+        return self._run(lambda w: export(w, scope, Path(out).expanduser() if out else None))

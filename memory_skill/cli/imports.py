@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, Scope, argument, flag, option
-from memory_skill.errors import StoreError, UsageError
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
@@ -59,26 +58,18 @@ def export(
 
     Example: memory-skill export --out memory.jsonl
     """
-    lines = console.open_memory(path).export(scope=scope)
+    lines = console.open_memory(path).export(scope=scope, out=out)
     if out:
-        _save(out, lines)
         summary = f"Exported {plural(len(lines), 'entry', 'entries')} to {out}."
         console.emit(as_json, {"file": out, "exported": len(lines)}, [summary])
     elif as_json:
         console.emit(as_json, {"entries": [json.loads(line) for line in lines]}, [])
+    elif not lines:
+        console.emit(as_json, None, [])
+        print("There are no entries to export.", file=sys.stderr)
     else:
         sys.stdout.writelines(f"{line}\n" for line in lines)  # never wrapped, even at a terminal
         console.emit(as_json, None, [])
-
-
-def _save(out: Path, lines: list[str]) -> None:
-    if out.suffix.lower() == ".md":
-        raise UsageError(f"An export is JSON Lines, and {out} could be a memory file. Use a .jsonl name.")
-    try:
-        out.touch(0o600)  # it holds personal memory
-        out.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise StoreError(f"Cannot write {out}: {error.strerror}. Name another file.") from None
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ import time
 from typing import Any, NamedTuple
 
 from memory_skill.errors import ConfigError
-from memory_skill.operations.chats import notes
+from memory_skill.operations.chats import state
 from memory_skill.operations.workspace import Workspace
 from memory_skill.store.places import absolute
 
@@ -79,13 +79,13 @@ def configured_job(workspace: Workspace) -> Job | None:
 
 def is_due(workspace: Workspace) -> bool:
     """A run that failed counts too: a broken command must not be tried at every session."""
-    started = notes.load(workspace, NOTE).get("started")
+    started = state.load(workspace, NOTE).get("started")
     return not isinstance(started, int | float) or abs(time.time() - started) >= DAY_SECONDS
 
 
 def last_outcome(workspace: Workspace) -> Outcome | None:
     """How the latest background run went, in whichever project; None if there has been none."""
-    match notes.load(workspace, NOTE):
+    match state.load(workspace, NOTE):
         case {"started": float(started), "deadline": float(deadline), "status": str(status), **note}:
             message = str(note.get("message", ""))
             if status == RUNNING and time.time() > deadline + SILENCE_SECONDS:

@@ -19,7 +19,7 @@ from memory_skill.gate.secrets import mask
 from memory_skill.hosts import background
 from memory_skill.hosts.wiring.templates import skill_files
 from memory_skill.importers.transcripts.excerpts import shorten
-from memory_skill.operations.chats import notes
+from memory_skill.operations.chats import state
 from memory_skill.operations.chats.pending import pending
 from memory_skill.operations.chats.runs import LAST_RUN
 from memory_skill.operations.commit import drain
@@ -59,21 +59,21 @@ _OUTER_SESSION = (
 
 def run(workspace: Workspace, session: str) -> None:
     """With nothing pending no agent starts, and the day's run is left for another project."""
-    files.make_folder(notes.folder(workspace), 0o700)
-    with contextlib.suppress(Timeout), FileLock(notes.folder(workspace) / "background.lock", timeout=0):
+    files.make_folder(state.folder(workspace), 0o700)
+    with contextlib.suppress(Timeout), FileLock(state.folder(workspace) / "background.lock", timeout=0):
         job = background.configured_job(workspace)
         if not (job and background.is_due(workspace) and pending(workspace, 1, [session]).chats):
             return
         started = time.time()
         note = {"started": started, "deadline": started + job.seconds, "project": str(workspace.root)}
-        notes.save(workspace, background.NOTE, note | {"status": background.RUNNING})
+        state.save(workspace, background.NOTE, note | {"status": background.RUNNING})
         try:
             status, message = _run_agent(workspace, job, session) or _recorded(workspace, started)
-            notes.settle(workspace)  # what a sandboxed agent could not write
+            state.settle(workspace)  # what a sandboxed agent could not write
             drain(workspace)
         except (OSError, ValueError, MemorySkillError) as error:
             status, message = "failed", str(error)
-        notes.save(workspace, background.NOTE, note | {"status": status, "message": message})
+        state.save(workspace, background.NOTE, note | {"status": status, "message": message})
 
 
 def _run_agent(workspace: Workspace, job: background.Job, session: str) -> tuple[str, str] | None:
@@ -145,7 +145,7 @@ def _last_line(workspace: Workspace, output: IO[bytes]) -> str:
 
 def _recorded(workspace: Workspace, started: float) -> tuple[str, str]:
     """An exit status of 0 proves nothing: an agent that was refused its tools ends that way too."""
-    match notes.load(workspace, LAST_RUN):
+    match state.load(workspace, LAST_RUN):
         case {"time": float(when), "chats": int(chats), "added": int(added)} if when >= started:
             return "finished", f"{plural(chats, 'chat')} mined, {plural(added, 'entry', 'entries')} added."
     return "unrecorded", "The agent ended without a run record. Check that it is allowed to run memory-skill."

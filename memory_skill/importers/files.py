@@ -10,6 +10,7 @@ from memory_skill.errors import LimitError, StoreError, UsageError
 from memory_skill.gate.limits import FILE_BYTES
 from memory_skill.importers.drafts import Skipped, outside_link
 from memory_skill.importers.folders import leaves
+from memory_skill.importers.transcripts.records import parse_record
 from memory_skill.store.text import decode
 
 # Text has next to none of the lowest control characters. In compressed data they are 3 in 100.
@@ -59,13 +60,8 @@ def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | None]]:
         return
     # Not splitlines(), which also breaks at characters that JSON allows inside a string.
     for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        yield number, record if isinstance(record, dict) else None
+        if line.strip():
+            yield number, parse_record(line)
 
 
 def _as_array(text: str) -> list[object] | None:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memory_skill.gate.limits import FILE_BYTES
-from memory_skill.importers.claude_folder import claude_memory
 from memory_skill.importers.folders import leaves, note_files, store_at
+from memory_skill.importers.places import claude_memory
 from memory_skill.model import ROOT, Problem
 from memory_skill.store import files
 from memory_skill.store.store import MASTER, Store

@@ -1,7 +1,9 @@
 """Export: every entry as a line of JSON, which `import` reads back."""
 
 import json
+from pathlib import Path
 
+from memory_skill.errors import StoreError, UsageError
 from memory_skill.importers.exported import to_record
 from memory_skill.model import CONTEXTS, FORGOTTEN, SECTIONS, Filter
 from memory_skill.operations.workspace import Workspace
@@ -12,7 +14,7 @@ from memory_skill.search.view import View
 _EVERYTHING = Filter((*SECTIONS, CONTEXTS, FORGOTTEN), dead=True)
 
 
-def export(workspace: Workspace, scope: str) -> list[str]:
+def export(workspace: Workspace, scope: str, out: Path | None) -> list[str]:
     """Oldest first, with any secret that was typed in by hand masked.
 
     Each store is read alone, so that a personal correction does not leave a shared entry dead.
@@ -20,7 +22,20 @@ def export(workspace: Workspace, scope: str) -> list[str]:
     views = [View([workspace.index(store)]) for store in workspace.stores(scope)]
     entries = (entry for view in views for entry in reversed(view.entries(_EVERYTHING)))
     records = safe_data([to_data(to_record(entry)) for entry in entries], workspace.known_secrets)
-    return [_line(record) for record in records]
+    lines = [_line(record) for record in records]
+    if out:
+        _save(out, lines)
+    return lines
+
+
+def _save(out: Path, lines: list[str]) -> None:
+    if out.suffix.lower() == ".md":
+        raise UsageError(f"An export is JSON Lines, and {out} could be a memory file. Use a .jsonl name.")
+    try:
+        out.touch(0o600)  # it holds personal memory
+        out.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise StoreError(f"Cannot write {out}: {error.strerror}. Name another file.") from None
 
 
 def _line(record: object) -> str:

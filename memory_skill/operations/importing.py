@@ -9,18 +9,19 @@ from typing import NamedTuple
 from memory_skill.errors import MemorySkillError, UsageError
 from memory_skill.gate.limits import PLAN_CHANGES
 from memory_skill.importers import formats, places
-from memory_skill.importers.claude_folder import claude_memory
 from memory_skill.importers.drafts import Draft, Reading, Skipped
 from memory_skill.importers.folders import leaves
 from memory_skill.importers.parts import Parts, into_parts
-from memory_skill.markdown.ids import promoted_id, stable_id
-from memory_skill.model import FORGOTTEN, PREFERENCE, PROJECT, USER, Entry
+from memory_skill.markdown.ids import promoted_id, stable_id, stem
+from memory_skill.model import ARCHIVED, FORGOTTEN, LIVE, PREFERENCE, PROJECT, RETIRED, USER, Entry
 from memory_skill.operations.batch import Batch, session_digest
-from memory_skill.operations.commit import commit
+from memory_skill.operations.commit import commit, exclusively
 from memory_skill.operations.intake import Intake
+from memory_skill.operations.settle import settle
 from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.output.lines import plural
 from memory_skill.search.view import View
+from memory_skill.store.store import ARCHIVE
 
 Progress = Callable[[int, int], None]
 
@@ -67,7 +68,7 @@ def import_path(
 
 def sources(workspace: Workspace) -> list[Source]:
     """What other tools remember of this project and this person. Our own files are not among it."""
-    paths = [claude_memory(workspace.main_tree, workspace.environ, Path.home())]
+    paths = [places.claude_memory(workspace.main_tree, workspace.environ, Path.home())]
     paths += [path for path in places.in_project(workspace.root) if not leaves(path, workspace.root)]
     paths += places.for_every_project(workspace.environ, Path.home())
     own = {store.folder for store in workspace.stores() if store.exists()}
@@ -123,9 +124,25 @@ def _import(
         status = "spooled" if any(done.spooled for done in commits) else "imported"
         intakes = [done.result for done in commits]
     entries = [entry for intake in intakes for entry in intake.added]
+    if status == "imported":
+        _archive(workspace, entries)
     superseded = [id for intake in intakes for id in intake.superseded]
     skipped = [*(skip for intake in intakes for skip in intake.skipped), *reading.skipped]
     return Imported(status, str(path), reading.format, len(entries), entries, superseded, skipped)
+
+
+def _archive(workspace: Workspace, added: list[Entry]) -> None:
+    """Put back in the archive what had been moved there by hand. On a branch it stays retired."""
+    archived = {
+        entry.id: entry.scope for entry in added if (entry.status, entry.reason) == (RETIRED, ARCHIVED)
+    }
+
+    def move(entry: Entry) -> tuple[Entry, str] | None:
+        return (entry._replace(status=LIVE, reason=None), ARCHIVE) if entry.id in archived else None
+
+    for store in filter(workspace.folds, map(workspace.store, set(archived.values()))):
+        with exclusively(workspace, store):
+            settle(workspace, store, stems=set(map(stem, archived)), move=move)
 
 
 def _placed(workspace: Workspace, draft: Draft, scope: str | None, everywhere: bool) -> Entry:

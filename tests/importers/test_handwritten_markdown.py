@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory_skill.importers import handwritten
+from memory_skill.importers.parts import split_text
 from memory_skill.importers.passages import passages
-from memory_skill.importers.splitting import split_text
 
 
 @pytest.fixture

@@ -39,6 +39,28 @@ def test_an_export_round_trips_everything(full, repo, tmp_path):
     assert copy.import_from(tmp_path / "all.jsonl").added == 0
 
 
+def test_an_entry_archived_by_hand_goes_back_to_the_archive(memory, user_folder, tmp_path):
+    memory.remember("Current")
+    write(user_folder / "archive.md", "## Beliefs\n\n- Put aside\n")
+    memory.export(out=tmp_path / "all.jsonl")
+    copy = Memory(home=tmp_path / "new-home")
+    assert [copy.import_from(tmp_path / "all.jsonl").added for _ in range(2)] == [2, 0]
+    assert sorted(copy.export()) == sorted(memory.export())
+    assert "Put aside" in (tmp_path / "new-home/archive.md").read_text()
+
+
+def test_an_empty_store_says_so_beside_the_output(memory):
+    done = cli("export")
+    assert (done.status, done.out) == (0, "")
+    assert "no entries" in done.err
+
+
+def test_a_memory_file_is_not_overwritten(memory, user_folder):
+    memory.remember("Kept")
+    assert cli("export", "--out", user_folder / "experiences.md").status == 2
+    assert texts(memory.list()) == ["Kept"]
+
+
 def test_it_prints_one_entry_a_line(full):
     lines = cli("export", "--scope", "project").out.splitlines()
     assert [json.loads(line)["text"] for line in lines] == ["Kept in both", "Shared", "First", "Second"]

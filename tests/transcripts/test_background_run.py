@@ -11,7 +11,7 @@ from fake_secrets import fake_cases
 
 from memory_skill import ConfigError
 from memory_skill.hosts import background, background_run
-from memory_skill.operations.chats import notes
+from memory_skill.operations.chats import state
 from memory_skill.operations.workspace import Workspace
 
 from support import cli, process, texts, write
@@ -115,8 +115,8 @@ def test_sessions_that_open_together_start_one_run_and_the_next_waits_a_day(agen
     assert run().status == "unrecorded"
     assert not background.start_if_due(workspace())
     assert len(agent.starts) == 1
-    note = notes.load(workspace(), background.NOTE)
-    notes.save(workspace(), background.NOTE, note | {"started": note["started"] - background.DAY_SECONDS})
+    note = state.load(workspace(), background.NOTE)
+    state.save(workspace(), background.NOTE, note | {"started": note["started"] - background.DAY_SECONDS})
     run()
     assert len(agent.starts) == 2
 
@@ -136,7 +136,7 @@ def test_the_run_neither_starts_another_nor_leaves_a_chat_to_mine(
     run()
     [start] = agent.starts
     assert "CLAUDECODE" not in start["environ"]
-    notes.save(workspace(), background.NOTE, {})
+    state.save(workspace(), background.NOTE, {})
     assert not background.start_if_due(Workspace(repo, None, start["environ"]))
     ClaudeChat(home, repo).person(start["prompt"]).agent("Mined one chat.")
     assert [found.id for found in memory.pending_chats().chats] == [chat.id]
@@ -169,7 +169,7 @@ def test_a_failure_is_reported_by_its_last_line_masked(agent):
 def test_a_command_that_is_missing_or_the_projects_own_is_not_run(agent, repo):
     write(repo / "agent", "#!/bin/sh\ntouch ran\n").chmod(0o755)
     for command in ("no-such-agent", "./agent"):
-        notes.save(workspace(), background.NOTE, {})
+        state.save(workspace(), background.NOTE, {})
         agent.opt_in(command=[command])
         assert f"{command} was not found" in run().message
     assert not (repo / "ran").exists()
@@ -177,7 +177,7 @@ def test_a_command_that_is_missing_or_the_projects_own_is_not_run(agent, repo):
 
 def test_a_run_that_never_reported_back_is_interrupted():
     note = {"status": "running", "started": time.time() - 600}
-    notes.save(workspace(), background.NOTE, note | {"deadline": time.time() + 1})
+    state.save(workspace(), background.NOTE, note | {"deadline": time.time() + 1})
     assert background.last_outcome(workspace()).status == "running"
-    notes.save(workspace(), background.NOTE, note | {"deadline": time.time() - 300})
+    state.save(workspace(), background.NOTE, note | {"deadline": time.time() - 300})
     assert background.last_outcome(workspace()).status == "interrupted"

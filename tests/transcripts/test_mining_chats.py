@@ -244,6 +244,23 @@ def test_a_true_run_record_is_kept_once(claude, home, repo, memory):
         memory.finish_backfill(record)
 
 
+def test_a_run_record_may_name_a_chat_as_its_plan_did_but_only_once(claude, memory):
+    memory.apply(plan(claude, LESSON) | {"session": claude.id[:8]})
+    short, whole = ({"session": id, "added": 1} for id in (claude.id[:8], claude.id))
+    with pytest.raises(UsageError, match="each chat once"):
+        memory.finish_backfill({"chats": [short, whole]})
+    assert memory.finish_backfill({"chats": [short]}).added == 1
+
+
+def test_an_old_chat_that_replaces_a_later_entry_raises_a_warning(home, repo, memory):
+    later = memory.remember("We use pnpm.").entry
+    chat = ClaudeChat(home, repo, days_ago=40).person("We use npm.")
+    memory.strip_chat(chat.id)
+    change = {"action": "supersede", "id": later.id, "text": "We use npm."}
+    with pytest.warns(MemorySkillWarning, match=f"yet it replaced {later.id}"):
+        memory.apply({"session": chat.id, "changes": [change]})
+
+
 def test_an_untrue_run_record_is_refused_with_the_true_counts(claude, memory):
     memory.strip_chat(claude.id)
     memory.apply(plan(claude, LESSON))

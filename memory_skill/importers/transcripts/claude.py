@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from memory_skill.importers.places import claude_home
 from memory_skill.importers.transcripts.events import (
     AGENT,
     EDITED,
@@ -58,7 +59,7 @@ _REASON_FOLLOWS = "the user said:"
 
 
 def files(environ: Mapping[str, str], home: Path) -> Iterator[Path]:
-    return Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude").glob("projects/*/*.jsonl")
+    return claude_home(environ, home).glob("projects/*/*.jsonl")
 
 
 def identify(path: Path, records: Iterator[Record]) -> Chat | None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from memory_skill.importers.places import codex_home
 from memory_skill.importers.transcripts.events import (
     AGENT,
     EDITED,
@@ -33,9 +34,8 @@ _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$
 
 
 def files(environ: Mapping[str, str], home: Path) -> Iterator[Path]:
-    root = Path(environ.get("CODEX_HOME") or home / ".codex")
     for folder in ("sessions", "archived_sessions"):
-        yield from (root / folder).rglob("rollout-*.jsonl")
+        yield from (codex_home(environ, home) / folder).rglob("rollout-*.jsonl")
 
 
 def identify(path: Path, records: Iterator[Record]) -> Chat | None:

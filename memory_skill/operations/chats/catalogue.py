@@ -11,7 +11,7 @@ from memory_skill.importers.transcripts import copies, find_chats, fork_of, last
 from memory_skill.importers.transcripts.events import Chat
 from memory_skill.importers.transcripts.excerpts import Mask
 from memory_skill.importers.transcripts.reading import PrivateChatError, Reading
-from memory_skill.operations.chats import notes
+from memory_skill.operations.chats import state
 from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.store import files, git, places
 
@@ -101,11 +101,11 @@ def masker(workspace: Workspace, chat: Chat) -> Mask:
 
 
 def kept_chats(workspace: Workspace) -> list[Chat]:
-    return list(copies.find_copies(notes.folder(workspace)))
+    return list(copies.find_copies(state.folder(workspace)))
 
 
 def copy_path(workspace: Workspace, id: str) -> Path:
-    return notes.folder(workspace) / f"{id}{copies.SUFFIX}"
+    return state.folder(workspace) / f"{id}{copies.SUFFIX}"
 
 
 def remove_copy(workspace: Workspace, id: str) -> None:

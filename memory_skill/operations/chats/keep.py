@@ -11,7 +11,7 @@ from memory_skill.importers.transcripts.quotes import without_recalled
 from memory_skill.importers.transcripts.reading import Reading
 from memory_skill.model import Entry
 from memory_skill.operations.batch import SEEN, session_digest
-from memory_skill.operations.chats import catalogue, notes
+from memory_skill.operations.chats import catalogue, state
 from memory_skill.operations.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ def keep(workspace: Workspace, id: str) -> Copy:
     def write(reading: Reading) -> Copy:
         turns = (excerpt(turn, mask) for turn in without_recalled(reading))
         try:
-            notes.write_private(path, copy_lines(chat, turns))
+            state.write_private(path, copy_lines(chat, turns))
         except OSError as error:
             raise StoreError(f"Cannot write {path}: {error.strerror}. Allow writing there.") from error
         return Copy("kept", chat.id, str(path))

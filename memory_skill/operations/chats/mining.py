@@ -26,6 +26,7 @@ def apply(workspace: Workspace, plan: plans.Plan) -> plans.Applied:
     so_far = progress.load(workspace, chat)
     changes = [_dated(change, so_far.shown_time) for change in plan.changes]
     applied = plans.apply(workspace, plan._replace(session=chat.id, changes=changes))
+    _warn_of_older_words(workspace, applied)
     added = sum(result.action in _ADDING and result.status == ADDED for result in applied.results)
     try:
         marked = _marked(workspace, chat, so_far)
@@ -46,6 +47,18 @@ def _dated(change: plans.Change, time: str) -> plans.Change:
     if not time or change.get("date") or change.get("action", "add") not in _ADDING:
         return change
     return change | {"date": day(time)}
+
+
+def _warn_of_older_words(workspace: Workspace, applied: plans.Applied) -> None:
+    """Each run reaches further back, so a chat is often older than the entry that it contradicts."""
+    view = workspace.view()
+    for new in (result.entry for result in applied.results if result.entry and result.status == ADDED):
+        for old in filter(None, map(view.get, new.supersedes)):
+            if new.date and old.date and new.date < old.date:
+                warn(
+                    f"{new.id} dates from {new.date}, yet it replaced {old.id} of {old.date}. If the later "
+                    f"one still holds, remember its text again with --supersedes {new.id}."
+                )
 
 
 def _marked(workspace: Workspace, chat: Chat, so_far: progress.Progress) -> progress.Progress:

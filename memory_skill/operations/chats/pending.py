@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memory_skill.importers.transcripts.events import AGENT, PERSON, Chat
 from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.reading import Reading, Turn
-from memory_skill.operations.chats import catalogue, notes, progress
+from memory_skill.operations.chats import catalogue, progress, state
 from memory_skill.operations.filters import check_count
 from memory_skill.operations.workspace import Workspace
 
@@ -36,7 +36,7 @@ class _Unmined(NamedTuple):
 def pending(workspace: Workspace, limit: int | None, exclude: Sequence[str]) -> Pending:
     """The caller's own chat is never pending: it is not over yet."""
     check_count("limit", limit)
-    notes.settle(workspace)
+    state.settle(workspace)
     excluded = tuple(filter(None, (*exclude, workspace.caller[1])))
     found: list[PendingChat] = []
     for time, chat in catalogue.newest_first(workspace):

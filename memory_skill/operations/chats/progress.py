@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memory_skill.importers.transcripts.events import Chat
-from memory_skill.operations.chats import notes
+from memory_skill.operations.chats import state
 from memory_skill.operations.workspace import Workspace
 
 _PREFIX = "chat-"
@@ -33,18 +33,18 @@ def load(workspace: Workspace, chat: Chat) -> Progress:
 
 
 def by_id(workspace: Workspace, id: str) -> Progress:
-    note = notes.load(workspace, _PREFIX + id)
+    note = state.load(workspace, _PREFIX + id)
     defaults = Progress._field_defaults
     return Progress(**{key: note[key] for key in defaults if type(note.get(key)) is type(defaults[key])})
 
 
 def every(workspace: Workspace) -> Iterator[tuple[str, Progress]]:
-    for id in sorted(name.removeprefix(_PREFIX) for name in notes.names(workspace, _PREFIX)):
+    for id in sorted(name.removeprefix(_PREFIX) for name in state.names(workspace, _PREFIX)):
         yield id, by_id(workspace, id)
 
 
 def save(workspace: Workspace, id: str, progress: Progress) -> None:
-    notes.save(workspace, _PREFIX + id, progress._asdict())
+    state.save(workspace, _PREFIX + id, progress._asdict())
 
 
 def is_finished(progress: Progress, chat: Chat) -> bool:

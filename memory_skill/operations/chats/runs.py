@@ -1,11 +1,12 @@
 """The record that ends a backfill. An agent's account of its work is accepted only if it is true."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from memory_skill.errors import ConflictError, UsageError
-from memory_skill.operations.chats import notes, progress
+from memory_skill.operations.chats import progress, state
+from memory_skill.operations.chats.mining import SHORTEST_PREFIX
 from memory_skill.operations.chats.pending import pending
 from memory_skill.operations.workspace import Workspace
 
@@ -21,37 +22,45 @@ class Run(NamedTuple):
 
 def finish(workspace: Workspace, record: Any) -> Run:
     """Check the record against the plans applied since the last one, and keep it."""
-    claimed = _read(record)
     applied = {id: so_far for id, so_far in progress.every(workspace) if so_far.plans}
+    claimed = _read(record, applied)
     if faults := list(_faults(claimed, applied)):
         raise ConflictError(
             f"The record was not kept. {' '.join(faults)} Finish the work, or correct the record."
         )
     run = Run(len(claimed), sum(claimed.values()), bool(pending(workspace, 1, ()).chats))
-    notes.save(workspace, LAST_RUN, {"time": time.time(), **run._asdict()})
+    state.save(workspace, LAST_RUN, {"time": time.time(), **run._asdict()})
     for id, so_far in applied.items():
         progress.save(workspace, id, so_far._replace(plans=0, added=0))
     return run
 
 
-def _read(record: Any) -> dict[str, int]:
+def _read(record: Any, ids: Collection[str]) -> dict[str, int]:
     """Any other key is refused, since nothing would check it."""
     if not isinstance(record, Mapping) or set(record) != {"chats"} or not isinstance(record["chats"], list):
         raise UsageError(_SHAPE)
     claimed = {}
     for row in record["chats"]:
         match row:
-            case {"session": str(id), "added": int(added), **others} if not others and id not in claimed:
-                claimed[id] = added
+            case {"session": str(id), "added": int(added), **others} if not others:
+                claimed[_whole(id, ids)] = added
             case _:
                 raise UsageError(_SHAPE)
+    if len(claimed) < len(record["chats"]):
+        raise UsageError(_SHAPE)
     return claimed
+
+
+def _whole(start: str, ids: Collection[str]) -> str:
+    """A record may name a chat as its plan did, by the start of its id."""
+    found = [id for id in ids if id.startswith(start)]
+    return found[0] if len(found) == 1 and len(start) >= SHORTEST_PREFIX else start
 
 
 def _faults(claimed: Mapping[str, int], applied: Mapping[str, progress.Progress]) -> Iterator[str]:
     for id, added in claimed.items():
         if id not in applied:
-            yield f"No plan was applied for the chat with the whole id {id!r} since the last record."
+            yield f"No plan was applied for a chat with the id {id!r} since the last record."
         elif added != applied[id].added:
             yield f"The plans for {id} added {applied[id].added}, not {added}."
     for id, so_far in applied.items():
