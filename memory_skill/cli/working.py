@@ -41,6 +41,7 @@ def decision(
 
 def todo(
     text: Text,
+    supersedes: Supersedes = None,
     files: Files = None,
     agent: Agent = None,
     scope: Scope = None,
@@ -51,7 +52,8 @@ def todo(
 
     Example: memory-skill todo "Add the CSV export to the orders page."
     """
-    track("todo", text, path, as_json, files=joined(files), agent=agent, scope=scope)
+    fields = {"supersedes": joined(supersedes), "files": joined(files)}
+    track("todo", text, path, as_json, agent=agent, scope=scope, **fields)
 
 
 def risk(
@@ -59,6 +61,7 @@ def risk(
     severity: Annotated[
         str | None, option("--severity", "LEVEL", "low, medium (the default), high or critical.")
     ] = None,
+    supersedes: Supersedes = None,
     files: Files = None,
     agent: Agent = None,
     scope: Scope = None,
@@ -69,7 +72,8 @@ def risk(
 
     Example: memory-skill risk "The orders migration has no rollback." --severity high
     """
-    track("risk", text, path, as_json, severity=severity, files=joined(files), agent=agent, scope=scope)
+    fields = {"supersedes": joined(supersedes), "files": joined(files)}
+    track("risk", text, path, as_json, severity=severity, agent=agent, scope=scope, **fields)
 
 
 def fact(

@@ -18,6 +18,7 @@ from memory_skill.model import (
 from memory_skill.operations import activity
 from memory_skill.operations.batch import ADDED, Batch
 from memory_skill.operations.commit import commit
+from memory_skill.operations.drafts import read_fields
 from memory_skill.operations.handoff import DECISION, SEVERITIES
 from memory_skill.operations.remember import SPOOLED, Saved, add_entry, remember
 from memory_skill.operations.workspace import Workspace
@@ -46,7 +47,8 @@ def working_scope(workspace: Workspace) -> str:
 
 def track(workspace: Workspace, kind: str, given: Mapping[str, Any], scope: str | None) -> Saved:
     """`given` holds the fields of an entry, and may hold a risk's `severity` or a fact's `status`."""
-    fields = _fields(kind, {name: value for name, value in given.items() if value is not None})
+    given = {name: value for name, value in given.items() if value is not None}
+    fields = _fields(kind, _severity_so_far(workspace, given) | given if kind == "risk" else given)
     scope = scope or working_scope(workspace)
     if kind == "checkpoint":
         saved = _checkpoint(workspace, fields, scope)
@@ -103,6 +105,13 @@ def _fields(kind: str, given: dict[str, Any]) -> dict[str, Any]:
         case "log":
             return given
     return given | {"kind": kind}
+
+
+def _severity_so_far(workspace: Workspace, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A risk that is only reworded must not fall back to the default."""
+    replaced = read_fields({"supersedes": given.get("supersedes")}).get("supersedes", ())
+    found = (workspace.view().find(id).tags.get("severity") for id in replaced)
+    return next(({"severity": level} for level in found if level in SEVERITIES), {})
 
 
 def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
