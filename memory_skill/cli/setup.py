@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, flag, option
+from memory_skill.hosts import NAMES
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from memory_skill.hosts.wiring.install import Report
     from memory_skill.operations.status import Status
 
-_HOSTS = "claude, codex, cursor, gemini"
+_HOSTS = ", ".join(NAMES)
 User = Annotated[bool, flag("--user", "In your home folder, for every project.")]
 DryRun = Annotated[bool, flag("--dry-run", "Say what would change, and change nothing.")]
 

@@ -22,7 +22,7 @@ class Codex(Dialect):
         if code := re.search(_EXIT_CODE, output[:400]):
             failed = int(code[1]) != 0
             return ToolUse(SHELL, command=command, error=output if failed else "", failed=failed)
-        from memory_skill.hosts.hooks.symptoms import ends_badly
+        from memory_skill.operations.symptoms import ends_badly
 
         suspect = not re.match(_VIEWER, command) and ends_badly(output)
         return ToolUse(SHELL, command=command, error=output if suspect else "")

@@ -1,32 +1,16 @@
-"""Finding the entries that are worth showing unasked, and showing each once."""
+"""Putting entries before the model, each once a session."""
 
 from collections.abc import Iterable
 
 from memory_skill.hosts.hooks.session import SHOWN, Session
-from memory_skill.model import BOTH, Entry, Filter
-from memory_skill.operations.recall import recall
+from memory_skill.model import Entry
 from memory_skill.operations.workspace import Workspace
 
-MOST_ENTRIES = 3
-HELD = "held-"
+HELD = "held-"  # starts the marks of entries that wait for an event which can carry them
 
-
-def relevant(workspace: Workspace, query: str) -> list[Entry]:
-    """This project's and the global entries that are above the relevance floor.
-
-    An extractive summary only quotes other entries, so it would say them twice.
-    """
-    hits = recall(
-        workspace,
-        query,
-        Filter(here=True),
-        scope=BOTH,
-        k=2 * MOST_ENTRIES,
-        budget=None,
-        floor=True,
-        explain=False,
-    )
-    return [hit.entry for hit in hits if hit.entry.tags.get("summary") != "extractive"][:MOST_ENTRIES]
+# Hooks may never catch up with a huge store. The command has no time limit, so the agent is told, once.
+NOT_READY = "Memory is large, and is still being indexed. `memory-skill brief` finishes that and shows it."
+TOLD_NOT_READY = SHOWN + "not-ready"
 
 
 def unseen(session: Session, entries: Iterable[Entry]) -> list[Entry]:

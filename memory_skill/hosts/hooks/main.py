@@ -12,11 +12,11 @@ from typing import NoReturn
 
 from memory_skill.api import Memory
 from memory_skill.errors import MemorySkillError, UsageError
+from memory_skill.hosts import NAMES
 from memory_skill.hosts.hooks import chores, limit
 from memory_skill.hosts.hooks.call import Call, Payload, parse, read_stdin
 from memory_skill.operations.workspace import Workspace
 
-HOSTS = ("claude", "codex", "cursor", "gemini")
 EVENTS = ("session-start", "prompt", "tool", "stop")
 
 
@@ -59,9 +59,9 @@ class Hook:
             record_failure(self.event, self.host, self.folder, _describe(error))
 
     def _call(self, read: Callable[[], bytes]) -> Call:
-        if self.event not in EVENTS or self.host not in HOSTS:
+        if self.event not in EVENTS or self.host not in NAMES:
             raise UsageError(
-                f"The command must be `memory-skill hook {'|'.join(EVENTS)} --host {'|'.join(HOSTS)}`. "
+                f"The command must be `memory-skill hook {'|'.join(EVENTS)} --host {'|'.join(NAMES)}`. "
                 "Run `memory-skill install` to mend the wiring."
             )
         if self._by_hand and self._query != "-":

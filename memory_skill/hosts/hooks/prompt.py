@@ -3,7 +3,9 @@
 from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import Call, Envelope
 from memory_skill.hosts.hooks.session import Session
+from memory_skill.operations.unasked import relevant
 from memory_skill.operations.workspace import Workspace
+from memory_skill.search.index import NotReadyError
 
 _HEADING = "Memory that may bear on the prompt:"
 NUDGE_MARK = "[memory-skill]"
@@ -17,15 +19,24 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     typed = _typed(call.payload.text("prompt"))
     if when == "off" or not typed or (when == "first" and session.has("prompted")):
         return None
-    found = inject.relevant(workspace, typed)
+    event = call.event or call.dialect.prompt_event
+    mute = call.dialect.prompt_event in call.dialect.mute_events
+    try:
+        found = relevant(workspace, typed)
+    except NotReadyError:
+        if mute or not session.claim(inject.TOLD_NOT_READY, if_unknown=False):
+            raise
+        from memory_skill.output.fence import fenced
+
+        return call.dialect.context(event, fenced([inject.NOT_READY]))
     if when == "first" and not session.claim("prompted"):
         return None
-    if call.dialect.prompt_event in call.dialect.mute_events:
+    if mute:
         session.release(inject.HELD)
         inject.hold(session, found)
         return None
     text = inject.block(workspace, {_HEADING: inject.unseen(session, found)})
-    return call.dialect.context(call.event or call.dialect.prompt_event, text) if text else None
+    return call.dialect.context(event, text) if text else None
 
 
 def _typed(prompt: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 
+from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import Call, Envelope
 from memory_skill.hosts.hooks.limit import OutOfTime
 from memory_skill.hosts.hooks.session import SHOWN, Session
@@ -12,7 +13,6 @@ from memory_skill.operations.workspace import Workspace
 from memory_skill.output.fence import fenced
 from memory_skill.search.index import NotReadyError
 
-_NOT_READY = "Memory is large, and is still being indexed. `memory-skill brief` finishes that and shows it."
 _TOO_SLOW = "Memory took too long to load. `memory-skill brief` shows it."
 
 
@@ -23,16 +23,15 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     try:
         made = brief(workspace, BOTH)
     except NotReadyError:
-        text = _NOT_READY
+        session.claim(inject.TOLD_NOT_READY)
+        text = inject.NOT_READY
     except OutOfTime as error:  # as when git walks a huge history; the command has no limit, and caches it
         with contextlib.suppress(OSError):
             record_failure("session-start", call.host, str(workspace.start), str(error))
         text = _TOO_SLOW
     else:
         text = "" if made.empty else made.text
-        for entry in made.entries:
-            if entry.id not in made.cut:
-                session.claim(SHOWN + entry.id)
+        inject.unseen(session, (entry for entry in made.entries if entry.id not in made.cut))
     if not text or not session.claim_briefly(f"{source}\n{text}"):
         return None
     return call.dialect.context("SessionStart", fenced(text.split("\n")))

@@ -8,7 +8,7 @@ from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope, ToolUse
 from memory_skill.hosts.hooks.session import SHOWN, Session, checksum
 from memory_skill.model import Entry
-from memory_skill.operations import activity
+from memory_skill.operations import activity, unasked
 from memory_skill.operations.workspace import Workspace
 
 WORK = "work-"  # starts the marks that count a session's edits and commands, for the nudge
@@ -16,7 +16,6 @@ WORK = "work-"  # starts the marks that count a session's edits and commands, fo
 _ERROR_HEADING = "Memory that matches this error:"
 _FILE_HEADING = "Memory about the files just touched:"
 _HELD_HEADING = "Memory that may bear on this work:"
-_COMMAND_CHARACTERS = 200
 _MOST_WORDS = 30  # of a command; a longer one is a script or a file's content
 
 
@@ -65,7 +64,7 @@ def _citing(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]
     found = entries_citing(workspace, [paths[mark] for mark in new])
     fresh = [entry for entry in found if not session.has(SHOWN + entry.id)]
     won = [mark for mark in new if session.claim(mark)]  # only now, in case the search ran out of time
-    return inject.unseen(session, fresh[: inject.MOST_ENTRIES]) if won else []
+    return inject.unseen(session, fresh[: unasked.MOST_ENTRIES]) if won else []
 
 
 def _touched(workspace: Workspace, use: ToolUse) -> list[str]:
@@ -77,12 +76,5 @@ def _touched(workspace: Workspace, use: ToolUse) -> list[str]:
 
 def _matching(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]:
     """Shown at its first error even if a prompt has brought it up before: this is when it matters."""
-    from memory_skill.hosts.hooks.symptoms import shares_a_symptom, symptoms
-
-    lines = symptoms(use.error)
-    if not lines:  # as when grep finds nothing
-        return []
-    command = use.command.strip().partition("\n")[0][:_COMMAND_CHARACTERS]
-    near = inject.relevant(workspace, "\n".join((*lines, command)))
-    found = [entry for entry in near if shares_a_symptom(entry.text, lines, command)][:1]
-    return [entry for entry in found if session.claim(f"{SHOWN}at-error-{entry.id}")]
+    entry = unasked.matching_error(workspace, use.command, use.error)
+    return [entry] if entry and session.claim(f"{SHOWN}at-error-{entry.id}") else []

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from memory_skill.api import Memory
 from memory_skill.errors import UsageError
+from memory_skill.hosts import NAMES
 from memory_skill.hosts.mcp.text import outline
 from memory_skill.operations.handoff_lines import handoff_lines
 from memory_skill.operations.reflect.report import reflected_lines
@@ -24,7 +25,6 @@ Kind = Literal["decision", "todo", "risk", "thread", "fact", "checkpoint", "log"
 Names = list[str] | None
 
 _ANSWER_BYTES = 72_000  # the longest entry in any script, and under the 25,000 tokens that Claude Code takes
-_HOSTS = ("claude", "codex", "cursor", "gemini")
 
 
 def _about(description: str) -> Any:
@@ -168,4 +168,4 @@ def _agent(ctx: Context[None, Any]) -> str | None:
     """The client's own name for itself. Codex leaves no sign in a server's environment."""
     given = ctx.session.client_params
     name = given.client_info.name.lower() if given else ""
-    return next((host for host in _HOSTS if host in name), name or None)
+    return next((host for host in NAMES if host in name), name or None)

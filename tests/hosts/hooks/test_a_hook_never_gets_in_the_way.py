@@ -201,3 +201,13 @@ def test_indexing_that_runs_out_of_time_goes_on_at_the_next_hook(memory, repo, m
         Hook(["hook", "session-start"], printed.append).run(lambda: b"{}", deadline=time.monotonic())
     assert "still being indexed" in printed[0] and "25 entries" in printed[-1]
     assert len(texts(memory.list())) == 25
+
+
+def test_a_prompt_that_finds_the_index_behind_names_the_way_out_once(repo, monkeypatch, failures):
+    monkeypatch.setattr(sync, "_BATCH", 10)
+    write(repo / "memory/experiences.md", "".join(f"- Step {number} is slow.\n" for number in range(50)))
+    printed, payload = [], json.dumps(Agent(repo).payload("prompt", prompt=QUESTION)).encode()
+    for _ in range(2):
+        Hook(["hook", "prompt"], printed.append).run(lambda: payload, deadline=time.monotonic())
+    assert len(printed) == 1 and "memory-skill brief" in printed[0]
+    assert ["still being built" in message for message in failures()] == [True]
