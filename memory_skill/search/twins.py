@@ -20,7 +20,9 @@ CANDIDATES = 20
 def related(view: View, entry: Entry, k: int = 5) -> list[Entry]:
     """Live entries that say nearly the same as this one. "Not" is no term, so its opposite is among them."""
     with view.snapshot():
-        return [other for _, other in results.load(view, results.ordered(_alike(view, entry, k)), k)]
+        found = results.load(view, results.ordered(_alike(view, entry, k)), k)
+    # A summary that only quotes a near-twin is nothing to correct: it follows its entries.
+    return [other for _, other in found if other.tags.get("summary") != "extractive"]
 
 
 def _alike(view: View, entry: Entry, k: int) -> Iterator[Scored]:
