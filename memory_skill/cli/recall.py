@@ -68,7 +68,7 @@ def recall(
         "results": results,
         "left_out": results.left_out,
     }
-    console.emit(as_json, data, _lines(results))
+    console.emit(as_json, data, _lines(results, k))
     if not as_json:
         _note_fallback(results, explain)
 
@@ -105,13 +105,15 @@ def _note_fallback(results: "Results", explain: bool) -> None:
         print(safe_text(f"Searched by words only. {results.fallback}", frozenset()), file=sys.stderr)
 
 
-def _lines(results: "Results") -> Iterator[str]:
+def _lines(results: "Results", k: int) -> Iterator[str]:
     for hit in results:
         yield entry_line(hit.entry)
         if hit.why:
             yield f"  score {hit.score:.2f}: {'; '.join(hit.why)}"
     if results.left_out:
         yield f"({plural(len(results), 'hit')}, {results.backend}; {results.left_out} more past the budget)"
+    elif len(results) == k:
+        yield f"(the best {k}, {results.backend}; -k {2 * k} for more)"
     elif results:
         yield f"({plural(len(results), 'hit')}, {results.backend})"
     else:

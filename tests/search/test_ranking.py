@@ -246,6 +246,13 @@ def test_any_string_is_a_safe_query(memory, store):
     check()
 
 
+def test_a_full_page_of_hits_says_that_there_may_be_more(memory, store):
+    store("Redis is slow.", "Redis is down.")
+
+    assert cli("recall", "redis", "-k", 1).out.endswith("(the best 1, lexical; -k 2 for more)\n")
+    assert cli("recall", "redis").out.endswith("(2 hits, lexical)\n")
+
+
 def test_explain_shows_the_terms_and_the_factors(memory, store):
     store({"text": "The database was slow.", "entities": ["orders"], "date": "2026-03-04"})
 
