@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import TypeVar
 
-from memory_skill.errors import StoreError
+from memory_skill.errors import StoreError, UsageError
 from memory_skill.operations.workspace import Workspace
 from memory_skill.store.places import absolute
 
@@ -27,20 +27,23 @@ class Base:
 
     def _run(self, operation: Callable[[Workspace], T], deadline: float | None = None) -> T:
         """Run an operation in a workspace of its own. If the index fails under it, run it again without."""
-        workspace = Workspace(self._start, self._home, dict(os.environ), today=self._today, deadline=deadline)
         try:
+            workspace = Workspace(
+                self._start, self._home, dict(os.environ), today=self._today, deadline=deadline
+            )
             try:
                 return operation(workspace)
             except sqlite3.DatabaseError as error:
                 workspace.close(discard=getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY")
                 workspace.use_cache = False
                 return operation(workspace)
+            finally:
+                workspace.close()
         except OSError as error:
-            raise StoreError(
-                f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."
-            ) from error
-        finally:
-            workspace.close()
+            name = error.filename or "a file"
+            raise StoreError(f"Cannot use {name}: {error.strerror or error}.") from error
+        except UnicodeEncodeError as error:
+            raise UsageError(f"An argument or a path is not valid {error.encoding}. Convert it.") from None
 
     def _known_secrets(self) -> frozenset[str]:
         """The secrets in the project's .env files, which whoever shows an entry should mask."""

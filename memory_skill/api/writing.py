@@ -68,12 +68,12 @@ class Writing(Base):
 
         return self._run(lambda w: retract(w, id, reason))
 
-    def forget(self, *ids: str | Sequence[str], now: bool = False) -> Forgotten:
+    def forget(self, *ids: str | Sequence[str], scope: str = BOTH, now: bool = False) -> Forgotten:
         """Remove the entries' text from every file of ours. On a branch that takes `now`, or a fold."""
         from memory_skill.operations.forget import forget
 
         named = [id for given in ids for id in ([given] if isinstance(given, str) else given)]
-        return self._run(lambda w: forget(w, named, now=now))
+        return self._run(lambda w: forget(w, named, scope, now=now))
 
     def promote(self, id: str, *, keep: bool = False, force: bool = False) -> Promoted:
         """Move an entry from the user scope to the project, where it gets a new id. `keep` copies it."""

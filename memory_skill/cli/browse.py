@@ -5,6 +5,7 @@ from typing import Annotated
 
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, option
+from memory_skill.gate.secrets import mask
 from memory_skill.model import PROMOTED_TO
 from memory_skill.operations.reflect.explain import explanation_lines
 from memory_skill.operations.show import Detail, Digest
@@ -92,7 +93,7 @@ def _digest_lines(digest: Digest) -> Iterator[str]:
 def _detail_lines(detail: Detail) -> Iterator[str]:
     entry = detail.entry
     yield entry_line(entry._replace(text="")).rstrip()
-    yield from (f"  {line}" for line in entry.text.splitlines())
+    yield from (f"  {line}" for line in mask(entry.text).splitlines())
     yield ""
     fields = {name: ", ".join(v) if isinstance(v := getattr(entry, name), tuple) else v for name in _LISTED}
     fields |= {**entry.tags, **{name: getattr(entry, name) for name in _ORIGIN}}

@@ -69,8 +69,6 @@ def forget(
         raise UsageError("Give either the ids to forget, or --match TEXT.")
     memory = console.open_memory(path)
     chosen = memory.match(match, scope=scope) if match is not None else [memory.get(id) for id in ids or ()]
-    if outside := [entry for entry in chosen if scope not in ("both", entry.scope)]:
-        raise UsageError(f"{outside[0].id} is in the {outside[0].scope} scope. Leave out --scope.")
     listed = [entry_line(entry) for entry in chosen]
     yes = yes or all(entry.status == FORGOTTEN and PROMOTED_TO not in entry.meta for entry in chosen)
     if not chosen or not (yes or (console.at_terminal() and not as_json)):
@@ -85,7 +83,7 @@ def forget(
     if not yes:
         console.say(listed)
         typer.confirm(f"Forget {plural(len(chosen), 'entry', 'entries')} for good?", abort=True)
-    done = memory.forget([entry.id for entry in chosen], now=now)
+    done = memory.forget([entry.id for entry in chosen], scope=scope, now=now)
     console.emit(as_json, done, _forgotten_lines(done))
     return None if as_json else offer_to_drop(memory, done.kept_chats, ask=not yes)
 

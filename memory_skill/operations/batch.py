@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from memory_skill.errors import ConflictError, UsageError
 from memory_skill.gate.duplicates import repeat_key
 from memory_skill.gate.screen import screen
-from memory_skill.markdown.ids import new_id, short_hash
+from memory_skill.markdown.ids import new_id
 from memory_skill.markdown.merge import tombstone
 from memory_skill.model import (
     BELIEFS,
@@ -20,27 +20,23 @@ from memory_skill.model import (
     Entry,
     Filter,
 )
+from memory_skill.operations import entities, lineage, repeats
 from memory_skill.operations.drafts import tidy
+from memory_skill.operations.repeats import SEEN as SEEN
+from memory_skill.operations.repeats import session_digest as session_digest
 from memory_skill.operations.roster import require_right
 from memory_skill.operations.workspace import Workspace, warn
-from memory_skill.search.view import OTHER_PROJECT
 
 ADDED = "added"
 DUPLICATE = "duplicate"
 
 # A fact was checked once; a belief starts just on the likely side, with room to move either way.
 DEFAULT_CONFIDENCE = {WORLD_KNOWLEDGE: 0.8, BELIEFS: 0.6}
-SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
 
 
 class Added(NamedTuple):
     status: str
     entry: Entry  # the existing one, for a duplicate
-
-
-def session_digest(session: str) -> str:
-    """Stands for a session where its id may not go, as in the project scope."""
-    return short_hash(f"session\n{session}", 6)
 
 
 class Batch:
@@ -52,7 +48,7 @@ class Batch:
         self.lines: dict[str, Entry] = {}  # what will be written, by id
         self.before: dict[str, Entry] = {}  # the stored entries that those lines change or supersede
         self._added: dict[str, list[str]] = {}  # ids, by repeat key
-        self._summaries: list[str] = []
+        self._summaries: dict[str, list[str]] = {}  # ids, by entity
         self._superseded: set[str] = set()
 
     def find(self, prefix: str) -> Entry:
@@ -66,17 +62,22 @@ class Batch:
         entry = self.lines.get(entry.id, entry).as_stored()
         return entry._replace(status=SUPERSEDED) if entry.live and entry.id in self._superseded else entry
 
-    def add(self, draft: Entry, *, everywhere: bool = False, stamp: bool = True) -> Added:
+    def add(
+        self, draft: Entry, *, everywhere: bool = False, stamp: bool = True, suggest: bool = False
+    ) -> Added:
         """Add a draft to its scope, unless it repeats an entry that the caller can see.
 
         `stamp` fills in today's date, the author, the project and default figures; without it the draft
-        is taken as it is, as for an import. A draft that brings its id is added only once.
+        is taken as it is, as for an import. A draft that brings its id is added only once. `suggest` gives
+        a new entry the entities that its text names.
         """
         self.workspace.store(draft.scope)
         screen(draft, self.workspace.known_secrets)
         draft = tidy(draft.as_stored())
         if draft.id and (known := self.get(draft.id)):
             return Added(DUPLICATE, known)
+        if stamp and draft.section == ENTITY_SUMMARIES and not draft.entities:
+            raise UsageError("A summary needs the entity that it is about. Name it with --entities.")
         draft = self._stamped(draft, everywhere) if stamp else draft
         targets = [self.find(id) if stamp else self.get(id) for id in draft.supersedes]
         old = [target for target in targets if target]
@@ -85,7 +86,9 @@ class Batch:
         if stamp:
             for target in old:
                 self.require_live(target)
-            old += [summary for summary in self._old_summaries(draft) if summary not in old]
+            old = self._with_kin(draft, old + self.old_summaries(draft))
+        if suggest:
+            draft = draft._replace(entities=entities.suggest(self.view, draft.text))
 
         entry = draft._replace(
             id=draft.id or new_id(draft.text), supersedes=() if stamp else draft.supersedes
@@ -93,8 +96,8 @@ class Batch:
         entry = self._anchored(entry) if stamp and entry.files else entry
         entry = self._put(self._supersede(entry, old))
         self._added.setdefault(repeat_key(entry), []).append(entry.id)
-        if entry.section == ENTITY_SUMMARIES:
-            self._summaries.append(entry.id)
+        if entry.section == ENTITY_SUMMARIES and entry.entities:
+            self._summaries.setdefault(entry.entities[0].casefold(), []).append(entry.id)
         return Added(ADDED, entry)
 
     def revise(self, entry: Entry, **fields: Any) -> Entry:
@@ -108,10 +111,14 @@ class Batch:
             require_right(self.workspace, entry)
         if "files" in fields:
             fields["meta"] = self._anchored(tidy(entry._replace(**fields))).meta
+        revised = tidy(entry._replace(**fields))
         if entry.id not in self.lines:
             self.before[entry.id] = entry
-            fields["rev"] = entry.rev + 1
-        return self._put(tidy(entry._replace(**fields)))
+            return self._put(revised._replace(rev=entry.rev + 1))
+        if (stored := self.before.get(entry.id)) and revised._replace(rev=stored.rev) == tidy(stored):
+            del self.lines[entry.id]  # the batch has undone its own change
+            return self.before.pop(entry.id)
+        return self._put(revised)
 
     @staticmethod
     def is_same(entry: Entry, fields: Mapping[str, Any]) -> bool:
@@ -138,6 +145,22 @@ class Batch:
         for id, new in self.lines.items():
             if (new.status, new.reason) == (SUPERSEDED, None) and (new.scope, id) in links:
                 self.lines[id] = new._replace(status=LIVE)
+
+    def old_summaries(self, draft: Entry) -> list[Entry]:
+        """The live summaries that this one takes the place of."""
+        if draft.section != ENTITY_SUMMARIES or not draft.entities:
+            return []
+        names = self.view.names(draft.entities[0])
+        stored = self.view.entries(Filter((ENTITY_SUMMARIES,), draft.entities[0], here=True))
+        new = [self.lines[id] for name in set(names) for id in self._summaries.get(name, ())]
+        return [
+            entry
+            for entry in map(self.current, [*stored, *new])
+            if entry.live
+            and entry.scope == draft.scope
+            and entry.entities[0].casefold() in names
+            and (entry.scope == PROJECT or repeats.same_project(self.view, entry, draft))
+        ]
 
     def require_live(self, entry: Entry) -> None:
         if entry.live:
@@ -175,10 +198,10 @@ class Batch:
             sources=draft.sources or (1 if draft.section == WORLD_KNOWLEDGE else None),
             author=draft.author or workspace.author,
             agent=draft.agent or agent,
-            session=session_digest(session) if session and draft.scope == PROJECT else session,
+            session=repeats.session_digest(session) if session and draft.scope == PROJECT else session,
             branch=workspace.repository.branch if workspace.repository else None,
         )
-        if draft.scope == USER and not everywhere and workspace.identity:
+        if draft.scope == USER and not (everywhere or draft.project_keys) and workspace.identity:
             draft = draft._replace(project=workspace.identity.name, project_keys=workspace.identity.recorded)
         return tidy(draft)
 
@@ -187,43 +210,27 @@ class Batch:
         new = [self.lines[id] for id in self._added.get(repeat_key(draft), ())]
         replaced = {entry.id for entry in old}
         for twin in map(self.current, [*self.view.twins(draft), *new]):
-            if not twin.live or twin.id in replaced or (replaced and twin.scope != draft.scope):
-                continue
-            if draft.scope == PROJECT:
-                covers = twin.scope == PROJECT
-            elif twin.scope == PROJECT:
-                covers = not draft.is_global
-            else:
-                covers = twin.scope == USER and (twin.is_global or self._same_project(twin, draft))
-            if covers:
+            in_the_way = twin.id in replaced or (replaced and twin.scope != draft.scope)
+            if twin.live and not in_the_way and repeats.covers(self.view, twin, draft):
                 return twin
         return None
-
-    def _same_project(self, entry: Entry, draft: Entry) -> bool:
-        if entry.is_global or draft.is_global:
-            return entry.is_global and draft.is_global
-        here = set(self.view.project_keys()).intersection(draft.project_keys)
-        return bool(here and OTHER_PROJECT not in entry.marks) or not set(entry.project_keys).isdisjoint(
-            draft.project_keys
-        )
 
     def _repeat(self, twin: Entry, draft: Entry, old: list[Entry], *, count: bool) -> Entry:
         """A repeat adds no entry, but what it says beyond the text is kept."""
         if twin.scope != draft.scope:
             return twin
-        fields: dict[str, Any] = {"supersedes": self._supersede(twin, [e for e in old if e.live]).supersedes}
-        if count:
-            fields |= {"pinned": twin.pinned or draft.pinned, "evidence": twin.evidence + draft.evidence}
-            seen = twin.meta.get(SEEN, "").split()
-            if (
-                draft.session not in (None, twin.session)
-                and (digest := session_digest(draft.session or "")) not in seen
-            ):
-                fields |= {
-                    "sources": (twin.sources or 1) + 1,
-                    "meta": {**twin.meta, SEEN: " ".join([*seen, digest])},
-                }
-        return self.revise(twin, **fields)
+        shared = twin.scope == PROJECT
+        old = [e for e in old if e.live or (shared and lineage.is_live_for_team(self.view, e))]
+        fields = repeats.gains(twin, draft) if count else {}
+        return self.revise(twin, supersedes=self._supersede(twin, old).supersedes, **fields)
+
+    def _with_kin(self, draft: Entry, old: list[Entry]) -> list[Entry]:
+        """What must end along with the entries that a draft replaces, or it would show in their place."""
+        kin = [self.current(copy) for entry in old if (copy := lineage.other_copy(self.view, entry))]
+        kin = [copy for copy in kin if copy.live]
+        if draft.scope == PROJECT:
+            kin += [older for entry in old for older in lineage.corrected_in_project(self.view, entry)]
+        return list({entry.id: entry for entry in (*old, *kin)}.values())
 
     def _supersede(self, entry: Entry, old: list[Entry]) -> Entry:
         """A project's lines cannot reach outside it, so there the old entry is marked instead."""
@@ -234,29 +241,12 @@ class Batch:
                     raise UsageError(f"{target.id} is in a read-only root. Correct it in the user scope.")
                 self.close(target, SUPERSEDED, f"by {entry.id}")
                 named = [id for id in named if id != target.id]
-            else:
-                if entry.scope == PROJECT:
-                    require_right(self.workspace, target)
-                elif target.scope == PROJECT:
-                    warn(
-                        "The project's entry is hidden for you alone. Promote the new one to correct it for all."
-                    )
-                named.append(target.id)
-                self.before.setdefault(target.id, target)
-                self._superseded.add(target.id)
+                continue
+            if entry.scope == PROJECT:
+                require_right(self.workspace, target)
+            elif target.scope == PROJECT:
+                warn("The project's entry is hidden for you alone. Promote the new one to mend it for all.")
+            named.append(target.id)
+            self.before.setdefault(target.id, target)
+            self._superseded.add(target.id)
         return entry._replace(supersedes=tuple(dict.fromkeys(named)))
-
-    def _old_summaries(self, draft: Entry) -> list[Entry]:
-        if draft.section != ENTITY_SUMMARIES:
-            return []
-        if not draft.entities:
-            raise UsageError("A summary needs the entity that it is about. Name it with --entities.")
-        stored = self.view.entries(Filter((ENTITY_SUMMARIES,), draft.entities[0], here=True))
-        return [
-            entry
-            for entry in map(self.current, [*stored, *(self.lines[id] for id in self._summaries)])
-            if entry.live
-            and entry.scope == draft.scope
-            and entry.entities[0].casefold() in self.view.names(draft.entities[0])
-            and (entry.scope == PROJECT or self._same_project(entry, draft))
-        ]

@@ -8,11 +8,22 @@ from typing import NamedTuple
 from memory_skill.errors import UsageError
 from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
-from memory_skill.markdown.ids import promoted_id, stem
-from memory_skill.model import EXPERIENCES, FORGOTTEN, PROJECT, PROMOTED_TO, SECTIONS, USER, Entry, Filter
+from memory_skill.markdown.ids import stem
+from memory_skill.model import (
+    BOTH,
+    EXPERIENCES,
+    FORGOTTEN,
+    PROJECT,
+    PROMOTED_TO,
+    SECTIONS,
+    USER,
+    Entry,
+    Filter,
+)
 from memory_skill.operations.batch import Batch
 from memory_skill.operations.chats.keep import kept_behind
 from memory_skill.operations.commit import commit
+from memory_skill.operations.lineage import other_copy
 from memory_skill.operations.page import PAGES
 from memory_skill.operations.reflect.summaries import follow_deaths
 from memory_skill.operations.scrub import scrub
@@ -35,12 +46,12 @@ class Forgotten(NamedTuple):
     derived: list[str]  # entries that were drawn from these and may repeat them, which were left
 
 
-def forget(workspace: Workspace, ids: Sequence[str], *, now: bool) -> Forgotten:
-    """`now` folds even on a branch, at the risk of a merge conflict."""
+def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -> Forgotten:
+    """Nothing outside `scope` is touched. `now` folds even on a branch, at the risk of a merge conflict."""
     if not ids:
         raise UsageError("Name the entries to forget. `memory-skill forget --match TEXT` finds them.")
     check_plan_size(len(ids))
-    (named, summaries), spooled, _ = commit(workspace, lambda batch: _decide(batch, ids), fold=now)
+    (named, summaries), spooled, _ = commit(workspace, lambda batch: _decide(batch, ids, scope), fold=now)
     entries = named + summaries
     gone = [entry for entry in entries if entry.status != FORGOTTEN]
     scrub(workspace, entries)
@@ -75,15 +86,16 @@ def candidates(workspace: Workspace, text: str, scope: str) -> list[Entry]:
     return list(filter(matches, workspace.view(scope).entries(Filter(dead=True))))
 
 
-def _decide(batch: Batch, ids: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
+def _decide(batch: Batch, ids: Sequence[str], scope: str) -> tuple[list[Entry], list[Entry]]:
     """The entries to forget, and the summaries that quote them."""
     chosen: dict[str, Entry] = {}
     for id in ids:
         entry = batch.view.find(id)
         if entry.status == FORGOTTEN:
             entry = batch.view.get(entry.meta.get(PROMOTED_TO, "")) or entry
-        chosen[entry.id] = entry
-        chosen |= {twin.id: twin for twin in batch.view.twins(entry) if _goes_along(twin, entry)}
+        if scope not in (BOTH, entry.scope):
+            raise UsageError(f"{entry.id} is in the {entry.scope} scope. Leave out --scope.")
+        chosen |= {e.id: e for e in (entry, *_going_along(batch.view, entry)) if scope in (BOTH, e.scope)}
     for entry in chosen.values():
         if entry.status != FORGOTTEN:
             batch.forget(entry)
@@ -97,13 +109,12 @@ def _derived(view: View, ids: set[str]) -> list[str]:
     return [entry.id for entry in drawn if not ids.isdisjoint(entry.derived_from)]
 
 
-def _goes_along(twin: Entry, entry: Entry) -> bool:
+def _going_along(view: View, entry: Entry) -> list[Entry]:
     """The copy that `promote --keep` made or left, and dead repeats in the same scope."""
     if entry.status == FORGOTTEN:
-        return False
-    if twin.scope == entry.scope:
-        return not twin.live
-    return twin.id == promoted_id(entry) or entry.id == promoted_id(twin)
+        return []
+    copies = [copy] if (copy := other_copy(view, entry)) and copy.text else []
+    return copies + [twin for twin in view.twins(entry) if twin.scope == entry.scope and not twin.live]
 
 
 def _still_written(workspace: Workspace, entry: Entry) -> bool:

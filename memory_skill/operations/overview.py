@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+from memory_skill.gate.secrets import find
 from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, FORGOTTEN, SECTIONS, Filter
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.view import View
 from memory_skill.store import spool
+
+_SHORTEST_TOKEN = 16
 
 
 class Root(NamedTuple):
@@ -89,7 +92,17 @@ def tags(workspace: Workspace, scope: str) -> Tags:
         e.context: e.text for e in reversed(view.entries(Filter((CONTEXTS,)))) if e.context
     }
     contexts = [Context(name, definitions.get(name), used.get(name, 0)) for name in {**definitions, **used}]
-    return Tags(contexts, view.entities(Filter()), _counts(view, "topic"))
+    entities = {_shown(view, Filter(entity=name), name): n for name, n in view.entities(Filter()).items()}
+    topics = {_shown(view, Filter(topic=name), name): n for name, n in _counts(view, "topic").items()}
+    return Tags(contexts, entities, topics)
+
+
+def _shown(view: View, where: Filter, name: str) -> str:
+    """The index has names in lower case, in which a token typed as a tag would no longer be masked."""
+    if len(name) < _SHORTEST_TOKEN:
+        return name
+    spellings = (each for entry in view.entries(where, 1) for each in (*entry.entities, entry.topic or ""))
+    return next((each for each in spellings if each.casefold() == name and find(each)), name)
 
 
 def _counts(view: View, column: str) -> dict[str, int]:

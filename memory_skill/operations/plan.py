@@ -1,5 +1,6 @@
 """Plans: many changes that are screened first (`gate`), then committed together or not at all (`apply`)."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -7,12 +8,13 @@ from memory_skill.errors import ConflictError, MemorySkillError, UsageError
 from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
 from memory_skill.gate.screen import screen_values
+from memory_skill.markdown.ids import short_hash, stable_id
 from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, RETRACTED, USER, Entry, Filter
 from memory_skill.operations.batch import ADDED, DUPLICATE, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.drafts import read_fields, strings
 from memory_skill.operations.reflect.due import reflect_due
-from memory_skill.operations.remember import add_entry, check_context
+from memory_skill.operations.remember import add_entry, given_fields
 from memory_skill.operations.retract import retract_entry
 from memory_skill.operations.show import named_successor
 from memory_skill.operations.workspace import Workspace
@@ -33,6 +35,7 @@ class Plan(NamedTuple):
     agent: str | None = None
     reason: str | None = None  # why there are no changes
     definitions: Sequence[Change] = ()  # of new contexts, which the changes may then use
+    digest: str = ""  # of the plan as it was given
 
 
 class Outcome(NamedTuple):
@@ -74,14 +77,15 @@ def read_plan(given: Any) -> Plan:
     if isinstance(reason := given.get("reason"), str):
         names["reason"] = reason.strip()
     definitions = [{"context": name, "text": text} for name, text in contexts.items()]
-    return Plan(given.get("scope") or USER, list(map(dict, changes)), definitions=definitions, **names)
+    plan = Plan(given.get("scope") or USER, list(map(dict, changes)), definitions=definitions, **names)
+    return plan._replace(digest=short_hash(repr(plan), 16))
 
 
 def apply(workspace: Workspace, plan: Plan) -> Applied:
     workspace.store(plan.scope)
 
     def decide(batch: Batch) -> Applied:
-        results = apply_changes(batch, plan)
+        results = _earlier_results(batch, plan) or apply_changes(batch, plan)
         return Applied("applied" if batch.lines else UNCHANGED, results)
 
     applied, spooled, _ = commit(workspace, decide)
@@ -107,6 +111,7 @@ def gate(workspace: Workspace, plan: Plan) -> list[Screened]:
     workspace.store(plan.scope)
     batch = Batch(workspace)
     apply_changes(batch, plan._replace(changes=[]))
+    newest = functools.cache(lambda where: batch.view.entries(where, _NEIGHBOURS))
     results = []
     for change in plan.changes:
         try:
@@ -116,7 +121,7 @@ def gate(workspace: Workspace, plan: Plan) -> list[Screened]:
             continue
         entry = outcome.entry
         neighbours = (
-            (_by_topic(batch, entry), twins.related(batch.view, entry, _NEIGHBOURS)) if entry else ([], [])
+            (_by_topic(entry, newest), twins.related(batch.view, entry, _NEIGHBOURS)) if entry else ([], [])
         )
         if outcome.status == DUPLICATE:
             results.append(Screened(DUPLICATE, None, None, entry, *neighbours))
@@ -150,13 +155,34 @@ def _add(batch: Batch, plan: Plan, change: Change) -> Outcome:
         fields["supersedes"] = strings("id", change.get("id") or change.get("supersedes") or ())
         if not fields["supersedes"]:
             raise UsageError('To supersede, give the "id" of the old entry and the new "text".')
-    old = [batch.find(id) for id in strings("supersedes", fields.get("supersedes") or ())]
+    id = _id_for(batch, plan, change)
+    old = [batch.find(named) for named in strings("supersedes", fields.get("supersedes") or ())]
     if old and (done := _replacement(batch, old, fields.get("text"))):
         return Outcome("", DUPLICATE, done)
     for entry in old:
         check_unchanged(batch, entry, change)
         batch.require_live(entry)
-    return Outcome("", *add_entry(batch, fields, plan.scope, change.get("global") is True))
+    return Outcome("", *add_entry(batch, fields, plan.scope, change.get("global") is True, id))
+
+
+def _id_for(batch: Batch, plan: Plan, change: Change) -> str:
+    """The id of what a change adds is the same each time, and so shows that the plan was applied before."""
+    if not plan.digest or not isinstance(text := change.get("text"), str):
+        return ""
+    identity = batch.workspace.identity if plan.scope == USER else None
+    undated = {name: value for name, value in change.items() if name != "date"}  # a chat's plan gains dates
+    return stable_id(f"{plan.digest} {identity and identity.recorded[0]} {undated}", text)
+
+
+def _earlier_results(batch: Batch, plan: Plan) -> list[Outcome] | None:
+    """A plan commits whole, so one entry of it, even a forgotten one, means that all of it is done."""
+    added = [batch.get(_id_for(batch, plan, change)) for change in plan.changes]
+    if not any(added):
+        return None
+    return [
+        Outcome(change.get("action", "add"), DUPLICATE if entry else UNCHANGED, entry)
+        for change, entry in zip(plan.changes, added, strict=True)
+    ]
 
 
 def _replacement(batch: Batch, old: list[Entry], text: Any) -> Entry | None:
@@ -178,15 +204,13 @@ def _retract(batch: Batch, plan: Plan, change: Change) -> Outcome:
 
 def _retag(batch: Batch, plan: Plan, change: Change) -> Outcome:
     entry = _named(batch, plan, change)
-    screen_values(_fields(change), batch.workspace.known_secrets)
-    fields = read_fields(_fields(change))
+    fields = given_fields(batch, _fields(change))
     if fixed := [name for name in _FIXED if name in fields]:
         raise UsageError(f"A retag cannot change the {fixed[0]}. Supersede the entry instead.")
     if batch.is_same(entry, fields):
         return Outcome("", UNCHANGED, entry)
     check_unchanged(batch, entry, change)
     batch.require_live(entry)
-    check_context(batch, fields.get("context"))
     return Outcome("", "retagged", batch.revise(entry, **fields))
 
 
@@ -219,10 +243,10 @@ def _fields(change: Change) -> Change:
     return {name: value for name, value in change.items() if name not in about_the_change}
 
 
-def _by_topic(batch: Batch, entry: Entry) -> list[Entry]:
+def _by_topic(entry: Entry, newest: Callable[[Filter], list[Entry]]) -> list[Entry]:
     filters = [Filter(topic=entry.topic, here=True)] if entry.topic else []
     filters += [Filter(entity=entity, here=True) for entity in entry.entities]
-    found = {other.id: other for where in filters for other in batch.view.entries(where, _NEIGHBOURS)}
+    found = {other.id: other for where in filters for other in newest(where)}
     return [other for other in found.values() if other.id != entry.id][:_NEIGHBOURS]
 
 

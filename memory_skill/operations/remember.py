@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from memory_skill.errors import UsageError
 from memory_skill.gate.screen import screen_values
-from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, ENTITY_SUMMARIES, USER, Entry, Filter
-from memory_skill.operations import entities
+from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, ENTITY_SUMMARIES, PROJECT, USER, Entry, Filter
 from memory_skill.operations.batch import ADDED, Added, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.drafts import read_fields
@@ -39,31 +38,42 @@ def remember(workspace: Workspace, given: Mapping[str, Any], *, scope: str, ever
     return Saved(status, entry, related, reflect_due(workspace, scope, [entry]))
 
 
-def add_entry(batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool = False) -> Added:
+def add_entry(
+    batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool = False, id: str = ""
+) -> Added:
     """Add what a caller describes. A correction inherits the section, subject and files of the old entry."""
-    screen_values(given, batch.workspace.known_secrets)
-    fields = read_fields(given)
+    fields = given_fields(batch, given)
     if everywhere and scope != USER:
         raise UsageError("A global entry lives in the user scope. Leave out --global or --scope.")
-    if "files" in fields:
-        fields["files"] = tuple(project_path(batch.workspace, path) for path in fields["files"])
     if fields.get("supersedes") and (old := batch.find(fields["supersedes"][0])).live:
-        fields = _inherited(batch.workspace, old) | fields
+        fields = _inherited(batch.workspace, old, scope, everywhere) | fields
         everywhere = everywhere or (scope == USER and old.is_global)
     if fields.get("date", "") > _tomorrow(batch.workspace.today):
         warn(f"{fields['date']} is in the future, so this entry will stay on top of every list until then.")
-    if given.get("context"):
-        check_context(batch, fields["context"])
-    draft = Entry(fields.pop("text", ""), scope=scope, **fields)
-    if not draft.entities and "entities" not in fields and draft.section != ENTITY_SUMMARIES:
-        draft = draft._replace(entities=entities.suggest(batch.view, draft.text))
-    draft = draft._replace(derived_from=tuple(batch.find(id).id for id in draft.derived_from))
-    return batch.add(draft, everywhere=everywhere)
+    draft = Entry(fields.pop("text", ""), id=id, scope=scope, **fields)
+    return batch.add(draft, everywhere=everywhere, suggest="entities" not in fields)
 
 
-def _inherited(workspace: Workspace, old: Entry) -> dict[str, Any]:
+def given_fields(batch: Batch, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A caller's fields, screened and checked, with paths and ids as they are stored."""
+    screen_values(given, batch.workspace.known_secrets)
+    fields = read_fields(given)
+    _check_context(batch, fields.get("context"))
+    if "files" in fields:
+        fields["files"] = tuple(project_path(batch.workspace, path) for path in fields["files"])
+    if "derived_from" in fields:
+        fields["derived_from"] = tuple(batch.find(id).id for id in fields["derived_from"])
+    return fields
+
+
+def _inherited(workspace: Workspace, old: Entry, scope: str, everywhere: bool) -> dict[str, Any]:
+    if scope == PROJECT and old.scope != PROJECT:  # its tags may be personal
+        subject = {"entities": old.entities[:1]} if old.section == ENTITY_SUMMARIES else {}
+        return {"section": old.section, **subject}
     fields = {name: getattr(old, name) for name in ("section", "entities", "context", "topic", "pinned")}
-    if not old.files or OTHER_PROJECT in old.marks:
+    if OTHER_PROJECT in old.marks:
+        return fields if everywhere else fields | {"project": old.project, "project_keys": old.project_keys}
+    if not old.files:
         return fields
     from memory_skill.operations.anchors.citation import Citation
 
@@ -78,7 +88,7 @@ def _tomorrow(today: str) -> str:
     return (datetime.date.fromisoformat(today) + datetime.timedelta(days=1)).isoformat()
 
 
-def check_context(batch: Batch, name: str | None) -> None:
+def _check_context(batch: Batch, name: str | None) -> None:
     if name is None or name in BUILTIN_CONTEXTS:
         return
     known = (*batch.view.entries(Filter((CONTEXTS,))), *batch.lines.values())
@@ -92,6 +102,8 @@ def check_context(batch: Batch, name: str | None) -> None:
 
 def project_path(workspace: Workspace, path: str) -> str:
     """A cited path as every clone spells it: from the project root, with forward slashes."""
+    if "\0" in path:
+        raise UsageError("A path cannot hold a NUL character.")
     if os.path.isabs(path):
         inside = Path(os.path.realpath(path))
     elif workspace.start != workspace.root and os.path.exists(workspace.start / path.partition(":")[0]):

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from memory_skill.errors import UsageError
-from memory_skill.model import FORGOTTEN, RETRACTED, Entry
+from memory_skill.model import FORGOTTEN, RETRACTED, USER, Entry
 from memory_skill.operations.batch import Batch
 from memory_skill.operations.commit import commit
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.lineage import other_copy
+from memory_skill.operations.workspace import Workspace, warn
 
 
 class Retracted(NamedTuple):
@@ -28,4 +29,11 @@ def retract_entry(batch: Batch, entry: Entry, reason: object) -> Entry:
         raise UsageError("A retraction needs a reason: say why the entry was wrong.")
     if entry.status == FORGOTTEN:
         batch.require_live(entry)
-    return entry if entry.status == RETRACTED else batch.close(entry, RETRACTED, reason)
+    if entry.status == RETRACTED:
+        return entry
+    if (copy := other_copy(batch.view, entry)) and batch.current(copy).live:
+        if copy.scope == USER:
+            batch.close(copy, RETRACTED, reason)
+        else:
+            warn(f"The project's copy, {copy.id}, is still live. If it is wrong, retract that too.")
+    return batch.close(entry, RETRACTED, reason)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from memory_skill.gate.secrets import mask
 from memory_skill.model import (
     BELIEFS,
     ENTITY_SUMMARIES,
@@ -39,7 +40,10 @@ def entry_line(entry: Entry) -> str:
         f"from {entry.project or 'another project'}" if m == "other-project" else m for m in entry.marks
     ]
     subject = f"{entry.entities[0]}: " if entry.section == ENTITY_SUMMARIES and entry.entities else ""
-    text = " ↵ ".join(line.strip() for line in entry.text.splitlines() if line.strip())
+    lines = entry.text.splitlines()
+    if len(lines) > 1:  # a secret whose name is on the line above would not be recognised afterwards
+        lines = mask(entry.text).splitlines()
+    text = " ↵ ".join(line.strip() for line in lines if line.strip())
     return f"{entry.id} {entry.date or 'undated'} {entry.scope} ({', '.join(notes)}) {subject}{text}"
 
 

@@ -198,3 +198,29 @@ def test_every_command_has_help_with_an_example(name):
 
     assert shown.status == 0
     assert "Example:" in shown.out
+
+
+def test_a_secret_is_not_shown_through_a_line_break_or_in_lower_case(repo):
+    password, token = "".join(reversed("7rQ2lantern9Vx4")), fake_values()["GitHub token"]
+    fenced = f"  ```yaml\n  - name: DB_PASSWORD\n    value: {password}\n  ```\n"
+    write(repo / "memory/beliefs.md", f"- Deploy with:\n{fenced}- {{entities: {token}}} Tagged.\n")
+    id = cli("list", "--json").json["entries"][0]["id"]
+
+    for command in (["list"], ["show", id], ["tags"], ["curate"], ["retract", token, "--reason", "x"]):
+        shown = "".join(cli(*command)[1:]).lower()
+        assert (password.lower() in shown, token.lower() in shown) == (False, False), command
+    assert password not in (repo / "MEMORY.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["show", "\udcff"],
+        ["list", "--topic", "\udcff"],
+        ["list", "--path", "x" * 300],
+        ["remember", "x", "--files", "/\0"],
+    ],
+    ids=["id", "filter", "long path", "NUL"],
+)
+def test_an_unusable_argument_is_an_error_and_no_crash(repo, arguments):
+    assert cli(*arguments, "--json").json["error"]["code"] in ("usage", "store")

@@ -1,10 +1,10 @@
 import pytest
 from fake_secrets import fake_secrets
 
-from memory_skill import ConflictError, LimitError, SecretError, UsageError
+from memory_skill import ConflictError, LimitError, Memory, SecretError, UsageError
 from memory_skill.output.data import version
 
-from support import snapshot, texts, write
+from support import new_repository, snapshot, texts, write
 
 
 @pytest.fixture
@@ -132,3 +132,54 @@ def test_gate_screens_each_candidate_and_writes_nothing(memory, user_folder):
 def test_a_plan_past_the_limit_is_refused(memory):
     with pytest.raises(LimitError, match="10,000"):
         memory.apply({"changes": [{"text": "x"}] * 10_001})
+
+
+@pytest.mark.parametrize("since", ["nothing", "retracted", "forgotten", "replaced"])
+def test_a_plan_applied_again_undoes_nothing_that_happened_since(memory, user_folder, since):
+    old = memory.remember("Old.").entry
+    summary = {"section": "entity_summaries", "entities": "api"}
+    changes = [
+        {"text": "Old."},
+        {"action": "supersede", "id": old.id, "text": "New."},
+        {"text": "First.", **summary},
+        {"text": "Second.", **summary},
+    ]
+    last = memory.apply({"changes": changes}).results[-1].entry
+    {
+        "nothing": lambda: None,
+        "retracted": lambda: memory.retract(last.id, "No."),
+        "forgotten": lambda: memory.forget([entry.id for entry in memory.list(all=True)]),
+        "replaced": lambda: memory.remember("Third.", **summary),
+    }[since]()
+    before = snapshot(user_folder)
+
+    assert memory.apply({"changes": changes}).status == "unchanged"
+    assert snapshot(user_folder) == before
+
+
+def test_retags_that_end_where_they_began_change_nothing(memory):
+    id = memory.remember("Tagged.").entry.id
+    plan = {"changes": [{"action": "retag", "id": id, "topic": topic} for topic in ("one", "two")]}
+
+    assert [memory.apply(plan).status for _ in range(2)] == ["applied", "unchanged"]
+
+
+def test_one_plan_serves_several_projects(memory, tmp_path):
+    plan = {"changes": [{"text": "Run make first."}]}
+    memory.apply(plan)
+
+    assert Memory(new_repository(tmp_path / "other")).apply(plan).status == "applied"
+
+
+def test_a_retag_stores_paths_and_ids_as_remember_does(memory, repo):
+    source, entry = (memory.remember(text).entry for text in ("Source.", "Tagged."))
+    change = {
+        "action": "retag",
+        "id": entry.id,
+        "files": str(write(repo / "a.py", "x")),
+        "from": source.id[:6],
+    }
+
+    retagged = memory.apply({"changes": [change]}).results[0].entry
+
+    assert (retagged.files, retagged.derived_from) == (("a.py",), (source.id,))

@@ -91,3 +91,78 @@ def test_a_promoted_correction_corrects_the_project_for_everyone(memory, repo, t
     memory.promote(memory.remember("Port 8080.", supersedes=shared.id).entry.id)
 
     assert texts(Memory(repo, home=tmp_path / "teammate").list()) == ["Port 8080."]
+
+
+def test_nothing_personal_travels_inside_a_tag(memory, repo, home):
+    other = memory.remember("Other.").entry
+    tags = {
+        "evidence": [f"see {home}/x.log", f"entry {other.id}"],
+        "topic": f"{home}/t",
+        "tags": {"log": f"at {home}"},
+    }
+
+    shared = memory.promote(memory.remember("Harmless.", **tags).entry.id).entry
+
+    assert (shared.evidence, shared.topic, shared.tags) == ((), None, {})
+    for text in (f"See file://{home}/report.html.", f"As {other.id} says."):
+        with pytest.raises(RefusedError):
+            memory.promote(memory.remember(text).entry.id)
+
+
+def test_a_project_correction_takes_no_tags_from_a_personal_entry(memory):
+    mine = memory.remember(
+        "Mine.", section="beliefs", context="preference", entities="secret", topic="job-hunt"
+    )
+
+    new = memory.remember("Shared.", scope="project", supersedes=mine.entry.id).entry
+
+    assert (new.section, new.context, new.entities, new.topic) == ("beliefs", None, (), None)
+
+
+@pytest.mark.filterwarnings("ignore:The project's entry")
+@pytest.mark.parametrize("how", ["promoted", "already there", "superseded in the project"])
+def test_a_chain_of_personal_corrections_reaches_the_team(memory, repo, tmp_path, how):
+    first = memory.remember("Port 1.", scope="project").entry
+    second = memory.remember("Port 2.", supersedes=first.id).entry
+
+    if how == "superseded in the project":
+        memory.remember("Port 3.", supersedes=second.id, scope="project")
+    else:
+        third = memory.remember("Port 3.", supersedes=second.id).entry
+        if how == "already there":
+            memory.remember("Port 3.", scope="project")
+        memory.promote(third.id)
+
+    assert texts(Memory(repo, home=tmp_path / "teammate").list()) == ["Port 3."] == texts(memory.list())
+
+
+def test_a_promoted_summary_replaces_the_projects(memory):
+    memory.remember("Old.", section="entity_summaries", entities="api", scope="project")
+
+    memory.promote(memory.remember("New.", section="entity_summaries", entities="api").entry.id)
+
+    assert texts(memory.list()) == ["New."]
+
+
+@pytest.mark.filterwarnings("ignore:The project's entry")
+@pytest.mark.parametrize("ended", ["retract shared", "supersede shared", "supersede mine"])
+def test_both_kept_copies_end_together(memory, ended):
+    mine = memory.remember("Wrong.").entry
+    shared = memory.promote(mine.id, keep=True).entry
+
+    if ended == "retract shared":
+        memory.retract(shared.id, "No.")
+    elif ended == "supersede shared":
+        memory.remember("Right.", supersedes=shared.id, scope="project")
+    else:
+        memory.promote(memory.remember("Right.", supersedes=mine.id).entry.id)
+
+    assert "Wrong." not in texts(memory.list())
+
+
+def test_forgetting_in_the_user_scope_leaves_the_teams_copy(memory):
+    mine = memory.remember("Kept.").entry
+    shared = memory.promote(mine.id, keep=True).entry
+
+    assert memory.forget(mine.id, scope="user").copies == [shared.id]
+    assert memory.list() == [shared]

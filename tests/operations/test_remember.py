@@ -304,3 +304,26 @@ def test_on_a_branch_a_project_write_is_one_new_fragment(memory, repo):
     (change,) = git(repo, "status", "--porcelain").splitlines()
     assert change.startswith("?? memory/pending/")
     assert texts(memory.list()) == ["On the branch.", "On main."]
+
+
+def test_a_repeat_keeps_what_it_says_beyond_the_words(memory):
+    memory.remember("Listens on port_8080.", entities="api")
+
+    assert memory.remember("Listens on port_8080.").entry.entities == ("api",)
+    assert memory.remember("Listens on port_8080.", entities="API,admin").entry.entities == ("api", "admin")
+
+
+def test_the_same_words_with_another_outcome_or_a_pin_of_ones_own_are_no_repeat(memory):
+    memory.remember("Ran the migration.", outcome="failure", scope="project")
+
+    assert memory.remember("Ran the migration.", outcome="success", scope="project").status == "added"
+    assert memory.remember("Ran the migration.", pin=True).entry.pinned
+
+
+def test_a_correction_stays_in_the_project_of_what_it_corrects(memory, tmp_path):
+    other = Memory(new_repository(tmp_path / "other"))
+    old = other.remember("Port 80.").entry
+
+    memory.remember("Port 8080.", supersedes=old.id)
+
+    assert (texts(other.list(here=True)), memory.list(here=True)) == (["Port 8080."], [])
