@@ -100,6 +100,11 @@ class Entry(NamedTuple):
         return self.status == LIVE
 
     @property
+    def quotes_others(self) -> bool:
+        """Whether this is a summary that reflect put together from other entries' words."""
+        return self.section == ENTITY_SUMMARIES and self.tags.get("summary") == "extractive"
+
+    @property
     def is_global(self) -> bool:
         """Whether this user-scope entry applies in every project."""
         return self.scope == USER and (not self.project_keys or self.context == PREFERENCE)

@@ -85,7 +85,8 @@ def _digest_lines(digest: Digest) -> Iterator[str]:
             yield f"## {(heading := title)}"
         yield entry_line(entry)
     if digest.left_out:
-        yield f"({plural(digest.left_out, 'more entry', 'more entries')}: use `recall` or `list`)"
+        how = f"`show` {', '.join(digest.more)}" if digest.more else "use `recall` or `list`"
+        yield f"({plural(digest.left_out, 'more entry', 'more entries')}: {how})"
     elif not digest.entries:
         yield _EMPTY
 

@@ -6,7 +6,7 @@ does not end it; one entry that supersedes both does, and so does retracting a s
 
 from typing import NamedTuple
 
-from memory_skill.model import ENTITY_SUMMARIES, Entry
+from memory_skill.model import Entry
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.index import Index, unpack
 
@@ -50,6 +50,4 @@ def disputes(workspace: Workspace, scope: str) -> list[Dispute]:
 
 def is_generated(entry: Entry) -> bool:
     """A summary that only quotes other entries is nobody's opinion, and the next reflect replaces it."""
-    return (
-        entry.section == ENTITY_SUMMARIES and not entry.author and entry.tags.get("summary") == "extractive"
-    )
+    return entry.quotes_others and not entry.author

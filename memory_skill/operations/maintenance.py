@@ -9,7 +9,6 @@ from memory_skill.operations.reflect import beliefs, leads
 from memory_skill.operations.reflect.decay import age, last_support
 from memory_skill.operations.reflect.items import Excerpt, excerpt
 from memory_skill.operations.reflect.stock import Stock
-from memory_skill.operations.reflect.summaries import has_quotes
 from memory_skill.operations.workspace import Workspace
 from memory_skill.output.lines import plural
 
@@ -59,7 +58,7 @@ def maintenance_report(workspace: Workspace, scope: str, thresholds: Thresholds,
 def _stale_experiences(stock: Stock, days: int) -> Iterator[Found]:
     for entry in _ageing(stock, EXPERIENCES):
         if (old := age(entry.date, stock.today)) is not None and old >= days:
-            resting = [other.id for other in stock.dependents(entry) if not has_quotes(other)]
+            resting = [other.id for other in stock.dependents(entry) if not other.quotes_others]
             yield (
                 f"{plural(old, 'day')} old" + (f", a source of {', '.join(resting[:3])}" if resting else ""),
                 [entry],

@@ -9,7 +9,6 @@ from memory_skill.model import PREFERENCE, PROJECT, USER, Entry
 from memory_skill.operations.batch import Batch
 from memory_skill.operations.lineage import corrected_in_project
 from memory_skill.operations.reflect.beliefs import shareable_records
-from memory_skill.operations.reflect.summaries import has_quotes
 from memory_skill.operations.remember import project_path
 from memory_skill.search.view import OTHER_PROJECT
 
@@ -22,7 +21,7 @@ def objection(batch: Batch, entry: Entry) -> str | None:
     """Why the entry as a whole looks personal. A text is never edited, so the person has to decide."""
     if entry.context == PREFERENCE:
         return "is a personal preference"
-    if has_quotes(entry):
+    if entry.quotes_others:
         return "quotes your other entries"
     if OTHER_PROJECT in entry.marks:
         return f"was learned in another project ({entry.project})"

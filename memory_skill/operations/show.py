@@ -2,7 +2,7 @@
 
 import datetime
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory_skill.errors import NotFoundError
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _DIGEST_ORDER = (WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, ENTITY_SUMMARIES, EXPERIENCES)
 _SUBJECT_ORDER = (ENTITY_SUMMARIES, WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, EXPERIENCES)
+_MOST_NAMED = 10
 _SHORTEST_LINE = 8  # tokens; so a budget bounds how many entries are worth loading
 
 
@@ -35,6 +36,7 @@ class Digest(NamedTuple):
     entries: list[Entry]
     left_out: int
     subject: str | None = None
+    more: Sequence[str] = ()  # for a subject: the ids of the first entries that did not fit
 
 
 class Detail(NamedTuple):
@@ -77,7 +79,9 @@ def show(workspace: Workspace, name: str, scope: str, budget: int) -> Detail | D
         return detail(view, entry)
     if about := _about(view, name.strip()):
         chosen = within_budget(about, budget)
-        return Digest(chosen, len(about) - len(chosen), name)
+        shown = {entry.id for entry in chosen}
+        more = [entry.id for entry in about if entry.id not in shown]
+        return Digest(chosen, len(more), name, more[:_MOST_NAMED])
     try:
         return detail(view, view.find(name))
     except NotFoundError:

@@ -33,7 +33,7 @@ def entry_line(entry: Entry) -> str:
     if entry.confidence is not None:
         notes[0] += f" {entry.confidence:.2f}"
     notes += [note for note in (entry.context, entry.outcome, entry.tags.get("severity")) if note]
-    notes += ["extractive"] if entry.tags.get("summary") == "extractive" else []
+    notes += ["extractive"] if entry.quotes_others else []
     notes += ["pinned"] if entry.pinned else []
     notes += [] if entry.live else [entry.status]
     notes += [

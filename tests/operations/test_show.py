@@ -61,6 +61,12 @@ def test_a_subject_shows_open_threads_first(memory):
         memory.show("kafka")
 
 
+def test_a_subject_names_what_is_too_long_for_the_budget(memory):
+    long = memory.remember("word " * 500, entities="redis").entry
+
+    assert memory.show("redis", budget=100).more == [long.id]
+
+
 def test_an_ambiguous_prefix_names_the_candidates(memory, user_folder):
     write(user_folder / "beliefs.md", "- One. <!-- id: abc111 -->\n- Two. <!-- id: abc222 -->\n")
 

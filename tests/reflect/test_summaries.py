@@ -151,6 +151,12 @@ def test_a_secret_typed_by_hand_is_not_quoted(memory, repo, user_folder):
     assert secret not in repr(done)
 
 
+def test_it_is_never_offered_as_a_near_twin_to_supersede(memory):
+    fill(memory)
+    memory.reflect()
+    assert texts(memory.remember("Redis no longer evicts by LRU.").related) == ["Redis evicts by LRU."]
+
+
 def test_a_belief_in_doubt_is_not_quoted(on):
     fill(on(0))
     on(0).remember("Redis is overkill.", section="beliefs", entities="redis", confidence=0.55)

@@ -11,7 +11,7 @@ from memory_skill.operations.reflect.items import Lead
 from memory_skill.operations.reflect.likeness import Pair, groups
 from memory_skill.operations.reflect.stock import Stock
 from memory_skill.operations.reflect.subjects import by_subject, fingerprint, is_lesson, subject
-from memory_skill.operations.reflect.summaries import has_quotes, is_extractive
+from memory_skill.operations.reflect.summaries import is_extractive
 from memory_skill.operations.verify import stale_entries
 from memory_skill.output.lines import plural
 
@@ -41,7 +41,7 @@ def beliefs_to_review(stock: Stock) -> Iterator[Lead]:
         note = f"{plural(len(evidence), 'experience')} to weigh" if evidence else "no new evidence"
         note += f", of which {_SHOWN} now" if len(evidence) > _SHOWN else ""
         note += f"; unreviewed since {reviewed}" if overdue and reviewed else ""
-        dependents = [entry for entry in stock.dependents(belief) if not has_quotes(entry)]
+        dependents = [entry for entry in stock.dependents(belief) if not entry.quotes_others]
         value = (
             _EVIDENCE + min(len(evidence), _SHOWN) if evidence else _OVERDUE + 5 * (belief.confidence or 0)
         )

@@ -19,13 +19,9 @@ _QUOTED = "quoted"  # in `meta`: a digest of the text as we wrote it
 Done = tuple[str, Entry, str]  # status, summary, reason
 
 
-def has_quotes(entry: Entry) -> bool:
-    return entry.section == ENTITY_SUMMARIES and entry.tags.get(_TAG) == _EXTRACTIVE
-
-
 def is_extractive(entry: Entry) -> bool:
     """Once someone has edited the text, the summary is theirs."""
-    return has_quotes(entry) and entry.meta.get(_QUOTED) == text_digest(entry.text)
+    return entry.quotes_others and entry.meta.get(_QUOTED) == text_digest(entry.text)
 
 
 def refresh(batch: Batch, scope: str, entries: Sequence[Entry]) -> Iterator[Done]:
@@ -64,7 +60,7 @@ def follow_deaths(batch: Batch) -> list[Entry]:
     erased = [batch.before[id] for id in ended if id in batch.lines and batch.lines[id].status == FORGOTTEN]
     forgotten = []
     for summary in batch.view.entries(Filter((ENTITY_SUMMARIES,), dead=bool(erased))):
-        if not has_quotes(summary) or (now := batch.current(summary)).status == FORGOTTEN:
+        if not summary.quotes_others or (now := batch.current(summary)).status == FORGOTTEN:
             continue
         gone = [
             entry for entry in erased if entry.scope == summary.scope and entry.id in summary.derived_from
