@@ -18,6 +18,7 @@ PROSE = ("name", "title", "description", "recheck")
 MAX_DEPTH = 4
 
 _KEY = re.compile(r"""["']?(\w[\w.-]*)["']?[ \t]*:(?:[ \t\xa0]+|$)""", re.MULTILINE)
+_ONE_WORD = re.compile(r"\w[\w.:+-]*")  # most values are, and the parser would take most of the time
 _QUOTED = re.compile(r"""(".*"|'.*')|[|>][+\-\d]{0,2}[ \t]*\n.*""", re.DOTALL)
 # `#12` and `#ops` are text, and only `# ` opens a comment. A noncharacter hides the former from YAML.
 _HASH_IN_TEXT = re.compile(r"(?<!\S)(?=#\S)")
@@ -68,7 +69,8 @@ def _chunks(block: str) -> list[tuple[str, str]]:
 
 def _values(key: str, raw: str, prose: bool) -> Iterator[tuple[str, str | list[str]]]:
     as_written = " ".join(line.strip() for line in raw.strip().split("\n"))
-    value = as_written if prose and not _QUOTED.fullmatch(raw.strip()) else _load(raw)
+    is_plain = _ONE_WORD.fullmatch(raw) or (prose and not _QUOTED.fullmatch(raw.strip()))
+    value = as_written if is_plain else _load(raw)
     if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
         yield from ((f"{key}.{_bare(name).lower()}", _bare(item)) for name, item in value.items())
     elif isinstance(value, list) and all(isinstance(item, str) for item in value):

@@ -165,7 +165,7 @@ def _new(note: Note, *texts: str) -> list[str]:
 
 def _headings(note: Note, mentions: list[Mention]) -> list[str]:
     headings = (mention.heading for mention in mentions if not _words(mention.heading) <= _INDEX_WORDS)
-    return _new(note, *headings)
+    return _new(note, *headings) if mentions else []
 
 
 def _words(text: str) -> set[str]:

@@ -9,7 +9,7 @@ from memory_skill.importers import handwritten, notes
 from memory_skill.importers.parts import into_parts
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import write_document
-from memory_skill.markdown.ids import stable_id
+from memory_skill.markdown.ids import short_hash, stable_id
 from memory_skill.markdown.text import normalise
 from memory_skill.model import EXPERIENCES, Entry
 from memory_skill.search.collisions import NOTE
@@ -26,6 +26,9 @@ class Rendered:
             file, _, line = (draft.where, "", "1") if draft.origin else draft.where.rpartition(":")
             named = {NOTE: draft.entry.topic or ""} if draft.origin else {}
             self._entries[file] += [(int(line), entry._replace(meta=named)) for entry in entries]
+
+    def digest(self, file: str) -> str:
+        return short_hash(ascii([entry for _, entry in self._entries[file]]))
 
     def document(self, file: str) -> Document:
         """Each item has the line number of its text in the real file."""

@@ -3,6 +3,7 @@
 A prompt hook opens these, so nothing heavy is imported until a root's files have changed.
 """
 
+import contextlib
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,6 +15,7 @@ from memory_skill.importers.folders import leaves, note_files, store_at
 from memory_skill.importers.places import claude_memory
 from memory_skill.model import ROOT, Problem
 from memory_skill.store import files
+from memory_skill.store.places import cache_folder
 from memory_skill.store.store import MASTER, Store
 
 if TYPE_CHECKING:
@@ -27,33 +29,53 @@ CLAUDE = "claude"  # in place of a path: Claude Code's memory of this project
 class NotesRoot(Store):
     """A folder of one file an entry, presented as files in our format.
 
-    A note's entry depends on the index and on the notes that supersede it. So the name of each source
-    holds a fingerprint of the whole folder, and any change has all of them read again.
+    A note's entry depends on the index and on the notes that supersede it, so any change has the whole
+    folder read again. The name of each source holds a digest of its entries, and so only those that
+    came out differently are indexed again. The digests are kept in `cache` until the next change.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, cache: Path) -> None:
         super().__init__(ROOT, folder, folder / MASTER)
-        self._rendered: tuple[str, Rendered] | None = None
+        self._digests_file = cache / f"{self.key}.digests"
+        self._fingerprint = ""
+        self._rendered: Rendered | None = None
 
     def sources(self) -> Iterator[tuple[str, Path]]:
         paths = [path for path in note_files(self.folder) if self._usable(path)] if self.exists() else []
-        fingerprint = zlib.crc32(ascii([(path.name, files.signature(path)) for path in paths]).encode())
         start = len(str(self.folder)) + 1
-        return ((f"{fingerprint:08x}/{path.as_posix()[start:]}", path) for path in paths)
+        names = [path.as_posix()[start:] for path in paths]
+        fingerprint = f"{zlib.crc32(ascii([names, *map(files.signature, paths)]).encode()):08x}"
+        if fingerprint != self._fingerprint:
+            self._fingerprint, self._rendered = fingerprint, None
+        digests = self._digests(names) if names else []
+        return ((f"{digest}/{name}", self.folder / name) for digest, name in zip(digests, names, strict=True))
 
     def path(self, name: str) -> Path:
         return self.folder / name.partition("/")[2]
 
     def parse(self, name: str, text: str) -> "Document":
-        from memory_skill.importers.root_files import Rendered
-
-        fingerprint, _, file = name.partition("/")
-        if self._rendered is None or self._rendered[0] != fingerprint:
-            self._rendered = fingerprint, Rendered(self.folder)
-        return self._rendered[1].document(file)
+        return self._render().document(name.partition("/")[2])
 
     def exists(self) -> bool:
         return self.folder.is_dir()
+
+    def _render(self) -> "Rendered":
+        from memory_skill.importers.root_files import Rendered
+
+        self._rendered = self._rendered or Rendered(self.folder)
+        return self._rendered
+
+    def _digests(self, names: list[str]) -> list[str]:
+        """The fingerprint comes last in the file, so that one cut short is not believed."""
+        with contextlib.suppress(OSError, ValueError):
+            *digests, fingerprint = self._digests_file.read_text("ascii").split()
+            if (fingerprint, len(digests)) == (self._fingerprint, len(names)):
+                return digests
+        digests = [*map(self._render().digest, names)]
+        with contextlib.suppress(OSError):
+            files.make_folder(self._digests_file.parent, 0o700)
+            self._digests_file.write_text(" ".join([*digests, self._fingerprint]), "ascii")
+        return digests
 
     def _usable(self, path: Path) -> bool:
         """Another tool's bad file must not stop a search of our own."""
@@ -95,7 +117,7 @@ def open_roots(
         if os.path.isfile(folder):
             warn(f"The root {name} is a file, so it is not searched. Name its folder, or import it.")
             continue
-        root = store_at(folder, ROOT) or NotesRoot(folder)
+        root = store_at(folder, ROOT) or NotesRoot(folder, cache_folder(environ))
         if root.folder not in seen:
             seen.add(root.folder)
             root.why, root.key = f"read-only; {why}", f"{root.key}-{type(root).__name__.lower()}"

@@ -9,6 +9,7 @@ from fake_secrets import fake_values
 
 from memory_skill import Memory
 from memory_skill.errors import MemorySkillWarning, UsageError
+from memory_skill.importers.root_files import Rendered
 
 from support import cli, git, new_repository, snapshot, texts, write
 
@@ -144,3 +145,14 @@ def test_an_unchanged_root_loads_no_parser(memory, notes):
     memory.list()
     code = "import sys, memory_skill; print(len(memory_skill.Memory().list()), 'yaml' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1", "False"]
+
+
+def test_an_edit_has_only_what_it_changed_indexed_again(memory, notes, monkeypatch):
+    note(notes, "cache", "Redis listens on 6379")
+    note(notes, "queue", "Rabbit listens on 5672")
+    memory.list()
+    parsed, document = [], Rendered.document
+    monkeypatch.setattr(Rendered, "document", lambda self, file: parsed.append(file) or document(self, file))
+    write(notes / "MEMORY.md", "- [Cache](cache.md) — flushed nightly\n")
+    assert texts(memory.recall("nightly")) == ["Redis listens on 6379\n\nflushed nightly"]
+    assert sorted(parsed) == ["MEMORY.md", "cache.md"]
