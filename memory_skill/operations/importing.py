@@ -14,9 +14,10 @@ from memory_skill.importers.folders import leaves
 from memory_skill.importers.parts import Parts, into_parts
 from memory_skill.markdown.ids import promoted_id, stable_id, stem
 from memory_skill.model import ARCHIVED, FORGOTTEN, LIVE, PREFERENCE, PROJECT, RETIRED, USER, Entry
-from memory_skill.operations.batch import Batch, session_digest
+from memory_skill.operations.batch import Batch
 from memory_skill.operations.commit import commit, exclusively
 from memory_skill.operations.intake import Intake
+from memory_skill.operations.repeats import session_digest
 from memory_skill.operations.settle import settle
 from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.output.lines import plural

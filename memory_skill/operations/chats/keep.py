@@ -10,8 +10,8 @@ from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.quotes import without_recalled
 from memory_skill.importers.transcripts.reading import Reading
 from memory_skill.model import Entry
-from memory_skill.operations.batch import SEEN, session_digest
 from memory_skill.operations.chats import catalogue, state
+from memory_skill.operations.repeats import SEEN, session_digest
 from memory_skill.operations.workspace import Workspace
 
 

@@ -10,9 +10,9 @@ from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.quotes import without_recalled
 from memory_skill.importers.transcripts.reading import Reading, Turn
 from memory_skill.model import FORGOTTEN, Entry
-from memory_skill.operations.batch import session_digest
 from memory_skill.operations.chats import catalogue
 from memory_skill.operations.chats.keep import behind
+from memory_skill.operations.repeats import session_digest
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.analyser import analyse
 
