@@ -12,7 +12,7 @@ from memory_skill import config
 from memory_skill.errors import ConfigError, LimitError, MemorySkillWarning, StoreError, UsageError
 from memory_skill.model import BOTH, PROJECT, ROOT, USER, Entry
 from memory_skill.operations.reflect.decay import decayed
-from memory_skill.search.index import Index
+from memory_skill.search.index import Index, NotReadyError
 from memory_skill.search.view import View
 from memory_skill.store import git, identity, places
 from memory_skill.store.store import Store
@@ -197,11 +197,11 @@ class Workspace:
         return self.repository.on_default_branch(self.settings.default_branch)
 
     def _root_indexes(self) -> list[Index]:
-        """A root that cannot be read must not keep anyone from their own memory."""
+        """A root that cannot be read, or not in time, must not keep anyone from their own memory."""
         for root in list(self.roots):
             try:
                 self.index(root)
-            except (OSError, LimitError, StoreError) as error:
+            except (OSError, LimitError, NotReadyError, StoreError) as error:
                 warn(f"The root {root.folder} is not searched: {error}")
                 self.roots.remove(root)
                 if index := self._indexes.pop(root, None):

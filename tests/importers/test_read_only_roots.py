@@ -10,6 +10,7 @@ from fake_secrets import fake_values
 from memory_skill import Memory
 from memory_skill.errors import MemorySkillWarning, UsageError
 from memory_skill.importers.root_files import Rendered
+from memory_skill.model import Filter
 
 from support import cli, git, new_repository, snapshot, texts, write
 
@@ -156,3 +157,9 @@ def test_an_edit_has_only_what_it_changed_indexed_again(memory, notes, monkeypat
     write(notes / "MEMORY.md", "- [Cache](cache.md) — flushed nightly\n")
     assert texts(memory.recall("nightly")) == ["Redis listens on 6379\n\nflushed nightly"]
     assert sorted(parsed) == ["MEMORY.md", "cache.md"]
+
+
+def test_a_root_that_is_not_indexed_in_time_is_left_out(memory, notes):
+    with pytest.warns(MemorySkillWarning, match="still being built"):
+        assert memory._run(lambda workspace: workspace.view().entries(Filter()), deadline=0) == []
+    assert len(memory.list()) == 1
