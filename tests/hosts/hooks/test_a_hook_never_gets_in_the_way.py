@@ -211,3 +211,12 @@ def test_a_prompt_that_finds_the_index_behind_names_the_way_out_once(repo, monke
         Hook(["hook", "prompt"], printed.append).run(lambda: payload, deadline=time.monotonic())
     assert len(printed) == 1 and "memory-skill brief" in printed[0]
     assert ["still being built" in message for message in failures()] == [True]
+
+
+def test_a_file_that_is_edited_while_half_indexed_ends_up_whole(memory, repo, monkeypatch):
+    monkeypatch.setattr(sync, "_BATCH", 10)
+    steps = [f"Step {number} is slow." for number in range(45)]
+    for kept in (steps, steps, steps[:38], steps[:38]):
+        write(repo / "memory/experiences.md", "".join(f"- {step}\n" for step in kept))
+        Hook(["hook", "session-start"], len).run(lambda: b"{}", deadline=time.monotonic())
+    assert texts(memory.list()) == steps[:38]
