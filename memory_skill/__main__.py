@@ -1,11 +1,13 @@
 """The `memory-skill` command."""
 
+import gc
 import sys
 
 
 def main() -> None:
     arguments = sys.argv[1:]
     if is_hook(arguments):
+        gc.disable()  # the process is over before anything is worth collecting
         from memory_skill.hosts.hooks.main import serve
 
         serve(arguments)

@@ -1,7 +1,6 @@
 """One run of a hook. Whatever happens, it prints nothing or one envelope, and exits 0 within the limit."""
 
 import contextlib
-import gc
 import importlib
 import json
 import os
@@ -23,7 +22,6 @@ EVENTS = ("session-start", "prompt", "tool", "stop")
 def serve(arguments: Sequence[str]) -> NoReturn:
     """Be the whole process. It ends without the interpreter's clean-up, which a prompt would wait for."""
     try:
-        gc.disable()
         warnings.simplefilter("ignore")
         hook = Hook(arguments, _print)
         hook.run(read_stdin, limit.start(hook.report))
