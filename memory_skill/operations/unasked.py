@@ -15,7 +15,7 @@ def relevant(workspace: Workspace, query: str) -> list[Entry]:
     """
     here, k = Filter(here=True), 2 * MOST_ENTRIES
     hits = recall(workspace, query, here, scope=BOTH, k=k, budget=None, floor=True, explain=False)
-    return [hit.entry for hit in hits if hit.entry.tags.get("summary") != "extractive"][:MOST_ENTRIES]
+    return [hit.entry for hit in hits if not hit.entry.quotes_others][:MOST_ENTRIES]
 
 
 def matching_error(workspace: Workspace, command: str, output: str) -> Entry | None:
