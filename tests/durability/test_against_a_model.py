@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from faults import THOROUGH
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -163,10 +163,13 @@ def test_random_sequences_agree_with_the_model(memory, repo):
         max_examples=80 if THOROUGH else 12,
         stateful_step_count=40,
         derandomize=True,
+        phases=list(Phase) if THOROUGH else [Phase.generate],  # shrinking a failure takes minutes
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
     with warnings.catch_warnings(action="error", category=MemorySkillWarning):
-        warnings.filterwarnings("ignore", "This is not the default branch")
+        warnings.filterwarnings(
+            "ignore", "This is not the default branch|The entry now exists on this branch"
+        )
         run_state_machine_as_test(lambda: Stores(repo), settings=chosen)

@@ -155,7 +155,7 @@ LINKS = {
 
 @pytest.mark.filterwarnings("ignore::memory_skill.errors.MemorySkillWarning")
 @pytest.mark.parametrize("link", LINKS)
-@pytest.mark.parametrize("place", ["outside", "shop/.git/info"])
+@pytest.mark.parametrize("place", ["outside", "shop/.git/private"])
 def test_a_link_that_came_with_a_clone_leads_nowhere(link, place, memory, repo, tmp_path):
     outside = write(tmp_path / place / "beliefs.md", "## Beliefs\n\n- Private.\n").parent
     before = {path: path.read_bytes() for path in outside.iterdir()}
