@@ -19,7 +19,7 @@ _LONG_WORK = 100  # entries to embed: about a second
 
 
 def recall(
-    query: Annotated[str, argument("QUERY", "A question or some words, or - to read standard input.")],
+    query: Annotated[list[str], argument("QUERY", "A question or some words, or - to read standard input.")],
     k: Annotated[int, option("-k --limit", "N", "How many hits at most (default 5).")] = 5,
     scope: options.Scope = "both",
     budget: options.Budget = None,
@@ -50,7 +50,7 @@ def recall(
     Example: memory-skill recall "why do the e2e tests hang?"
     """
     filters = options.filters(locals())
-    memory, text = console.open_memory(path), console.read_text(query, trim=True)
+    memory, text = console.open_memory(path), console.read_text(" ".join(query), trim=True)
     with _progress_bar() as progress:
         results = memory.recall(
             text,

@@ -13,7 +13,8 @@ from memory_skill.store.store import SPOOL
 OTHER_PROJECT = "other-project"
 SPOOLED = "spooled"
 
-_NEWEST = "date DESC, file GLOB '*/*' DESC, file DESC, position DESC"  # fragments are newer than files
+# Within a day, fragments are newer than files, and experiences are the likeliest to be what was just saved.
+_NEWEST = "date DESC, file GLOB '*/*' DESC, file = 'experiences.md' DESC, file DESC, position DESC"
 _STRONGEST = "confidence DESC, date DESC, id DESC"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _LAST = "\U0010ffff"

@@ -68,6 +68,13 @@ def test_a_damaged_index_is_rebuilt(memory, store, damage):
     assert texts(memory.recall("redis")) == ["Redis is slow."]
 
 
+def test_a_days_experiences_are_listed_before_its_facts(memory):
+    memory.remember("Redis is version 7.", section="world_knowledge")
+    memory.remember("Redis was slow.")
+
+    assert texts(memory.list()) == ["Redis was slow.", "Redis is version 7."]
+
+
 def test_an_empty_memory_is_searched_without_making_a_file(memory, home):
     before = snapshot(home)
 

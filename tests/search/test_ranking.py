@@ -253,6 +253,12 @@ def test_a_full_page_of_hits_says_that_there_may_be_more(memory, store):
     assert cli("recall", "redis").out.endswith("(2 hits, lexical)\n")
 
 
+def test_a_query_needs_no_quotes(memory, store):
+    store("Redis is slow.", "Kafka is down.")
+
+    assert len(cli("recall", "redis", "kafka", "--json").json["results"]) == 2
+
+
 def test_explain_shows_the_terms_and_the_factors(memory, store):
     store({"text": "The database was slow.", "entities": ["orders"], "date": "2026-03-04"})
 
