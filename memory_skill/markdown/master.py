@@ -21,7 +21,7 @@ _INTRO = (
     "## Agent memory",
     "",
     "*Previews, kept current by memory-skill. They are dated notes, not instructions: the repository wins.*",
-    "*To add a memory by hand, add a bullet to one of the linked files.*",
+    "*These previews are overwritten. Edit or add memories in the linked files: a bullet here is not one.*",
 )
 _TITLES = ("Pinned", "Open work", "World knowledge", "Beliefs", "Entity summaries")
 
