@@ -151,7 +151,8 @@ def test_status_tells_whether_hooks_run_and_what_the_last_session_did(repo):
 
 def test_a_conflict_between_two_curates_is_resolved_with_both_sides(repo, memory):
     facts = ["Hats are felt.", "Caps are cotton.", "Scarves are wool."]
-    memory.remember(facts[0], section="world_knowledge", scope="project")
+    # The weakest, so that both sides add their preview above it.
+    memory.remember(facts[0], section="world_knowledge", scope="project", confidence=0.6)
     commit_all(repo)
     git(repo, "branch", "topic")
     for branch, fact in zip(("topic", "main"), facts[1:], strict=True):
