@@ -80,7 +80,7 @@ class View:
 
     def find(self, prefix: str) -> Entry:
         """The one entry whose id starts like this."""
-        prefix = prefix.strip().lower()
+        given, prefix = prefix, prefix.strip().lower()  # a secret given by mistake is masked only as it was
         if entry := self.get(prefix):
             return entry
         base = prefix.partition(".")[0]
@@ -88,7 +88,7 @@ class View:
         found = self._where(condition, [base, base + _LAST, prefix, prefix + _LAST]) if prefix else []
         found = [entry for entry in found if entry.status != FORGOTTEN] or found
         if not found:
-            raise NotFoundError(f"No entry has the id {prefix!r}. `memory-skill recall` and `list` show ids.")
+            raise NotFoundError(f"No entry has the id {given!r}. `memory-skill recall` and `list` show ids.")
         if len(found) > 1:
             raise UsageError(
                 f"The id {prefix!r} fits several entries ({', '.join(e.id for e in found)}). Give more of it."
