@@ -22,7 +22,7 @@ def related(view: View, entry: Entry, k: int = 5) -> list[Entry]:
     with view.snapshot():
         found = results.load(view, results.ordered(_alike(view, entry, k)), k)
     # A summary that only quotes a near-twin is nothing to correct: it follows its entries.
-    return [other for _, other in found if other.tags.get("summary") != "extractive"]
+    return [other for _, other in found if not other.quotes_others]
 
 
 def _alike(view: View, entry: Entry, k: int) -> Iterator[Scored]:
