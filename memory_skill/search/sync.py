@@ -57,7 +57,7 @@ def catch_up(index: Index, deadline: float | None) -> bool:
             return False
         known.pop(name, None)
     for name in known:
-        _update(index.db, name, [], None)
+        _match(index.db, name, [])
         index.db.execute("DELETE FROM files WHERE name = ?", (name,))
     return True
 
@@ -71,11 +71,7 @@ def follow(index: Index, change: Prepended) -> None:
             return
         query = "SELECT coalesce(max(position), -1) + 1 FROM lines WHERE file = ?"
         (top,) = index.db.execute(query, (change.source,)).fetchone()
-        _add(
-            index.db,
-            change.source,
-            [(top + n, _hash(item), item) for n, item in enumerate(change.items[::-1])],
-        )
+        _add(index.db, change.source, list(enumerate(change.items[::-1], top)))
         _record(index.db, change.source, Known(stamp(signature), zlib.crc32(change.after), False))
 
 
@@ -98,10 +94,12 @@ def _catch_up_file(
     file = files.read(path)
     now = Known(stamp(signature), zlib.crc32(file.data or b""), settled)
     complete = True
-    if not (known and known.signature and known.checksum == now.checksum):
+    unchanged = known is not None and known.checksum == now.checksum
+    if not (known and known.signature and unchanged):
         items = [item for item in index.store.parse(name, file.text).items if not item.ancestor]
-        complete = _update(index.db, name, items, deadline)
-    _record(index.db, name, now if complete else Known(None, 0, False))
+        new = (_left_over if unchanged else _match)(index.db, name, items)
+        complete = _add_in_batches(index.db, name, new, deadline)
+    _record(index.db, name, now if complete else Known(None, now.checksum, False))
     return complete and (deadline is None or time.monotonic() < deadline)
 
 
@@ -109,21 +107,38 @@ def _record(db: sqlite3.Connection, name: str, known: Known) -> None:
     db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", (name, *known))
 
 
-def _update(db: sqlite3.Connection, name: str, items: Sequence[Item], deadline: float | None) -> bool:
-    """Make the file's rows match its items. Positions count from the bottom, so adding on top moves none."""
+def _left_over(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tuple[int, Item]]:
+    """The items that a build which ran out of time did not reach. It had matched the rest."""
+    done = {position for (position,) in db.execute("SELECT position FROM lines WHERE file = ?", (name,))}
+    return [(position, item) for position, item in enumerate(reversed(items)) if position not in done]
+
+
+def _match(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tuple[int, Item]]:
+    """Make the file's rows match its items, and return the items that have none.
+
+    Positions count from the bottom, so adding on top moves none.
+    """
     rows: dict[int, list[tuple[int, int]]] = {}
     query = "SELECT hash, row, position FROM lines WHERE file = ? ORDER BY position DESC"
     for hash, row, position in db.execute(query, (name,)):
         rows.setdefault(hash, []).append((row, position))
+    if not rows:
+        return list(enumerate(reversed(items)))
     new, moved = [], []
     for position, item in enumerate(reversed(items)):
         hash = _hash(item)
         if not rows.get(hash):
-            new.append((position, hash, item))
+            new.append((position, item))
         elif (old := rows[hash].pop())[1] != position:
             moved.append((position, old[0]))
     _remove(db, [row for left in rows.values() for row, _ in left])
     db.executemany("UPDATE lines SET position = ? WHERE row = ?", moved)
+    return new
+
+
+def _add_in_batches(
+    db: sqlite3.Connection, name: str, new: Sequence[tuple[int, Item]], deadline: float | None
+) -> bool:
     batch = _UNHURRIED_BATCH if deadline is None else _BATCH
     for start in range(0, len(new), batch):
         if start and deadline is not None and time.monotonic() > deadline:
@@ -132,15 +147,15 @@ def _update(db: sqlite3.Connection, name: str, items: Sequence[Item], deadline: 
     return True
 
 
-def _add(db: sqlite3.Connection, name: str, items: Sequence[tuple[int, int, Item]]) -> None:
+def _add(db: sqlite3.Connection, name: str, items: Sequence[tuple[int, Item]]) -> None:
     (row,) = db.execute("SELECT coalesce(max(row), 0) FROM lines").fetchone()
     added, values = [], []
-    for position, hash, item in items:
+    for position, item in items:
         if entry := item.read().entry:
             row += 1
             added.append((row, entry))
             columns = _columns(entry, archived=name == ARCHIVE)
-            values.append((row, name, position, hash, stem(entry.id), pack(entry), *columns))
+            values.append((row, name, position, _hash(item), stem(entry.id), pack(entry), *columns))
     db.executemany(
         f"INSERT INTO lines (row, file, position, hash, stem, data, {_COLUMNS}) "
         f"VALUES (?, ?, ?, ?, ?, ?, {_VALUES})",
