@@ -8,7 +8,8 @@ from memory_skill.operations.drafts import tidy
 PIECES = [
     *["\n"] * 8, *[" "] * 6, "\n\n", "\r\n", "\r", "\t", "  ", "    ", "\xa0", "\u3000",
     "word", "Wort", "слово", "言葉", "كلمة", "🧠", "e\u0301", "items[0]", ".[dev]", "C#",
-    "- ", "-", "–", "— ", "* ", "*", "**", "+ ", "1. ", "2) ", "> ", "|", "| a | b |", ":", ",", ";", "%", "%3B", "_",
+    "- ", "-", "–", "— ", "* ", "*", "**", "+ ", "1. ", "2) ", "> ", "|", "| a | b |",
+    ":", ",", ";", "%", "%3B", "_",
     "#", "## Beliefs", "### worker", "---", "===", "***", "...", "`", "```", "```py", "````", "~~~",
     "\\", "\\\\", "&", "&#x0;", "&#x3c;", "&amp;", "<", ">", "<div>", "<script>", "[ref]: /url",
     "<!--", "-->", "<!-- note -->", "<!-- id: k3f9x2ab7q -->", "<!-- by: ana -->", "<!--\nid: a -->",
@@ -68,14 +69,14 @@ def hard_entry(rng, section=None):
             files=labels(),
             topic=label(),
             pinned=rng.random() < 0.2,
-            tags={"severity": value for value in labels()},
+            tags=dict(zip(["severity"], labels(), strict=False)),
             confidence=rng.choice([None, 0.0, 0.6, 0.125, 1.0]),
             sources=rng.choice([None, 3]),
             updated=rng.choice([None, "2026-11-09"]),
             rev=rng.choice([1, 2]),
             author=label(),
             branch=label(),
-            meta={"anchors": f"{value}." for value in labels()},
+            meta=dict(zip(["anchors"], [f"{value}." for value in labels()], strict=False)),
         )
     if rng.random() < 0.1:
         entry = entry._replace(status=RETRACTED, reason=label())

@@ -22,8 +22,6 @@ from memory_skill.model import (
 )
 from memory_skill.operations import entities, lineage, repeats
 from memory_skill.operations.drafts import tidy
-from memory_skill.operations.repeats import SEEN as SEEN
-from memory_skill.operations.repeats import session_digest as session_digest
 from memory_skill.operations.roster import require_right
 from memory_skill.operations.workspace import Workspace, warn
 
