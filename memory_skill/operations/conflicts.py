@@ -10,6 +10,7 @@ from memory_skill.operations.settle import settle
 from memory_skill.operations.workspace import Workspace
 from memory_skill.store import files, git
 from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
+from memory_skill.store.text import decode
 
 _NO_PREVIEWS = master.write_block([], [], {})
 
@@ -53,7 +54,7 @@ def resolve_store(workspace: Workspace, store: Store, *, prose_too: bool = False
 
 def _remove_markers(store: Store, name: str, prose_too: bool) -> bool:
     file = files.read(store.path(name))
-    text = file.text
+    text = _with_their_side(file)
     while sides.has_conflict(text):  # one conflict may stand inside another
         if name == MASTER and (plain := _master_without_conflict(text)):
             text = plain
@@ -64,6 +65,19 @@ def _remove_markers(store: Store, name: str, prose_too: bool) -> bool:
     if text != file.text:
         files.save(file, text)
     return True
+
+
+def _with_their_side(file: files.TextFile) -> str:
+    """Git writes no markers in what it takes for binary, such as UTF-16. It leaves our side alone there."""
+    path = file.path
+    ours, theirs = (git.run(path.parent, "cat-file", "blob", f":{stage}:./{path.name}") for stage in (2, 3))
+    if not (ours.ok and theirs.ok) or decode(ours.out).split() != decode(file.data or b"").split():
+        return file.text
+    return f"<<<<<<<\n{_ended(file.text)}=======\n{_ended(decode(theirs.out))}>>>>>>>\n"
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith(("\n", "\r")) else text + "\n"
 
 
 def _master_without_conflict(text: str) -> str | None:

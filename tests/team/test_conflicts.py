@@ -121,3 +121,14 @@ def test_an_entry_about_conflict_markers_is_no_conflict(memory):
 @pytest.mark.parametrize("text", ["Title\n=======\n", "<<<<<<< HEAD\n- One.\n=======\n- Two.\n"])
 def test_markers_that_make_no_whole_conflict_are_plain_lines(text):
     assert sides.versions(text) == (text, text)
+
+
+def test_a_conflict_that_git_leaves_without_markers_loses_neither_side(pair):
+    one, two = pair
+    write(two.folder / ".git/info/attributes", "*.md merge=binary\n")
+    one.learn("Fact one.", section="world")
+    two.learn("Fact two.", section="world")
+    assert collide(one, two).left == []
+    two.git("commit", "--quiet", "--no-edit")
+    assert two.live() == ["Fact one.", "Fact two.", "Kept.", "Mistaken.", "Regretted."]
+    assert two.memory.check() == []
