@@ -6,14 +6,15 @@ The store is locked while its files are committed or merged, and never while git
 import os
 import random
 import time
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 from memory_skill import config
 from memory_skill.errors import SecretError, StoreError, UsageError
 from memory_skill.model import USER
-from memory_skill.operations.commit import drain, exclusively
+from memory_skill.operations.commit import commit, drain, exclusively
 from memory_skill.operations.conflicts import resolve_store
+from memory_skill.operations.reflect.summaries import erase_forgotten
 from memory_skill.operations.validate import validate
 from memory_skill.operations.workspace import Workspace
 from memory_skill.store import git
@@ -35,7 +36,9 @@ _SETTINGS = (
     "rerere.enabled=false",
 )
 _OURS = (MASTER, *SECTION_FILES, ARCHIVE)  # settings and backups stay on their machine
-_HARMLESS = (".md", ".bak", config.FILE_NAME, ".gitignore", ".gitattributes", "LICENSE", "README")
+# What a host puts in a new repository, and what `git add` finds in a memory folder.
+_HARMLESS = (*_OURS, PENDING, config.FILE_NAME, ".gitignore", ".gitattributes", "LICENSE", "README")
+_ADOPTED = "memory-skill.sync"  # in the folder's git config, once sync has taken the repository for its own
 
 
 class Synced(NamedTuple):
@@ -53,17 +56,24 @@ def sync(workspace: Workspace, remote: str | None) -> Synced:
     drain(workspace)
     clone = _Clone(workspace, store)
     with exclusively(workspace, store):
-        clone.prepare(url)
+        earlier = clone.prepare(url)
         clone.save()
+    try:
+        return _exchange(clone, url)
+    except UsageError:
+        if earlier:  # a wrong address must not take the place of the right one
+            clone.must("remote", "set-url", "--", "origin", earlier)
+        raise
+
+
+def _exchange(clone: "_Clone", url: str) -> Synced:
     pulled, failure = False, ""
     for attempt in range(_TRIES):
         time.sleep(random.uniform(0, _LONGEST_PAUSE) if attempt else 0)
         if not (fetched := clone.run("fetch", "--quiet", "--prune", "origin")).ok:
             return Synced("offline", url, pulled, reason=_gist(fetched.error))
         branch = clone.shared_branch()
-        with exclusively(workspace, store):
-            clone.save()
-            pulled |= clone.merge(branch)
+        pulled |= clone.pull(branch)
         if clone.ask("rev-parse", "HEAD") == clone.tip(branch):
             return Synced("synced", url, pulled)
         if (pushed := clone.run("push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")).ok:
@@ -80,30 +90,39 @@ class _Clone:
         self.store = store
         self.settings = [part for setting in _SETTINGS for part in ("-c", setting)]
 
-    def prepare(self, url: str) -> None:
+    def prepare(self, url: str) -> str:
+        """Returns the remote's address until now."""
         if not os.path.lexists(self.store.folder / ".git"):
             self.must("init", "--quiet", "--initial-branch=main")
+        if not self.ask("config", "--local", _ADOPTED):
+            if other := self._other_content("HEAD"):
+                raise UsageError(
+                    f"{self.store.folder} is a git repository that also holds {other}, so sync left it "
+                    "alone. Commit and push it yourself, or give memory a folder of its own."
+                )
+            self.must("config", "--local", _ADOPTED, "true")
         if (known := self.ask("config", "remote.origin.url")) != url:
             self.must("remote", "set-url" if known else "add", "--", "origin", url)
         if not self.ask("var", "GIT_COMMITTER_IDENT"):
             self.settings += ["-c", "user.name=memory-skill", "-c", "user.email=memory-skill@localhost"]
+        return known
 
     def save(self) -> None:
         """Commit what is here. That also finishes a merge that was cut short."""
-        merging = bool(self.ask("rev-parse", "--quiet", "--verify", "MERGE_HEAD"))
-        if merging:
-            resolve_store(self.workspace, self.store, prose_too=True)
-        else:
-            self._refuse_secrets()
-        fragments = [name for name, _ in self.store.fragments()]
-        folded = [name for name in self.ask("ls-files", "-z", "--", PENDING).split("\0") if name]
-        self.must(
-            "update-index", "--add", "--remove", "--", *_OURS, f"{PENDING}.gitignore", *fragments, *folded
-        )
-        if merging or not self.run("diff-index", "--quiet", "--cached", "HEAD", "--").ok:
-            self.must(
-                "commit", "--quiet", "--allow-empty", "--message", "Merge" if merging else "Save memory"
-            )
+        self._refuse_links()
+        self._refuse_secrets()
+        self._commit()
+
+    def pull(self, branch: str) -> bool:
+        """Returns whether the remote had anything new."""
+        with exclusively(self.workspace, self.store):
+            self.save()
+            merged = self._merge(branch)
+        if merged:
+            commit(self.workspace, partial(erase_forgotten, scope=USER))
+            with exclusively(self.workspace, self.store):
+                self.save()
+        return merged
 
     def shared_branch(self) -> str:
         """The one that the remote has, whatever this machine calls its own."""
@@ -116,8 +135,31 @@ class _Clone:
     def tip(self, branch: str) -> str:
         return self.ask("rev-parse", "--quiet", "--verify", f"refs/remotes/origin/{branch}")
 
-    def merge(self, branch: str) -> bool:
-        """Returns whether the remote had anything new."""
+    def run(self, *arguments: str) -> git.Ran:
+        return git.run(self.store.folder, *self.settings, *arguments, patience=_NETWORK_PATIENCE)
+
+    def ask(self, *arguments: str) -> str:
+        return git.ask(self.store.folder, *self.settings, *arguments)
+
+    def must(self, *arguments: str) -> None:
+        if not (done := self.run(*arguments)).ok:
+            raise StoreError(f"git {arguments[0]} failed in {self.store.folder}: {_gist(done.error)}.")
+
+    def _commit(self) -> None:
+        merging = bool(self.ask("rev-parse", "--quiet", "--verify", "MERGE_HEAD"))
+        if merging:
+            resolve_store(self.workspace, self.store, prose_too=True)
+        fragments = [name for name, _ in self.store.fragments()]
+        folded = [name for name in self.ask("ls-files", "-z", "--", PENDING).split("\0") if name]
+        self.must(
+            "update-index", "--add", "--remove", "--", *_OURS, f"{PENDING}.gitignore", *fragments, *folded
+        )
+        if merging or not self.run("diff-index", "--quiet", "--cached", "HEAD", "--").ok:
+            self.must(
+                "commit", "--quiet", "--allow-empty", "--message", "Merge" if merging else "Save memory"
+            )
+
+    def _merge(self, branch: str) -> bool:
         theirs = self.tip(branch)
         if not theirs or self.run("merge-base", "--is-ancestor", theirs, "HEAD").ok:
             return False
@@ -131,18 +173,14 @@ class _Clone:
             raise StoreError(
                 f"Cannot merge: {why}. Nothing was lost. Mend that with git in {self.store.folder}."
             )
-        self.save()
+        self._commit()
         return True
 
-    def run(self, *arguments: str) -> git.Ran:
-        return git.run(self.store.folder, *self.settings, *arguments, patience=_NETWORK_PATIENCE)
-
-    def ask(self, *arguments: str) -> str:
-        return git.ask(self.store.folder, *self.settings, *arguments)
-
-    def must(self, *arguments: str) -> None:
-        if not (done := self.run(*arguments)).ok:
-            raise StoreError(f"git {arguments[0]} failed in {self.store.folder}: {_gist(done.error)}.")
+    def _refuse_links(self) -> None:
+        """Git would send the link, and none of the entries behind it."""
+        for path in (self.store.folder / name for name in _OURS):
+            if path.is_symlink():
+                raise StoreError(f"Nothing was synced: {path} is a link. Put the file itself there.")
 
     def _refuse_secrets(self) -> None:
         """The gate never saw what was typed by hand, and a push cannot be taken back."""
@@ -150,14 +188,16 @@ class _Clone:
             if problem.kind == "secret":
                 raise SecretError(f"Nothing was synced: {problem.file}:{problem.line} {problem.message}.")
 
-    def _refuse_other_content(self, commit: str) -> None:
-        """A slip in the address must not push personal entries into a repository of code."""
-        if self.ask("merge-base", commit, "HEAD"):
-            return
-        names = self.ask("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
-        if other := [name for name in names if not name.endswith(_HARMLESS) or name.startswith("memory/")]:
+    def _other_content(self, revision: str) -> str | None:
+        """A file of that commit's that has no place in a repository of personal memory."""
+        names = self.ask("ls-tree", "-r", "-z", "--name-only", revision).split("\0")[:-1]
+        return next((name for name in names if not name.startswith(_HARMLESS)), None)
+
+    def _refuse_other_content(self, theirs: str) -> None:
+        """A slip in the address must not push personal entries into a repository of code or documents."""
+        if not self.ask("merge-base", theirs, "HEAD") and (other := self._other_content(theirs)):
             raise UsageError(
-                f"The remote holds {other[0]}, so it is not a place for personal memory, and nothing was "
+                f"The remote holds {other}, so it is not a place for personal memory, and nothing was "
                 "pushed. Give an empty private repository with --remote."
             )
 
@@ -167,7 +207,7 @@ def _address(workspace: Workspace, remote: str) -> str:
     if not url or url.startswith("-") or not url.isprintable():
         raise UsageError("--remote takes the address of a git repository.")
     if ":" not in url.partition("/")[0]:  # git would count a relative path from the memory folder
-        url = str(Path(url).expanduser().absolute())
+        url = os.path.abspath(os.path.expanduser(url))
     listed = (
         git.ask(workspace.root, "config", "--get-regexp", r"^remote\..*\.url$") if workspace.project else ""
     )

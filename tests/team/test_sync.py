@@ -155,3 +155,87 @@ def test_personal_entries_are_never_pushed_to_a_repository_of_code(cite, repo, m
 def test_without_a_remote_it_says_how_to_give_one(user_folder):
     assert [cli("sync", *given).status for given in ([], ["--remote=-x"], ["--remote="])] == [2, 2, 2]
     assert not user_folder.exists()
+
+
+def test_a_secret_typed_during_a_merge_that_was_cut_short_is_not_pushed(
+    machines, tmp_path, remote, monkeypatch
+):
+    a, b, _ = machines
+    a.remember("From a.")
+    b.remember("From b.")
+    b.sync()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(sync, "resolve_store", lambda *a, **k: 1 / 0)
+        a.sync()
+    write(tmp_path / "a/beliefs.md", f"- {TOKEN}\n")
+    with pytest.raises(SecretError):
+        a.sync()
+    write(tmp_path / "a/beliefs.md", "")
+    assert agree(machines) == ["From a.", "From b."]
+    assert TOKEN not in git(remote, "log", "-m", "--patch", "main")
+
+
+def test_a_repository_of_documents_is_refused_and_the_right_remote_is_kept(repo, memory, remote, tmp_path):
+    memory.remember("Mine.")
+    memory.sync(remote)
+    write(repo / "docs/guide.md", "# Guide\n")
+    commit_all(repo)
+    git(tmp_path, "clone", "--quiet", "--bare", repo, "wiki.git")
+    with pytest.raises(UsageError, match=r"holds docs/guide\.md"):
+        memory.sync(tmp_path / "wiki.git")
+    assert memory.sync()[:2] == ("synced", str(remote))
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_a_user_folder_that_is_a_repository_of_other_things_is_left_alone(repo, remote, tmp_path, given):
+    write(repo / "diary.txt", "Dear diary.\n")
+    commit_all(repo)
+    git(tmp_path, "clone", "--quiet", "--bare", repo, "public.git")
+    git(repo, "remote", "add", "origin", tmp_path / "public.git")
+    memory = Memory(tmp_path, repo)
+    memory.remember("Mine.")
+    before = git(repo, "rev-parse", "HEAD"), git(repo, "remote", "--verbose")
+    with pytest.raises(UsageError, match=r"holds diary\.txt"):
+        memory.sync(remote if given else None)
+    assert (git(repo, "rev-parse", "HEAD"), git(repo, "remote", "--verbose")) == before
+
+
+def test_a_file_that_the_person_commits_later_does_not_stop_the_sync(memory, remote, user_folder):
+    memory.sync(remote)
+    write(user_folder / "notes.txt", "Mine too.\n")
+    git(user_folder, "add", "notes.txt")
+    assert memory.sync().pushed
+    assert memory.sync().status == "synced"
+
+
+def test_a_memory_file_that_is_a_link_is_not_passed_off_as_synced(memory, remote, user_folder, tmp_path):
+    memory.remember("Mine.")
+    (user_folder / "beliefs.md").symlink_to(write(tmp_path / "dotfiles/beliefs.md", "- Linked.\n"))
+    with pytest.raises(StoreError, match=r"beliefs\.md is a link"):
+        memory.sync(remote)
+
+
+def test_an_unknown_persons_folder_is_a_remote_that_cannot_be_reached(memory):
+    assert memory.sync("~no-such-person/memory.git").status == "offline"
+
+
+def test_a_file_that_git_takes_for_binary_loses_neither_side(tmp_path, remote):
+    machines = a, b = [Memory(home=tmp_path / name) for name in "ab"]
+    write(tmp_path / "a/experiences.md", "## Experiences\n\n- Typed.\n".encode("utf-16"))
+    for machine in machines:
+        machine.sync(remote)
+    a.remember("From a.")
+    b.remember("From b.")
+    assert agree(machines) == ["From a.", "From b.", "Typed."]
+
+
+def test_what_one_machine_forgot_leaves_the_summary_that_another_wrote(tmp_path, remote):
+    machines = a, b = [Memory(tmp_path, tmp_path / name) for name in "ab"]
+    quirks = ("a leak", "a lock", "a log")
+    ids = [a.remember(f"The worker has {quirk}.", entities="worker").entry.id for quirk in quirks]
+    for machine in machines:
+        machine.sync(remote)
+    a.reflect()
+    b.forget(ids[0])
+    agree(machines)
+    assert not any("a leak" in path.read_text() for path in tmp_path.glob("[ab]/**/*.md"))
