@@ -55,6 +55,11 @@ def _decide(batch: Batch, entry: Entry, cited: list[str]) -> tuple[Entry, list[s
         raise UsageError(f"{entry.id} cites no files. Name the ones that it is about with --files.")
     if (entry.files or entry.project_keys) and not anchors.applies(entry):
         raise UsageError(f"{entry.id} is about the files of another project. Verify it there.")
+    for citation in map(Citation.parse, cited):
+        if not take(anchors.tree, citation):
+            raise UsageError(
+                f"{citation} names nothing here, so {entry.id} was not confirmed. Check the path."
+            )
     if not cited:
         followed = {anchor.written: _follow(anchors, entry, anchor) for anchor in anchors.watched(entry)}
         cited = [followed.get(written, written) for written in entry.files]

@@ -89,3 +89,11 @@ def test_on_a_branch_verify_is_a_fragment_that_merges(cite, repo, memory):
     git(repo, "switch", "--quiet", "main")
     git(repo, "merge", "--quiet", "work")
     assert memory.check() == []
+
+
+def test_a_mistyped_citation_confirms_nothing(cite, repo, memory):
+    id = cite("src/queue.py")
+    write(repo / "src/queue.py", "QUEUE = 'other'\n")
+    with pytest.raises(UsageError, match=r"src/qeue\.py"):
+        memory.verify(id, files="src/qeue.py")
+    assert [(entry.files, entry.marks) for entry in memory.list()] == [(("src/queue.py",), ("stale",))]
