@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import typer
+
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Id, Json, Scope, argument, flag, joined, option
-from memory_skill.errors import UsageError
+from memory_skill.errors import MemorySkillError, UsageError
 from memory_skill.model import Problem
 from memory_skill.output.annotations import annotation
 from memory_skill.output.lines import entry_line
@@ -61,9 +63,12 @@ def check(
     """
     if format not in ("text", "json", "github"):
         raise UsageError(f"--format must be text, json or github, not {format!r}.")
-    findings = console.open_memory(path).check(base=base, scope=scope)
-    lines = [*map(annotation if format == "github" else _finding_line, findings)]
     as_json = as_json or format == "json"
+    try:
+        findings = console.open_memory(path).check(base=base, scope=scope)
+    except MemorySkillError as error:  # the app knows of --json alone
+        raise typer.Exit(console.fail(error.code, str(error), error.exit_code, as_json)) from None
+    lines = [*map(annotation if format == "github" else _finding_line, findings)]
     console.emit(as_json, {"findings": findings}, lines or ["No findings."], int(bool(findings)))
 
 

@@ -56,12 +56,8 @@ class Roster(NamedTuple):
         return f"{entry.id} {whose}, and {member.name} is not an admin"
 
 
-def may_end(workspace: Workspace, entry: Entry) -> bool:
-    """Whether the caller may supersede, retract or forget the entry."""
-    return _objection(workspace, entry) is None
-
-
 def require_right(workspace: Workspace, entry: Entry) -> None:
+    """Refuse unless the caller may supersede, retract or forget the entry."""
     if objection := _objection(workspace, entry):
         raise RefusedError(
             f"Refused: {objection}. Members (see `memory-skill join`) correct or remove their own entries, "
@@ -74,8 +70,9 @@ def caller(workspace: Workspace) -> Member:
     return Member(workspace.author or "", email)
 
 
-def read_roster(store: Store) -> Roster:
-    return Roster([member for path in member_files(store) for _, member in members_in(path)])
+def read_roster(store: Store, *, strict: bool = True) -> Roster:
+    """Unless `strict`, a bullet that names no member is passed over."""
+    return Roster([member for path in member_files(store) for _, member in members_in(path, strict=strict)])
 
 
 def member_files(store: Store) -> list[Path]:
@@ -83,13 +80,13 @@ def member_files(store: Store) -> list[Path]:
     return [store.inside(path) for path in found if not path.name.startswith(".")]
 
 
-def members_in(path: Path) -> Iterator[tuple[int, Member]]:
+def members_in(path: Path, *, strict: bool = True) -> Iterator[tuple[int, Member]]:
     """Each bullet is a member, and comes with the number of its line, from 0. Other lines are prose."""
     for number, line in enumerate(split_lines(decode(files.read_bytes(path) or b""))):
         line = " ".join(line.split())
         if member := read_member(line):
             yield number, member
-        elif line.startswith(("- ", "* ", "+ ")):
+        elif strict and line.startswith(("- ", "* ", "+ ")):
             raise StoreError(
                 f"{path}:{number + 1}: write a member as `- Name <email>`, then `(admin)` if so."
             )

@@ -162,3 +162,21 @@ def test_the_pre_commit_hook_checks_even_a_first_commit(tmp_path, monkeypatch):
     assert cli(*shlex.split(hook["entry"])[1:]).status == 0
     write(tmp_path / "new/memory/experiences.md", f"- {TOKEN}\n")
     assert "secret" in cli(*shlex.split(hook["entry"])[1:]).out
+
+
+@pytest.mark.parametrize("cited", ["../shared/limits.py", "../shared"])
+def test_a_project_below_the_git_root_is_checked_against_the_files_beside_it(repo, cited):
+    write(repo / "shared/limits.py", "MOST = 3\n")
+    write(repo / "app/memory-skill.config.json", "{}")
+    memory = Memory(repo / "app")
+    memory.remember("Three at most.", scope="project", files=cited)
+    commit_all(repo)
+    write(repo / "shared/limits.py", "MOST = 4\n")
+    assert [finding.kind for finding in memory.check(base="HEAD")] == ["stale"]
+    commit_all(repo)
+    assert memory.check(base="HEAD") == []
+
+
+def test_an_error_is_json_when_the_format_is(repo):
+    ran = cli("check", "--format", "json", "--base", "nowhere")
+    assert (ran.status, ran.json["error"]["code"]) == (2, "usage")

@@ -172,3 +172,16 @@ def test_a_member_can_forget_their_entry_though_a_summary_quotes_it(people):
     dev.branch("work")
     dev.memory.forget(ids[0], now=True)
     assert (dev.holds("a leak"), breaches(dev)) == (False, [])
+
+
+def test_a_broken_line_on_the_base_neither_lifts_the_roster_nor_blocks_its_mending(people):
+    boss, dev = people
+    broken = write(dev.folder / "memory/members/typo.md", "- Eve <eve@example.invalid\n")
+    dev.commit()
+    dev.branch("work")
+    file = dev.folder / "memory/experiences.md"
+    write(file, file.read_text().replace("By the admin.", "By nobody."))
+    assert [finding.id for finding in breaches(dev)] == [boss.entry]
+    dev.git("restore", "memory")
+    broken.unlink()
+    assert dev.memory.check(base="main") == []

@@ -48,7 +48,9 @@ class Citation(NamedTuple):
 
 
 def is_within(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(folder + "/")
+    if folder == ".":
+        return not path.startswith("../")
+    return folder == path or path.startswith(folder + "/")
 
 
 def _has_wildcard(text: str) -> bool:

@@ -82,11 +82,11 @@ class Tree:
     def is_ignored(self, path: str) -> bool:
         return bool(self.git("check-ignore", "--", f"./{path}"))
 
-    def changed_since(self, commit: str) -> list[str]:
-        """The tracked files that differ from the commit's."""
+    def changed_since(self, commit: str) -> set[str]:
+        """The tracked files that differ from the commit's, those beside the project too."""
         # With --numstat git compares content, and leaves out a file that was only touched.
-        counted = self.git("diff-index", "-z", "--relative", "--numstat", commit, "--")
-        return [line.split("\t", 2)[2] for line in counted]
+        counted = self.git("diff-index", "-z", "--numstat", commit, "--")
+        return self._from_root(line.split("\t", 2)[2] for line in counted)
 
     def arrivals_since(self, commit: str) -> list[tuple[str, str]]:
         """Each file that is new since then, after the path that git takes it to have had (or nothing)."""
@@ -120,6 +120,13 @@ class Tree:
             self._time_left()
             folders[:] = [name for name in folders if name[0] != "." and name not in _NOT_SOURCE]
             yield from (Path(above, name).relative_to(self.root).as_posix() for name in names)
+
+    def _from_root(self, names: Iterable[str]) -> set[str]:
+        """Git counts from its own root, which may lie above the project's."""
+        if self.git_root is None or self.git_root == self.root:
+            return set(names)
+        below = self.root.relative_to(self.git_root).as_posix()
+        return {posixpath.relpath(f"/{name}", f"/{below}") for name in names}
 
     def _time_left(self) -> float | None:
         if self.deadline is None:
@@ -156,11 +163,11 @@ class CommitTree(Tree):
 
     @cached_property
     def _listing(self) -> set[str]:
-        return set(self.git("ls-tree", "-r", "-z", "--name-only", self.revision))
+        return self._from_root(self.git("ls-tree", "-r", "-z", "--full-tree", "--name-only", self.revision))
 
     @cached_property
     def _changed(self) -> set[str]:
-        return set(self.changed_since(self.revision))
+        return self.changed_since(self.revision)
 
 
 def literal(path: str) -> str:

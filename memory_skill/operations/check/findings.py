@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from memory_skill.errors import MemorySkillError, UsageError
+from memory_skill.errors import MemorySkillError, StoreError, UsageError
 from memory_skill.gate.secrets import mask
 from memory_skill.markdown.master import preview
 from memory_skill.model import PROJECT, USER, Problem
@@ -53,11 +53,14 @@ def _in_files(workspace: Workspace, store: Store, with_master: bool) -> tuple[li
     found = validate(workspace, store.scope)
     try:
         index = workspace.index(store)
-        if store.scope == PROJECT:
-            read_roster(store)
     except MemorySkillError as error:
         known = any(problem.message == str(error) for problem in found)
         return found if known else [*found, Problem("malformed", str(error), str(store.folder))], False
+    if store.scope == PROJECT:
+        try:
+            read_roster(store)
+        except StoreError as error:
+            found.append(Problem("malformed", str(error), str(store.folder)))
     for ids, corrected in Forks(index).disputes.items():
         step = f"remember what holds, with --supersedes {','.join(ids)}"
         for id in ids:

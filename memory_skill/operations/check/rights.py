@@ -29,9 +29,8 @@ class State(NamedTuple):
     def of(cls, workspace: Workspace) -> "State":
         store = workspace.store(PROJECT)
         entries = View([workspace.index(store)]).entries(Filter((*SECTIONS, CONTEXTS, FORGOTTEN), dead=True))
-        return cls(
-            {entry.id: entry for entry in entries}, rosters.read_roster(store), memory_paths(workspace)
-        )
+        roster = rosters.read_roster(store, strict=False)  # one broken line must not lift the others
+        return cls({entry.id: entry for entry in entries}, roster, memory_paths(workspace))
 
 
 def breaches(workspace: Workspace, base: Base) -> Iterator[Problem]:
