@@ -63,3 +63,8 @@ def test_a_reflect_clears_it_where_the_state_folder_cannot_be_written(memory, mo
     assert f"Reflect is due: {FIVE}." in cli("remember", "One more.").out
     memory.reflect()
     assert due(memory, "f") == []
+
+
+def test_no_summary_is_asked_for_that_a_reflect_would_not_write(memory):
+    doubted = {"section": "beliefs", "confidence": 0.4, "entities": "redis"}
+    assert [due(memory, name, **doubted) for name in "abcd"] == [[]] * 4

@@ -164,3 +164,22 @@ def test_a_belief_in_doubt_is_not_quoted(on):
     assert "Believed: Redis is overkill." in summaries(on(0))[0].text
     on(100).reflect()
     assert "overkill" not in summaries(on(100))[0].text
+
+
+def test_an_edited_one_loses_a_superseded_quote_when_that_is_forgotten_later(memory, user_folder):
+    port, _, zebra = fill(memory)
+    memory.reflect()
+    path = user_folder / "entity_summaries.md"
+    write(path, path.read_text().replace("extractive} ", "extractive} Ask Ops first. "))
+    memory.remember("That cluster is gone.", supersedes=zebra.id)
+    memory.forget(port.id)
+    memory.forget(zebra.id)
+    assert not holds(user_folder, "zebra")
+
+
+def test_two_entities_with_the_same_entries_each_get_one(memory):
+    for text in FACTS:
+        memory.remember(text, entities="redis,cache")
+    memory.reflect()
+    assert sorted(summary.entities for summary in summaries(memory)) == [("cache",), ("redis",)]
+    assert memory.reflect().status == "unchanged"

@@ -15,6 +15,7 @@ from memory_skill.errors import StoreError
 from memory_skill.model import BELIEFS, ENTITY_SUMMARIES, EXPERIENCES, PROJECT, SECTIONS, Entry, Filter
 from memory_skill.operations.reflect import beliefs
 from memory_skill.operations.reflect.decay import days_before
+from memory_skill.operations.reflect.quoting import BELIEVED_FROM
 from memory_skill.operations.reflect.subjects import is_lesson
 from memory_skill.operations.reflect.summaries import ENOUGH_ENTRIES
 from memory_skill.operations.workspace import Workspace
@@ -125,15 +126,18 @@ class Gauge:
 
     def _lacks_summary(self, entity: str) -> bool:
         lessons = tuple(section for section in SECTIONS if section != ENTITY_SUMMARIES)
-        return self._naming(entity, lessons, ENOUGH_ENTRIES) == ENOUGH_ENTRIES and not self._naming(
-            entity, (ENTITY_SUMMARIES,), 1
+        quotable = f"(section != '{BELIEFS}' OR coalesce(confidence, 1) >= {BELIEVED_FROM})"
+        return (
+            self._naming(entity, lessons, ENOUGH_ENTRIES) == ENOUGH_ENTRIES
+            and not self._naming(entity, (ENTITY_SUMMARIES,), 1)
+            and self._naming(entity, lessons, 1, quotable) > 0
         )
 
-    def _naming(self, entity: str, sections: tuple[str, ...], most: int) -> int:
+    def _naming(self, entity: str, sections: tuple[str, ...], most: int, more: str = "1") -> int:
         condition, values = self.view.condition(self.index, Filter(sections, here=True))
         names = "entity IN (SELECT value FROM json_each(?))"
         named = f"mentions CROSS JOIN lines USING (row) WHERE {names} AND {condition} AND kind IS NULL"
-        query = f"SELECT DISTINCT row FROM {named} LIMIT {most}"
+        query = f"SELECT DISTINCT row FROM {named} AND {more} LIMIT {most}"
         return len(self.index.db.execute(query, [json.dumps(self.view.names(entity)), *values]).fetchall())
 
     def _ids(self, where: Filter, more: str, *values: Any) -> list[str]:

@@ -11,7 +11,7 @@ from memory_skill.operations.reflect.decay import decayed
 # Five quotes of this length make a paragraph of about 250 tokens at most.
 _MOST_QUOTES = 5
 _QUOTE_CHARACTERS = 170
-_BELIEVED_FROM = 0.5  # a quote shows no confidence, so it must at least be likelier than not
+BELIEVED_FROM = 0.5  # a quote shows no confidence, so it must at least be likelier than not
 _ORDER = (WORLD_KNOWLEDGE, REFLECTIONS, BELIEFS, EXPERIENCES)
 
 
@@ -27,7 +27,7 @@ def choose(entries: Sequence[Entry], today: str) -> list[Entry]:
 
 
 def _is_doubted(entry: Entry) -> bool:
-    return entry.section == BELIEFS and entry.confidence is not None and entry.confidence < _BELIEVED_FROM
+    return entry.section == BELIEFS and entry.confidence is not None and entry.confidence < BELIEVED_FROM
 
 
 def paragraph(sources: Sequence[Entry], secrets: Collection[str]) -> str:

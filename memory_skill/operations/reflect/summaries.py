@@ -57,13 +57,13 @@ def follow_deaths(batch: Batch) -> list[Entry]:
     ended = _ended(batch)
     if not ended:
         return []
-    erased = [batch.before[id] for id in ended if id in batch.lines and batch.lines[id].status == FORGOTTEN]
+    erased = {id for id in ended if id in batch.lines and batch.lines[id].status == FORGOTTEN}
     forgotten = []
     for summary in batch.view.entries(Filter((ENTITY_SUMMARIES,), dead=bool(erased))):
         if not summary.quotes_others or (now := batch.current(summary)).status == FORGOTTEN:
             continue
         gone = [
-            entry for entry in erased if entry.scope == summary.scope and entry.id in summary.derived_from
+            batch.before[id] for id in summary.derived_from if id in erased and ended[id] == summary.scope
         ]
         edited = not is_extractive(summary)
         if gone and (not edited or _without(batch, summary, gone) != summary.text):
@@ -111,9 +111,12 @@ def _ended(batch: Batch) -> dict[str, str]:
 
 def _shorten(batch: Batch, summary: Entry, *, forgotten: bool) -> None:
     """Put the rest of a summary in its place. The next reflect fills it up again."""
-    rest = [source for id in summary.derived_from if (source := batch.get(id)) and source.live]
-    draft = summary._replace(rev=1, supersedes=(), derived_from=tuple(source.id for source in rest))
-    draft = _quoting(batch, draft, rest) if is_extractive(summary) else draft
+    sources = [source for id in summary.derived_from if (source := batch.get(id))]
+    draft = summary._replace(rev=1, supersedes=())
+    if is_extractive(summary):
+        draft = _quoting(batch, draft, [source for source in sources if source.live])
+    else:  # it goes on quoting dead entries, and a later forget has to find them
+        draft = draft._replace(derived_from=tuple(s.id for s in sources if s.status != FORGOTTEN))
     old = [] if forgotten else [summary]
     if draft.text:
         _write(batch, draft, old)
