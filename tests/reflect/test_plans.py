@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memory_skill import ConflictError, MemorySkillError, SecretError, UsageError
+from memory_skill import ConflictError, Memory, MemorySkillError, SecretError, UsageError
 
 from support import cli, commit_all, git, process, snapshot, texts, write
 
@@ -43,6 +43,7 @@ def test_the_command_reports_each_change_with_its_reason(memory):
         ({"action": "add", "section": "beliefs", "text": "Unfounded."}, '"from"'),
         ({"action": "add", "text": "Where?", "from": ["SEEN"]}, '"section"'),
         ({"action": "add", "section": "summary", "text": "Of what?", "from": ["SEEN"]}, "entity"),
+        ({"action": "add", "id": "BELIEF", "text": "Retry them."}, '"supersede"'),
         ({"action": "merge", "ids": ["SEEN", "SEEN"]}, "two or more"),
         ({"action": "merge", "ids": ["SEEN", "BELIEF"]}, "differ in scope, section or kind"),
         ({"action": "close", "id": "BELIEF", "by": "SEEN"}, "open work"),
@@ -151,3 +152,33 @@ def test_an_empty_store_needs_no_judge_and_gets_no_files(memory, repo, user_fold
     assert cli("reflect").out == "Nothing needs judgement.\n"
     assert not user_folder.exists()
     assert snapshot(repo) == {}
+
+
+def test_a_projects_conclusion_takes_no_entity_from_personal_sources(memory, repo):
+    seen = memory.remember("The import finished once it was chunked.", entities="giraffe-corp").entry
+    memory.reflect(scope="project", plan=[{"section": "beliefs", "text": "Chunk it.", "from": [seen.id]}])
+    assert b"giraffe" not in b"".join(snapshot(repo).values())
+
+
+def test_a_plan_applied_again_does_not_bring_back_what_was_forgotten(on, seen):
+    plan = [{"section": "reflections", "text": "Small units win.", "from": [seen.id]}]
+    on(0).forget(on(0).reflect(plan=plan).changes[0].entry.id)
+    on(0).promote(seen.id)
+    on(1).reflect(plan=plan)
+    assert on(1).list(section="reflections") == []
+
+
+def test_a_judge_may_return_a_tuple(on, seen):
+    done = on(0).reflect(judge=lambda worklist: tuple({"action": "keep", "key": i.key} for i in worklist))
+    assert [change.status for change in done.changes] == ["kept"]
+
+
+def test_a_budget_that_fits_no_item_says_so(seen):
+    assert "none fits the budget" in cli("reflect", "--budget", "5").out
+
+
+def test_outside_git_one_plan_can_be_applied_to_each_scope(tmp_path):
+    memory = Memory(write(tmp_path / "plain/README", "").parent)
+    plan = [{"section": "beliefs", "text": "Chunk it.", "from": [memory.remember("It ended.").entry.id]}]
+    for scope in ("user", "project"):
+        assert memory.reflect(plan=plan, scope=scope).changes[0].entry.scope == scope

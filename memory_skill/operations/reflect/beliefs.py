@@ -20,28 +20,47 @@ ESTABLISHED_FROM = 0.85
 ENOUGH_SOURCES = 3  # twice may be chance
 _MOST_UNRELATED = 60  # twice what one belief is offered, and it keeps the line readable
 SOURCE = "source"  # in place of a move: the belief was formed from this
-ABSORBED = "absorbed"  # the same: this moved a belief that was merged into it
+
+Get = Callable[[str], Entry | None]
 
 
-def is_counted(belief: Entry, evidence: Entry) -> bool:
-    """Its own sources have had their say. So has an entry that was made from counted ones, as by a merge."""
-    return key_of(evidence) in belief.meta or _stems_from(evidence, _counted_ids(belief))
+def uncounted(belief: Entry, candidates: list[Entry], get: Get) -> list[Entry]:
+    """Its sources and its evidence have had their say, with what they were made from or into, as by a merge.
+
+    They are known by their texts too, since a promotion gives an entry another id.
+    """
+    ids = {*belief.derived_from, *(move.evidence for move in read_moves(belief).values() if move.evidence)}
+    counted = [entry for id in ids if (entry := get(id))]
+    ids.update(id for entry in counted for id in (entry.id, *entry.derived_from))
+    keys = {key for key in belief.meta if key.startswith(PREFIX)} | {key_of(e) for e in counted if e.text}
+
+    def is_counted(entry: Entry) -> bool:
+        kin = (entry, *filter(None, map(get, entry.derived_from)))
+        return not ids.isdisjoint((entry.id, *entry.derived_from)) or any(_is_among(e, keys) for e in kin)
+
+    return [entry for entry in candidates if not is_counted(entry)]
 
 
-def unjudged(belief: Entry, candidates: list[Entry]) -> list[Entry]:
+def unjudged(belief: Entry, candidates: list[Entry], get: Get) -> list[Entry]:
     """Those that are neither counted nor known to be unrelated."""
-    ids = _counted_ids(belief)
-    keys = {key for key in belief.meta if key.startswith(PREFIX)}
-    keys |= {PREFIX + digest for digest in belief.meta.get(UNRELATED, "").split()}
-    return [e for e in candidates if not _stems_from(e, ids) and not (keys and key_of(e) in keys)]
+    unrelated = {PREFIX + digest for digest in belief.meta.get(UNRELATED, "").split()}
+    return [entry for entry in uncounted(belief, candidates, get) if not _is_among(entry, unrelated)]
 
 
-def _counted_ids(belief: Entry) -> set[str | None]:
-    return {*belief.derived_from, *(move.evidence for move in read_moves(belief).values())}
+def _is_among(evidence: Entry, keys: set[str]) -> bool:
+    return bool(keys) and key_of(evidence) in keys  # most beliefs have none, and a digest takes time
 
 
-def _stems_from(evidence: Entry, ids: set[str | None]) -> bool:
-    return evidence.id in ids or not ids.isdisjoint(evidence.derived_from)
+def verdict_before_correction(belief: Entry, evidence: Entry, get: Get) -> str | None:
+    """How the latest of the entries that this one corrects was counted. A source counts as support."""
+    moves, ids = read_moves(belief), list(evidence.supersedes)
+    for earlier in filter(None, map(get, ids)):
+        if move := moves.get(key_of(earlier)):
+            return move.verdict
+        if earlier.id in belief.derived_from or key_of(earlier) in belief.meta:
+            return REINFORCE
+        ids.extend(id for id in earlier.supersedes if id not in ids)
+    return None
 
 
 def with_unrelated(belief: Entry, evidence: list[Entry]) -> dict[str, str]:
@@ -49,9 +68,14 @@ def with_unrelated(belief: Entry, evidence: list[Entry]) -> dict[str, str]:
     return {UNRELATED: " ".join(list(dict.fromkeys(digests))[-_MOST_UNRELATED:])} if digests else {}
 
 
+def may_name(entry: Entry, other: Entry) -> bool:
+    """A project's files hold no personal id or tag."""
+    return entry.scope != PROJECT or other.scope == PROJECT
+
+
 def record(belief: Entry, evidence: Entry, verdict: str, change: float, today: str) -> dict[str, str]:
-    nameable = belief.scope != PROJECT or evidence.scope == PROJECT
-    return {key_of(evidence): write_move(Move(verdict, change, today, evidence.id if nameable else None))}
+    id = evidence.id if may_name(belief, evidence) else None
+    return {key_of(evidence): write_move(Move(verdict, change, today, id))}
 
 
 def record_sources(sources: list[Entry]) -> dict[str, str]:
@@ -59,13 +83,11 @@ def record_sources(sources: list[Entry]) -> dict[str, str]:
     return {key_of(source): SOURCE for source in sources if source.scope != PROJECT and source.text}
 
 
-def shareable_records(belief: Entry, get: Callable[[str], Entry | None]) -> dict[str, str]:
+def shareable_records(belief: Entry, get: Get) -> dict[str, str]:
     """The records without personal ids, so that no evidence counts again once the belief is promoted."""
     if belief.section != BELIEFS:
         return {}
-    records = {
-        k: v for k, v in belief.meta.items() if k in (START, REVIEWED, SUPPORTED) or v in (SOURCE, ABSORBED)
-    }
+    records = {k: v for k, v in belief.meta.items() if k in (START, REVIEWED, SUPPORTED) or v == SOURCE}
     for key, move in read_moves(belief).items():
         shared = move.evidence and (evidence := get(move.evidence)) and evidence.scope == PROJECT
         records[key] = write_move(move if shared else move._replace(evidence=None))
@@ -83,7 +105,8 @@ def count_sources(entry: Entry) -> int:
     unnamed = sum(key.startswith(PREFIX) and value == SOURCE for key, value in entry.meta.items())
     named = {*entry.derived_from} - {*entry.supersedes}
     formed = max(len(named) + unnamed, entry.sources or 1)
-    return formed + sum(move.verdict == REINFORCE for move in read_moves(entry).values())
+    moves = read_moves(entry).values()
+    return formed + sum(move.verdict == REINFORCE and move.evidence not in named for move in moves)
 
 
 def last_review(belief: Entry) -> str | None:

@@ -23,7 +23,7 @@ _KNOWLEDGE, _DUPLICATES, _CLUSTER, _OVERDUE = 45, 40, 30, 25
 
 _SHOWN = 6  # entries in one part of an item, so that one item leaves room for others
 _OFFERED = 30  # the experiences closest to a belief; past these, a verdict is nearly always "unrelated"
-_LATE_DAYS = 30  # an experience may arrive after a review that it predates: by a merge, or from an old chat
+_LATE_DAYS = 30  # an experience may arrive after a belief that it predates: by a merge, or from an old chat
 _INDIRECT_SHARE = 0.3  # of a belief's terms, for an experience that shares no entity with it
 _ANSWER_SHARE = {True: 0.3, False: 0.5}  # of a thread's terms, with and without a shared entity
 _CONVERGING = 0.5  # Dice's coefficient between experiences that tell the same
@@ -153,8 +153,9 @@ def answered(stock: Stock) -> Iterator[Lead]:
 
 
 def _new_evidence(stock: Stock, belief: Entry) -> list[Entry]:
+    """The review's date cannot be the limit: it may have left some over for the next round."""
     reviewed = noted_date(belief, beliefs.REVIEWED)
-    since = days_before(reviewed, _LATE_DAYS) if reviewed else ""
+    since = days_before(belief.date or reviewed, _LATE_DAYS) if reviewed else ""
     closest = [
         entry
         for entry, direct, share in stock.corpus.bearing_on(belief)
@@ -166,7 +167,7 @@ def _new_evidence(stock: Stock, belief: Entry) -> list[Entry]:
     offered = [
         e for place, e in enumerate(closest) if place < _OFFERED or (reviewed and (e.date or "") > reviewed)
     ]
-    return beliefs.unjudged(belief, offered)
+    return beliefs.unjudged(belief, offered, stock.get)
 
 
 def _uncovered(stock: Stock) -> Iterator[Entry]:

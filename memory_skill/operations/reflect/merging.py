@@ -5,12 +5,12 @@ from typing import Any
 from memory_skill.errors import UsageError
 from memory_skill.gate.duplicates import wording
 from memory_skill.markdown.ids import stable_id
-from memory_skill.markdown.ledger import PREFIX
-from memory_skill.model import EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry
-from memory_skill.operations.batch import DUPLICATE, Batch
+from memory_skill.markdown.ledger import PREFIX, read_moves, with_all_moves
+from memory_skill.model import BELIEFS, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry
+from memory_skill.operations.batch import DEFAULT_CONFIDENCE, DUPLICATE, Batch
 from memory_skill.operations.plan import UNCHANGED, Outcome, Plan, apply_change
 from memory_skill.operations.reflect import beliefs
-from memory_skill.operations.reflect.decay import decayed
+from memory_skill.operations.reflect.decay import SUPPORTED, decayed, last_support
 from memory_skill.search.view import OTHER_PROJECT
 
 _ANCHORS = "anchors"  # in `meta`
@@ -46,13 +46,32 @@ def _united(kept: Entry, absorbed: list[Entry], sources: int) -> dict[str, Any]:
     everyone, ids = [kept, *absorbed], tuple(entry.id for entry in absorbed)
     fields: dict[str, Any] = {name: sum((getattr(e, name) for e in everyone), ()) for name in _UNITED}
     fields |= {"supersedes": kept.supersedes + ids, "pinned": any(entry.pinned for entry in everyone)}
-    # No evidence that has moved one belief may move the whole again, and no stale citation may pass as fresh.
-    counted = {key: beliefs.ABSORBED for entry in absorbed for key in entry.meta if key.startswith(PREFIX)}
+    if kept.section == BELIEFS:
+        kept = _with_evidence_of(absorbed, kept)
+        fields["confidence"] = kept.confidence
+    # No stale citation may pass as fresh.
     anchors = [pair for entry in reversed(everyone) for pair in entry.meta.get(_ANCHORS, "").split()]
-    fields["meta"] = counted | dict(kept.meta) | ({_ANCHORS: " ".join(anchors)} if anchors else {})
+    fields["meta"] = dict(kept.meta) | ({_ANCHORS: " ".join(anchors)} if anchors else {})
     if kept.section in (EXPERIENCES, WORLD_KNOWLEDGE):
         fields |= {"derived_from": fields["derived_from"] + ids, "sources": sources}
     return fields
+
+
+def _with_evidence_of(absorbed: list[Entry], kept: Entry) -> Entry:
+    """What moved any of the beliefs moves the whole, once, as when two branches of one belief merge."""
+    records = {key: value for e in absorbed for key, value in e.meta.items() if key.startswith(PREFIX)}
+    for key, move in read_moves(kept._replace(meta=records)).items():
+        if move.evidence in kept.derived_from:
+            del records[key]
+    others = kept._replace(meta={key: value for key, value in records.items() if key not in kept.meta})
+    if not others.meta:
+        return kept
+    supported = max(filter(None, map(last_support, (kept, *absorbed))), default=None)
+    whole = kept._replace(
+        confidence=DEFAULT_CONFIDENCE[BELIEFS] if kept.confidence is None else kept.confidence,
+        meta={**others.meta, **kept.meta, **({SUPPORTED: supported} if supported else {})},
+    )
+    return with_all_moves(whole, [kept, others])
 
 
 def establish(batch: Batch, plan: Plan, belief: Entry, text: str | None) -> Outcome:

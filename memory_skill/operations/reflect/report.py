@@ -34,6 +34,8 @@ def reflected_lines(done: Reflected, *, items: bool = True, how: str = _HOW) -> 
     waiting = len(done.worklist) + done.left_out
     if not waiting:
         yield "Nothing needs judgement."
+    elif items and not done.worklist:
+        yield f"{plural(waiting, 'item')} on the worklist, and none fits the budget. Raise --budget."
     elif not items:
         yield f"{plural(waiting, 'item')} left on the worklist."
     else:

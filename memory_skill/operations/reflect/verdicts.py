@@ -1,7 +1,7 @@
 """A reflect plan: the judge's verdicts, with the actions of `apply` among them."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from memory_skill.errors import MemorySkillError, UsageError
@@ -44,14 +44,15 @@ _ON_ENTRY = ("id", "rev", "version")
 
 def read_verdicts(given: Any, scope: str) -> Plan:
     """The caller chooses the scope. A plan may narrow it, but never widen it."""
-    plan = read_plan(given)
+    plan = read_plan(list(given) if isinstance(given, tuple) else given)
     named = (given.get("scope") if isinstance(given, Mapping) else None) or scope
     if named not in (USER, PROJECT, BOTH) or scope not in (named, BOTH):
         raise UsageError(
             f"The plan names another scope than {scope}, which was asked for. Nothing was changed. "
             "Leave its scope out; --scope chooses one."
         )
-    return plan._replace(scope=named)
+    # The digest was taken before the scope was known, and the project's entries need ids of their own.
+    return plan._replace(scope=named, digest=plan.digest + (PROJECT if named == PROJECT else ""))
 
 
 class Verdicts:
@@ -116,7 +117,7 @@ class Verdicts:
         if not thread.live:
             return Outcome("", UNCHANGED, thread)
         self.batch.require_live(answers[0])
-        nameable = thread.scope != PROJECT or answers[0].scope == PROJECT
+        nameable = beliefs.may_name(thread, answers[0])
         closed = self.batch.close(thread, SUPERSEDED, f"by {answers[0].id}" if nameable else "settled")
         return self._checked(thread, change, Outcome("", "closed", closed, f"by {answers[0].id}"))
 
@@ -135,42 +136,45 @@ class Verdicts:
         return Outcome("", KEPT, self.batch.revise(entry, meta=meta))
 
     def _add(self, change: Change) -> Outcome:
-        """A conclusion names its sources, and by default is about what most of them are about."""
+        """The change goes to `apply` as it was given, so that it adds the same id whenever it is applied."""
         change = dict(change)
         for key in ("derived_from", "sources"):  # in `apply`, a number of sources; here a list is meant
             if isinstance(change.get(key), list | tuple):
                 change["from"] = change.pop(key)
         sources = self._named(change, "from")
         old = self._named(change, "id") or self._named(change, "supersedes")
+        if change.get("id") and change.get("action") != "supersede":
+            raise UsageError('A new entry takes no "id". To replace that entry, use the action "supersede".')
         section = read_fields({"section": change.get("section")}).get("section") or (old and old[0].section)
         if not section:
             raise UsageError('Give the new entry\'s "section", or the "id" of the entry that it supersedes.')
         if not sources and not old and section != EXPERIENCES:
             raise UsageError('Give the ids of the new entry\'s sources as "from".')
         if not sources and section == REFLECTIONS:  # reworded, it still covers what it covered
-            earlier = self._named(
-                {"from": [id for e in old for id in e.derived_from if self.batch.get(id)]}, "from"
-            )
+            earlier = self._followed(self.batch.get(id) for entry in old for id in entry.derived_from)
             sources = [source for source in earlier if source.live]
-        change["from"] = [source.id for source in sources]
-        if "entities" not in change and not old and section != ENTITY_SUMMARIES:
-            counts = Counter(entity for source in sources for entity in source.entities)
-            change["entities"] = [name for name, count in counts.items() if 2 * count > len(sources)] or None
         done = apply_change(self.batch, self._plan_for(old), change)
         if done.status != ADDED or done.entry is None:
             return done
-        for source in sources:
-            if source.status == FORGOTTEN or section == ENTITY_SUMMARIES:
-                self.batch.require_live(source)
-        entry = done.entry
-        if entry.section == BELIEFS and entry.scope == PROJECT:
-            entry = self.batch.revise(entry, meta={**entry.meta, **beliefs.record_sources(sources)})
-        notes = [
-            f"{name} {', '.join(ids)}"
-            for name, ids in (("from", change["from"]), ("replaces", entry.supersedes))
-            if ids
-        ]
+        entry = self._drawn_from(sources, done.entry, has_entities="entities" in change or bool(old))
+        named = (("from", [source.id for source in sources]), ("replaces", entry.supersedes))
+        notes = [f"{name} {', '.join(ids)}" for name, ids in named if ids]
         return done._replace(entry=entry, reason="; ".join(notes))
+
+    def _drawn_from(self, sources: list[Entry], entry: Entry, *, has_entities: bool) -> Entry:
+        """A conclusion is by default about what most of the sources that it may name are about."""
+        for source in sources:
+            if source.status == FORGOTTEN or entry.section == ENTITY_SUMMARIES:
+                self.batch.require_live(source)
+        nameable = [source for source in sources if beliefs.may_name(entry, source)]
+        fields: dict[str, Any] = {"derived_from": tuple(source.id for source in nameable)}
+        counts = Counter(entity for source in nameable for entity in source.entities)
+        common = tuple(name for name, count in counts.items() if 2 * count > len(nameable))
+        if common and not has_entities:
+            fields["entities"] = common
+        if entry.section == BELIEFS and entry.scope == PROJECT:
+            fields["meta"] = {**entry.meta, **beliefs.record_sources(sources)}
+        return self.batch.revise(entry, **fields)
 
     def _as_in_apply(self, change: Change) -> Outcome:
         return apply_change(self.batch, self._plan_for([self._target(change)]), change)
@@ -224,9 +228,12 @@ class Verdicts:
         return entry
 
     def _named(self, change: Change, key: str) -> list[Entry]:
-        """The entries whose ids are under a key, each once. One that has been promoted is followed."""
-        found = [self.batch.find(id) for id in strings(key, change.get(key) or ())]
-        moved = [(e.status == FORGOTTEN and resolve(self.batch.view, e.id)) or e for e in found]
+        """The entries whose ids are under a key."""
+        return self._followed(map(self.batch.find, strings(key, change.get(key) or ())))
+
+    def _followed(self, found: Iterable[Entry | None]) -> list[Entry]:
+        """Each once, and in place of one that has been promoted, the project's copy."""
+        moved = [(e.status == FORGOTTEN and resolve(self.batch.view, e.id)) or e for e in found if e]
         return list({entry.id: self.batch.current(entry) for entry in moved}.values())
 
 

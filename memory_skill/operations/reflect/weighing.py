@@ -1,5 +1,7 @@
 """A verdict on a belief: each piece of evidence moves it once."""
 
+from functools import cache, partial
+
 from memory_skill.errors import UsageError
 from memory_skill.markdown.figures import write_figure
 from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
@@ -9,6 +11,7 @@ from memory_skill.operations.profile import Profile
 from memory_skill.operations.reflect import beliefs
 from memory_skill.operations.reflect.arithmetic import REINFORCE, step
 from memory_skill.operations.reflect.decay import DIGITS, SUPPORTED, decayed, last_support
+from memory_skill.operations.reflect.explain import resolve
 from memory_skill.operations.reflect.subjects import subjects
 
 _DONE = {REINFORCE: "reinforced", "weaken": "weakened", "contradict": "contradicted"}
@@ -20,22 +23,29 @@ def weigh(batch: Batch, belief: Entry, verdict: str, evidence: list[Entry], prof
             f'To {verdict} a belief, give the ids of the "evidence". Remember what you saw first.'
         )
     before = _confidence(belief, batch.workspace.today)
-    notes, moved = [], False
+    get = cache(partial(resolve, batch.view))
+    notes, repeats, moved = [], [], False
     for each in evidence:
         if each.section not in (EXPERIENCES, WORLD_KNOWLEDGE) and each.text:
             raise UsageError(f"{each.id} is no evidence: only an experience or a fact is.")
-        if beliefs.is_counted(belief, each):
+        if not beliefs.uncounted(belief, [each], get):
             notes.append(f"{each.id} was counted before")
+            continue
+        if beliefs.verdict_before_correction(belief, each, get) == verdict:
+            notes.append(f"{each.id} corrects what was counted before")
+            repeats.append(each)
             continue
         batch.require_live(belief)
         batch.require_live(each)
         belief, change = _move(batch, belief, verdict, each, profile)
         notes.append(f"{each.id} {change:+g}")
         moved = True
+    # A correction that says the same is set aside, or the worklist would offer it for ever.
+    done = review(batch, belief, repeats) if repeats else Outcome(verdict, UNCHANGED, belief)
     if not moved:
-        return Outcome(verdict, UNCHANGED, belief, ", ".join(notes))
+        return done._replace(reason=", ".join(notes))
     figures = f"{write_figure(before)} to {write_figure(belief.confidence or 0.0)}"
-    return Outcome(verdict, _DONE[verdict], belief, f"{figures}: {', '.join(notes)}")
+    return Outcome(verdict, _DONE[verdict], done.entry, f"{figures}: {', '.join(notes)}")
 
 
 def review(batch: Batch, belief: Entry, unrelated: list[Entry]) -> Outcome:
