@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memory_skill.model import Entry
 from memory_skill.operations.workspace import Workspace
 from memory_skill.search.index import Index, unpack
+from memory_skill.search.quotes import QUOTED
 
 _FORKS = "SELECT target FROM links GROUP BY target HAVING count(*) > 1"
 _HEADS = """
@@ -50,4 +51,4 @@ def disputes(workspace: Workspace, scope: str) -> list[Dispute]:
 
 def is_generated(entry: Entry) -> bool:
     """A summary that only quotes other entries is nobody's opinion, and the next reflect replaces it."""
-    return entry.quotes_others and not entry.author
+    return entry.quotes_others and QUOTED in entry.meta and not entry.author

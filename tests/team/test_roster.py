@@ -148,6 +148,16 @@ def test_each_change_on_a_shared_branch_is_put_down_to_its_own_author(people):
     assert breaches(dev) == []
 
 
+def test_a_tag_does_not_make_a_written_summary_nobodys(people):
+    _, dev = people
+    write(dev.folder / "memory/entity_summaries.md", "## Entity Summaries\n\n### worker\nTyped by hand.\n")
+    id = next(entry.id for entry in dev.memory.list() if entry.text == "Typed by hand.")
+    retag = {"action": "retag", "id": id, "tags": {"summary": "extractive"}}
+    dev.memory.apply({"scope": "project", "changes": [retag]})
+    with pytest.raises(RefusedError, match="names no author"):
+        dev.memory.forget(id)
+
+
 def test_a_roster_written_by_hand_is_read_and_edited_in_place(repo, memory):
     text = "# Team\r\n\r\n* Tester  <t@example.invalid> (Admin)\r\n* dev\r\n"
     file = write(repo / "memory/members/all.md", text.encode("utf-16"))

@@ -96,7 +96,9 @@ def test_offline_it_says_so_and_loses_nothing(machines, remote, tmp_path, monkey
     assert agree(machines) == ["Written offline."]
 
 
-def test_a_merge_that_was_cut_short_is_finished(machines, tmp_path, monkeypatch):
+@pytest.fixture
+def cut_short(machines, monkeypatch):
+    """The machine whose sync died in the middle of a merge."""
     a, b, _ = machines
     a.remember("From a.")
     b.remember("From b.")
@@ -104,6 +106,11 @@ def test_a_merge_that_was_cut_short_is_finished(machines, tmp_path, monkeypatch)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(sync, "resolve_store", lambda *a, **k: 1 / 0)
         a.sync()
+    return a
+
+
+def test_a_merge_that_was_cut_short_is_finished(machines, cut_short):
+    a = cut_short
     a.remember("Meanwhile.")
     assert agree(machines) == ["From a.", "From b.", "Meanwhile."]
     assert a.check() == []
@@ -158,15 +165,9 @@ def test_without_a_remote_it_says_how_to_give_one(user_folder):
 
 
 def test_a_secret_typed_during_a_merge_that_was_cut_short_is_not_pushed(
-    machines, tmp_path, remote, monkeypatch
+    machines, tmp_path, remote, cut_short
 ):
-    a, b, _ = machines
-    a.remember("From a.")
-    b.remember("From b.")
-    b.sync()
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(sync, "resolve_store", lambda *a, **k: 1 / 0)
-        a.sync()
+    a = cut_short
     write(tmp_path / "a/beliefs.md", f"- {TOKEN}\n")
     with pytest.raises(SecretError):
         a.sync()
