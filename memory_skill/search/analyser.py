@@ -8,9 +8,19 @@ import re
 from collections.abc import Iterator
 from itertools import chain, groupby
 
-import Stemmer
-
 from memory_skill.search.english import IRREGULAR, STOP_WORDS
+
+try:
+    import Stemmer
+
+    _stem_word = Stemmer.Stemmer("english", 0).stemWord
+except ImportError:
+    import snowballstemmer
+
+    def _stem_word(word: str) -> str:
+        """A stemmer keeps state while it works, so threads cannot share the one in Python."""
+        return str(snowballstemmer.stemmer("english").stemWord(word))
+
 
 TERM_PUNCTUATION = ".+#"  # as in 3.11, c++ and c#
 # Longer runs are hashes or encoded data, which their start identifies as well as the whole.
@@ -33,7 +43,6 @@ _UNSPACED = (
 _NAME = re.compile(r"\b[cfCF](?:\+\+|#)|\w+(?:[-./:\\]+\w+)*", re.ASCII)
 _WORD = re.compile(r"\d+(?:\.\d+)+|v(?=\d+\.\d)|[A-Za-z\d]+", re.ASCII)
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z][A-Z\d]*(?![a-z])|[A-Z]?[a-z\d]+", re.ASCII)
-_stem_word = Stemmer.Stemmer("english", 0).stemWord
 
 
 class _Cache(dict[str, tuple[str, ...]]):
