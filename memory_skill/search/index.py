@@ -166,7 +166,7 @@ class Index:
         patience = _BUSY_SECONDS if deadline is None else max(deadline - time.monotonic(), 0) / 4
         self.close()
         # A rollback journal, not WAL: a sandbox can read that from a read-only folder.
-        self.db, self._opened = sqlite3.connect(path, patience, isolation_level=None), True
+        self.db, self._opened = sqlite3.connect(path, timeout=patience, isolation_level=None), True
         self.db.executescript(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY"
         )
