@@ -8,6 +8,7 @@ from typing import Any
 from memory_skill.errors import NotFoundError, UsageError
 from memory_skill.model import FORGOTTEN, LIVE, PROJECT, ROOT, SUPERSEDED, USER, Entry, Filter
 from memory_skill.search.index import Index, unpack
+from memory_skill.search.quotes import quoting_forgotten
 from memory_skill.store.store import SPOOL
 
 OTHER_PROJECT = "other-project"
@@ -42,6 +43,7 @@ class View:
         self.aliases = aliases or {}
         self.mark = mark
         self._outranked: dict[Index, list[str]] = {}
+        self._quoting: dict[Index, tuple[object, list[str]]] = {}  # with the state that they were found in
 
     @property
     def stocked(self) -> list[Index]:
@@ -215,9 +217,18 @@ class View:
         return [entry for index in self.indexes for entry in self.select(index, condition, values).values()]
 
     def _overridden(self, index: Index) -> list[str]:
-        """The ids that the user scope's entries supersede outside it, and a root's that lose a collision."""
-        if self.user is None or index is self.user or not index.state:
+        """The ids that a person's view hides, though their own store has them live.
+
+        Those are summaries that quote a forgotten entry, what the user scope's entries supersede outside
+        it, and a root's entries that lose a collision.
+        """
+        if self.user is None or not index.state:
             return []
+        if index not in self._quoting or self._quoting[index][0] is not index.state:
+            self._quoting[index] = index.state, quoting_forgotten(index)
+        quoting = self._quoting[index][1]
+        if index is self.user:
+            return quoting
         if index.store.scope == ROOT and index not in self._outranked:
             from memory_skill.search.collisions import outranked
 
@@ -225,7 +236,7 @@ class View:
             self._outranked[index] = outranked(index, nearer, self.project_keys)
         query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
         corrected = [target for (target,) in self.user.db.execute(query)] if self.user.state else []
-        return corrected + self._outranked.get(index, [])
+        return quoting + corrected + self._outranked.get(index, [])
 
 
 def _without_promoted(entries: list[Entry]) -> list[Entry]:

@@ -241,5 +241,8 @@ def test_a_curate_takes_what_one_branch_forgot_out_of_the_summary_that_another_w
     one.switch("main")
     for name in "ab":
         merge(one, name)
+    assert not any("a leak" in text for text in one.live())
+    assert not any("a leak" in hit.entry.text for hit in one.memory.recall("the worker has a leak"))
     curate(one)
     assert not one.holds("a leak")
+    assert any("a lock" in text and "a log" in text for text in one.live())
