@@ -11,9 +11,9 @@ from memory_skill.operations.reflect.items import Lead
 from memory_skill.operations.reflect.likeness import Pair, groups
 from memory_skill.operations.reflect.stock import Stock
 from memory_skill.operations.reflect.subjects import by_subject, fingerprint, is_lesson, subject
-from memory_skill.operations.reflect.summaries import is_extractive
 from memory_skill.operations.verify import stale_entries
 from memory_skill.output.lines import plural
+from memory_skill.search.quotes import is_extractive
 
 COVERS = "covers"  # in a written summary's `meta`: the fingerprint of its entity's entries at the time
 

@@ -10,18 +10,13 @@ from memory_skill.operations.reflect import quoting
 from memory_skill.operations.reflect.subjects import by_subject, is_lesson, subject
 from memory_skill.operations.workspace import warn
 from memory_skill.output.lines import plural
+from memory_skill.search.quotes import QUOTED, is_extractive
 from memory_skill.search.view import View
 
 ENOUGH_ENTRIES = 3  # fewer are as quick to read as their summary
 _TAG, _EXTRACTIVE = "summary", "extractive"
-_QUOTED = "quoted"  # in `meta`: a digest of the text as we wrote it
 
 Done = tuple[str, Entry, str]  # status, summary, reason
-
-
-def is_extractive(entry: Entry) -> bool:
-    """Once someone has edited the text, the summary is theirs."""
-    return entry.quotes_others and entry.meta.get(_QUOTED) == text_digest(entry.text)
 
 
 def refresh(batch: Batch, scope: str, entries: Sequence[Entry]) -> Iterator[Done]:
@@ -139,7 +134,7 @@ def _quoting(batch: Batch, draft: Entry, sources: list[Entry]) -> Entry:
         date=batch.workspace.today,
         derived_from=tuple(source.id for source in sources),
         tags={**draft.tags, _TAG: _EXTRACTIVE},
-        meta={_QUOTED: text_digest(text)},
+        meta={QUOTED: text_digest(text)},
     )
 
 
