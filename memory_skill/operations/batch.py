@@ -135,6 +135,9 @@ class Batch:
 
     def add_tombstone(self, entry: Entry) -> None:
         """Take over the tombstone of an entry that was forgotten elsewhere, and never stored here."""
+        for target in map(self.get, entry.supersedes):
+            if target and entry.scope == PROJECT and lineage.is_live_for_team(self.view, target):
+                require_right(self.workspace, target)
         self._put(tidy(entry._replace(text=FORGOTTEN))._replace(text="", section=FORGOTTEN))
 
     def leave_deaths_to_links(self) -> None:

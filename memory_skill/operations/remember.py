@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from memory_skill.errors import UsageError
 from memory_skill.gate.screen import screen_values
 from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, ENTITY_SUMMARIES, PROJECT, USER, Entry, Filter
+from memory_skill.operations.anchors.citation import Citation
 from memory_skill.operations.batch import ADDED, Added, Batch
 from memory_skill.operations.commit import commit
 from memory_skill.operations.drafts import read_fields
@@ -106,7 +107,7 @@ def project_path(workspace: Workspace, path: str) -> str:
         raise UsageError("A path cannot hold a NUL character.")
     if os.path.isabs(path):
         inside = Path(os.path.realpath(path))
-    elif workspace.start != workspace.root and os.path.exists(workspace.start / path.partition(":")[0]):
+    elif workspace.start != workspace.root and os.path.exists(workspace.start / Citation.parse(path).base):
         inside = Path(os.path.normpath(workspace.start / path))
     else:
         return path.removeprefix("./")

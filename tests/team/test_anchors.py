@@ -277,3 +277,8 @@ def test_a_hook_that_is_out_of_time_shows_the_entry_unmarked(cite, repo, memory)
 
     assert memory._run(marks) == [()]
     assert memory.list()[0].marks == ("stale",)
+
+
+@pytest.mark.parametrize("cited", ["*.py", "queue.py#L1"])
+def test_a_glob_or_a_link_to_lines_counts_from_the_working_folder(cite, repo, cited):
+    assert Memory(repo / "src").remember("Seen from below.", files=cited).entry.files == (f"src/{cited}",)

@@ -195,3 +195,12 @@ def test_a_broken_line_on_the_base_neither_lifts_the_roster_nor_blocks_its_mendi
     dev.git("restore", "memory")
     broken.unlink()
     assert dev.memory.check(base="main") == []
+
+
+def test_an_imported_tombstone_does_not_end_anothers_entry(people, tmp_path):
+    boss, dev = people
+    grave = f"- *(forgotten)* <!-- id: qe0zq9jvxf; status: forgotten; supersedes: {boss.entry} -->"
+    write(tmp_path / "source/archive.md", f"<!-- memory-skill format: 1 -->\n\n## Forgotten\n\n{grave}\n")
+    write(tmp_path / "source/experiences.md", "## Experiences\n\n- Imported.\n")
+    assert cli("import", tmp_path / "source", "--scope", "project", "--path", dev.folder).status == 0
+    assert dev.live() == ["By the admin.", "By the member.", "Imported."]
