@@ -28,7 +28,7 @@ def scripts():
             yield pytest.param(script, id=f"{page.name}-{number}")
 
 
-@pytest.mark.parametrize("script", scripts())
+@pytest.mark.parametrize("script", list(scripts()))
 def test_every_command_shown_runs(memory, repo, script):
     """ID stands for the id of a live entry."""
     write(repo / "src/queue.py", "RETRIES = 3\n" * 40)

@@ -18,6 +18,7 @@ def test_text_alone_makes_an_experience_in_the_user_scope(memory, repo, user_fol
     assert snapshot(repo) == {}
 
 
+@pytest.mark.filterwarnings("ignore:.*will not be noticed")
 def test_every_option_comes_back_from_the_file(memory, tmp_path, monkeypatch):
     options = {
         "context": "debug",

@@ -11,6 +11,7 @@ from types import FrameType
 INDEXING = 1.1  # the index stops after its current batch, and saves its progress
 INTERRUPT = 1.6  # an exception ends a wait for input, git or a lock, and `subprocess` kills its child
 EXIT = 1.75  # for a wait inside SQLite, and for Windows, which has no alarm
+_LAST_WORDS = 0.15  # for logging that
 _MOST_START_UP = 0.8  # beyond this the process did other work before it became a hook
 
 
@@ -48,6 +49,11 @@ def _interrupt(_number: int, frame: FrameType | None) -> None:
 
 def _exit_later(seconds: float, report: Callable[[BaseException], None]) -> None:
     time.sleep(seconds)
-    _thread.start_new_thread(report, (OutOfTime(f"Gave up after {EXIT} s."),))  # the disk may be what hangs
-    time.sleep(0.05)
+    _thread.start_new_thread(_report_and_exit, (report,))  # the disk may be what hangs
+    time.sleep(_LAST_WORDS)
+    os._exit(0)
+
+
+def _report_and_exit(report: Callable[[BaseException], None]) -> None:
+    report(OutOfTime(f"Gave up after {EXIT} s."))
     os._exit(0)
