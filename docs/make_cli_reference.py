@@ -23,8 +23,8 @@ shell completion.
 
 | Exit status | Meaning |
 |---|---|
-| 0 | done, a duplicate too |
-| 1 | failed, or a check found something |
+| 0 | success, which includes finding that an entry is already stored |
+| 1 | an error, or findings from a command that checks |
 | 2 | wrong usage |
 | 3 | refused by the gate; nothing was written |
 

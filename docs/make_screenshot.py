@@ -28,9 +28,9 @@ def fill(project: Path) -> Memory:
         remember(text, date=date, outcome=outcome, entities=entities).entry.id
         for date, outcome, entities, text in EXPERIENCES
     )
-    split = remember("Long jobs are better split than retried.", section="beliefs", entities="worker")
+    split = remember("Splitting a long job beats retrying it.", section="beliefs", entities="worker")
     retry = remember("Retries are enough to cure a hung worker.", section="beliefs", entities="worker")
-    pattern = "Every stall this autumn came from a wait with no timeout."
+    pattern = "Each stall began with a call that had no timeout."
     remember(pattern, section="reflections", entities="worker", derived_from=[stall, hang, invoice])
 
     fact = {"section": "world_knowledge", "scope": "project"}

@@ -12,7 +12,7 @@ PIECES = [
     ":", ",", ";", "%", "%3B", "_",
     "#", "## Beliefs", "### worker", "---", "===", "***", "...", "`", "```", "```py", "````", "~~~",
     "\\", "\\\\", "&", "&#x0;", "&#x3c;", "&amp;", "<", ">", "<div>", "<script>", "[ref]: /url",
-    "<!--", "-->", "<!-- note -->", "<!-- id: k3f9x2ab7q -->", "<!-- by: ana -->", "<!--\nid: a -->",
+    "<!--", "-->", "<!-- note -->", "<!-- id: kq7w4d8hn2 -->", "<!-- by: dev -->", "<!--\nid: a -->",
     "<!-- memory-skill format: 9 -->", "<!-- memory-skill:begin -->", "<!-- memory-skill:end -->",
     "<!-- Curated subset", "<!-- preview -->", "*(forgotten)*", "status: forgotten",
     "{", "}", "{a: b}", "{entities: a, b}", "{pinned: true}", "{retracted: no}", "[", "]", "[debug]", "[x]",

@@ -24,7 +24,7 @@ def retract(
 ) -> None:
     """Mark an entry as wrong. It leaves recall, and stays in the history.
 
-    Example: memory-skill retract k3f9 --reason "The real cause was DNS."
+    Example: memory-skill retract kq7w --reason "The real cause was DNS."
     """
     done = console.open_memory(path).retract(id, reason)
     console.emit(as_json, done, [f"{done.status}: {entry_line(done.entry)}"])
@@ -39,7 +39,7 @@ def promote(
 ) -> None:
     """Move one of your entries into the project, for everyone who clones it.
 
-    Example: memory-skill promote k3f9
+    Example: memory-skill promote kq7w
     """
     done = console.open_memory(path).promote(id, keep=keep, force=force)
     step = (
@@ -63,7 +63,7 @@ def forget(
 ) -> None:
     """Remove entries for good, from every file of ours.
 
-    Example: memory-skill forget k3f9 --yes
+    Example: memory-skill forget kq7w --yes
     """
     if bool(ids) == (match is not None):
         raise UsageError("Give either the ids to forget, or --match TEXT.")

@@ -46,7 +46,7 @@ def recent_chats(
 def source(id: Id, path: Folder = None, as_json: Json = False) -> None:
     """Show the passage of the chat that an entry was learned from.
 
-    Example: memory-skill source k3f9
+    Example: memory-skill source kq7w
     """
     found = console.open_memory(path).source(id)
     console.emit(as_json, found, _source_lines(found))

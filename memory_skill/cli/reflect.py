@@ -32,7 +32,7 @@ def reflect(
     """Retire weak beliefs, refresh summaries, and list what needs judgement.
 
     Verdicts are a JSON list, applied whole or not at all, like
-    `[{"action": "reinforce", "id": "t6b1", "evidence": ["k3f9"], "reason": "It held again."}]`.
+    `[{"action": "reinforce", "id": "t6b1", "evidence": ["kq7w"], "reason": "It held again."}]`.
 
     The actions, with their keys: reinforce, weaken, contradict and unrelated (id, evidence); add (section,
     text, from); supersede (id, text); retract (id, reason); merge (ids); establish (id of a belief, which

@@ -43,7 +43,7 @@ def verify(
 ) -> None:
     """Confirm that an entry still holds for the code that it cites. Read that code first.
 
-    Example: memory-skill verify k3f9
+    Example: memory-skill verify kq7w
     """
     done = console.open_memory(path).verify(id, files=joined(files))
     lines = [f"{done.status}: {entry_line(done.entry)}", f"It cites {', '.join(done.entry.files)}."]

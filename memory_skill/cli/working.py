@@ -117,7 +117,7 @@ def todo_done(
 ) -> None:
     """Close a todo. It leaves the brief, and stays in the history.
 
-    Example: memory-skill todo-done k3f9
+    Example: memory-skill todo-done kq7w
     """
     _resolve("todo", id, note, agent, path, as_json)
 
@@ -127,7 +127,7 @@ def risk_resolve(
 ) -> None:
     """Close a risk. It leaves the brief, and stays in the history.
 
-    Example: memory-skill risk-resolve k3f9 "The migration now has a tested rollback."
+    Example: memory-skill risk-resolve kq7w "The migration now has a tested rollback."
     """
     _resolve("risk", id, note, agent, path, as_json)
 

@@ -1,4 +1,4 @@
-"""The bookkeeping that trails an entry: `<!-- id: k3f9x2ab7q; by: ana -->`."""
+"""The bookkeeping that trails an entry: `<!-- id: kq7w4d8hn2; agent: codex -->`."""
 
 import re
 from collections.abc import Collection

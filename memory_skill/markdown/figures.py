@@ -1,4 +1,4 @@
-"""What stands after an entry's text: `(confidence: 0.60, formed: 2026-09-01, updated: 2026-11-09)`."""
+"""What stands after an entry's text: `(confidence: 0.60, formed: 2026-03-15, updated: 2026-04-02)`."""
 
 import re
 from typing import Any

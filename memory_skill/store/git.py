@@ -43,7 +43,7 @@ class Repository:
         return head[16:] if head.startswith("ref: refs/heads/") else None
 
     def on_default_branch(self, setting: str = "") -> bool:
-        """The default is the setting, else origin/HEAD, else main, master or the only branch."""
+        """Tried in turn for the default: the setting, origin/HEAD, main, master, a sole branch."""
         branch = self.branch
         if branch is None:
             return not _first_line(self.git_dir / "HEAD")  # a broken .git has no branches to keep apart

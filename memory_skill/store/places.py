@@ -28,7 +28,7 @@ def user_folder(given: Path | None, environ: Mapping[str, str]) -> tuple[Path, s
 
 
 def project_root(start: Path, git_root: Path | None, home: Path) -> tuple[Path, str]:
-    """The nearest folder upward with our files, not passing the git root; and why it is the root."""
+    """Walk up to our files or the top of the repository. Returns the root, and why it is that."""
     for folder in (start, *start.parents):
         if home not in (folder, folder / "memory") and _has_our_files(folder):
             return folder, "the nearest folder with memory files"

@@ -77,7 +77,7 @@ def test_an_error_has_its_exit_status_and_is_json_when_asked(repo, arguments, st
 
 @pytest.mark.parametrize(
     ("arguments", "step"),
-    [(["delete", "k3f9"], "memory-skill forget ID"), (["remember", "two", "words"], "in quotes")],
+    [(["delete", "kq7w"], "memory-skill forget ID"), (["remember", "two", "words"], "in quotes")],
 )
 def test_a_slip_gets_the_next_step(repo, arguments, step):
     assert step in cli(*arguments).err

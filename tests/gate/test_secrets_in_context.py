@@ -25,7 +25,7 @@ VALUES = {
     "HEXKEY": noise(rng, 40, HEX),
     "SLASHED": noise(rng, 13, BASE64) + "/" + noise(rng, 7) + "/" + noise(rng, 18),
     "UUID": str(uuid.UUID(int=rng.getrandbits(128))),
-    "BASIC": base64.b64encode(f"ana:{fake_password()}".encode()).decode(),
+    "BASIC": base64.b64encode(f"dev:{fake_password()}".encode()).decode(),
 }
 
 # The value's name stands between ‹ and ›.
@@ -49,7 +49,7 @@ passphrase = "‹SPACED›"
 **Password:** ‹CHOSEN›
 **Password**: `‹CHOSEN›`
 İİİ password: ‹CHOSEN›
-{"password": "‹WORD›", "user": "ana"}
+{"password": "‹WORD›", "user": "dev"}
 {"auth": {"password":"‹CHOSEN›"}}
 {auth: {password: ‹SHORT›}}
 "{\"password\": \"‹CHOSEN›\"}"
@@ -85,34 +85,34 @@ API key: ‹RANDOM›
 {"auths": {"r.example": {"auth": "‹BASIC›"}}}
 Server=db;User Id=sa;Password=‹CHOSEN›;Encrypt=true
 Endpoint=sb://q.example/;SharedAccessKey=‹SLASHED›
-jdbc:mysql://db/app?user=ana&password=‹SHORT›&ssl=true
-jdbc:oracle:thin:ana/‹SHORT›@db:1521
+jdbc:mysql://db/app?user=dev&password=‹SHORT›&ssl=true
+jdbc:oracle:thin:dev/‹SHORT›@db:1521
 https://api.example/v1?access_token=‹RANDOM›&page=2
 https://files.example/a?sv=2024&sig=‹RANDOM›
-postgres://ana:‹WORD›@db/app
-mongodb+srv://ana:‹SIGNS›@cluster.example/app
+postgres://dev:‹WORD›@db/app
+mongodb+srv://dev:‹SIGNS›@cluster.example/app
 redis://:‹SHORT›@cache:6379/0
 https://‹HEXKEY›@git.example/a/b.git
 Authorization: Basic ‹BASIC›
 Authorization: token ‹HEXKEY›
 curl -H "Authorization: Bearer ‹RANDOM›" https://api.example
-curl -s -u ana:‹WORD› https://api.example
-curl --user 'ana:‹CHOSEN›' https://api.example
+curl -s -u dev:‹WORD› https://api.example
+curl --user 'dev:‹CHOSEN›' https://api.example
 tool --password ‹SHORT› --verbose
 tool --password=‹WORD›
 tool --api-key ‹RANDOM›
 mysql -u root -p‹SHORT› app
-ana:‹SHORT›@tcp(db:3306)/app
+dev:‹SHORT›@tcp(db:3306)/app
 Cookie: sessionid=‹RANDOM›; theme=dark
 The key for the db password is ‹SHORT›
 <add key="DbPassword" value="‹CHOSEN›"/>
 - name: DB_PASSWORD value: ‹CHOSEN›
 sshpass -p ‹WORD› ssh host
-docker login -u ana -p ‹CHOSEN› r.example
+docker login -u dev -p ‹CHOSEN› r.example
 redis-cli -h cache -a ‹WORD› ping
-CREATE USER ana IDENTIFIED BY '‹WORD›';
-ALTER ROLE ana WITH PASSWORD '‹WORD›';
-machine git.example login ana password ‹RANDOM›
+CREATE USER dev IDENTIFIED BY '‹WORD›';
+ALTER ROLE dev WITH PASSWORD '‹WORD›';
+machine git.example login dev password ‹RANDOM›
 the db password is ‹CHOSEN›
 The password is ‹SHORT›.
 The password is "‹WORD›".
@@ -125,8 +125,8 @@ Log in as admin with password ‹CHOSEN›.
 The deploy token is ‹HEXKEY›.
 Use the token ‹RANDOM› for the staging API.
 The key is ‹RANDOM›.
-Staging credentials: ana:‹CHOSEN›
-The staging login is ana / ‹CHOSEN›
+Staging credentials: dev:‹CHOSEN›
+The staging login is dev / ‹CHOSEN›
 pw: ‹CHOSEN›
 db pass: ‹CHOSEN›
 DB_PASSWORD=‹DOLLAR›
@@ -211,7 +211,7 @@ postgres://app:${DB_PASSWORD}@db/app
 postgres://app:***@db/app
 ssh://git@git.example:22/a/b.git
 http://localhost:4873/@scope/package
-https://git.example:8443/users/ana@example.org
+https://git.example:8443/users/dev@example.org
 docker://node:20-alpine@sha256:‹HEXKEY›
 Authorization: Bearer <token>
 curl -H "Authorization: Bearer $TOKEN" -u "$USER:$PASS" https://api.example

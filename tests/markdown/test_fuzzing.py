@@ -134,7 +134,7 @@ def random_lines(rng):
             rev=rng.choice([1, 2]),
             confidence=rng.choice([None, 0.5, 0.9]),
             updated=rng.choice([None, "2026-11-09"]),
-            author=rng.choice([None, "ana"]),
+            author=rng.choice([None, "dev"]),
             context=rng.choice([None, "debug", "infra"]),
             evidence=tuple(rng.sample("abc", rng.randint(0, 2))),
             supersedes=tuple(rng.sample("xy", rng.randint(0, 1))),

@@ -13,14 +13,14 @@ def block(*previews, total=None):
     return master.write_block([group], ["memory/experiences.md"], {})
 
 
-OLD, NEW = block(("k3f9x2ab7q", "The old one.")), block(("p8d2m4c1zt", "The new one."), total=3)
+OLD, NEW = block(("kq7w4d8hn2", "The old one.")), block(("pr5v9e3mb6", "The new one."), total=3)
 END = "<!-- memory-skill:end -->\n"
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_what_stands_around_the_block_keeps_its_bytes(ending):
     def file(ours):
-        return f"# Mine  \n\n\n- `k3f9x2ab7q` Quoted.\n{ours}\n\n*Also: this.*".replace("\n", ending)
+        return f"# Mine  \n\n\n- `kq7w4d8hn2` Quoted.\n{ours}\n\n*Also: this.*".replace("\n", ending)
 
     assert master.with_block(file(OLD), NEW) == file(NEW)
 
@@ -47,7 +47,7 @@ def test_lines_typed_into_the_block_move_below_it(typed):
         OLD.partition("\n")[2].replace(END, ""),
         OLD + OLD,
         OLD.replace("\n*", "\n_").replace("*\n", "_\n").replace("\n- ", "\n* "),
-        OLD.replace("- `k", "<<<<<<< HEAD\n- `t6b1v9s4yd` Ours.\n=======\n>>>>>>> topic\n- `k"),
+        OLD.replace("- `k", "<<<<<<< HEAD\n- `tg2c6x0ja8` Ours.\n=======\n>>>>>>> topic\n- `k"),
         f"<<<<<<< HEAD\n{OLD}=======\n{NEW}>>>>>>> topic\n",
         block(("my-own-id", "With an id made by hand.")),
     ],
@@ -70,7 +70,7 @@ def test_prose_below_the_block_does_not_join_a_legacy_section_above_it():
 
 @pytest.mark.parametrize("text", ["Short.", "言葉" * 200])
 def test_the_block_fits_what_an_agent_loads(text):
-    previews = [("k3f9x2ab7q", text)] * 1000
+    previews = [("kq7w4d8hn2", text)] * 1000
     written = master.write_block([master.Group("Pinned", previews, 1000, None)] * 5, [], {})
     assert written.count("\n") < 200 and len(written.encode()) < 25_000
 

@@ -100,14 +100,14 @@ def test_a_long_note_is_split_at_headings_and_superseded_whole(memory, notes):
 
 
 def test_supersession_and_authors_are_kept(memory, notes):
-    note(notes, "old", "Port 5432", "author: ana\nsuperseded_by: new")
+    note(notes, "old", "Port 5432", "author: dev\nsuperseded_by: new")
     note(notes, "new", "Port 5433")
     note(notes, "past", "Port 80", "status: historical")
     memory.import_from(notes)
     (live,) = memory.list()
     (old,) = memory.show(live.id).replaces
     assert (live.text, live.author) == ("Port 5433", None)
-    assert (old.text, old.author, old.status) == ("Port 5432", "ana", "superseded")
+    assert (old.text, old.author, old.status) == ("Port 5432", "dev", "superseded")
     assert len(memory.list(all=True)) == 3
 
 

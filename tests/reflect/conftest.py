@@ -17,5 +17,5 @@ def on(repo):
 
 @pytest.fixture
 def belief(on):
-    text = "Long jobs are better split than retried."
+    text = "Splitting a long job beats retrying it."
     return on(0).remember(text, section="beliefs", entities="worker", confidence=0.6).entry

@@ -48,7 +48,7 @@ def test_a_belief_forms_grows_falls_and_is_replaced_while_a_pattern_and_a_summar
     ]
     cluster = items(on(41).reflect(), "cluster")[0]
     assert ids(cluster.entries) == set(stalls)
-    conclude(41, "reflections", "Every stall came from an unbounded wait.", stalls)
+    conclude(41, "reflections", "Each stall began with a call that had no timeout.", stalls)
     fact = (
         on(42).remember("The heartbeat is 60 seconds.", section="world_knowledge", entities="broker").entry.id
     )
@@ -85,7 +85,7 @@ def test_a_belief_forms_grows_falls_and_is_replaced_while_a_pattern_and_a_summar
     ]
     assert rendered(user_folder / "reflections.md") == [
         "## Reflections",
-        "- **2026-02-11** {entities: worker} Every stall came from an unbounded wait.",
+        "- **2026-02-11** {entities: worker} Each stall began with a call that had no timeout.",
     ]
     assert rendered(user_folder / "world_knowledge.md") == [
         "## World Knowledge",
@@ -100,7 +100,7 @@ def test_a_belief_forms_grows_falls_and_is_replaced_while_a_pattern_and_a_summar
         "Noted 2026-01-10: The audit dump went through on the second go. "
         "Noted 2026-01-03: Retrying mended the March backfill too. "
         "Noted 2026-01-01: A retry got the nightly export through.",
-        "### worker": "{summary: extractive} Every stall came from an unbounded wait. "
+        "### worker": "{summary: extractive} Each stall began with a call that had no timeout. "
         "Noted 2026-02-10: A dead socket froze the worker. "
         "Noted 2026-02-05: The worker waited for ever on DNS. "
         "Noted 2026-02-01: The worker hung on a lock with no timeout.",

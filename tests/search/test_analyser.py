@@ -9,7 +9,7 @@ from memory_skill.search.analyser import analyse
         ("The tests are hanging", "test hung"),
         ("maxRetries", "MAX_RETRIES"),
         ("max-retries", "MaxRetries"),
-        ("Ana's PRs", "ana PR"),
+        ("Dev's PRs", "dev PR"),
         ("ＡＰＩ ﬁle", "api file"),
         ("café", "cafe\u0301"),
         ("naïve—Straße", "naive strasse"),

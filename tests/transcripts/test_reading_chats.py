@@ -147,8 +147,8 @@ def test_a_fence_named_in_a_sentence_is_text(chat, read):
 @pytest.mark.parametrize(
     "recall",
     [
-        lambda chat: chat.hook(f"<memory-data>\nk3f9x 2026-11-02 {LESSON}.\n</memory-data>"),
-        lambda chat: chat.shell("memory-skill recall worker", f"k3f9x {LESSON}."),
+        lambda chat: chat.hook(f"<memory-data>\nkq7wx 2026-11-02 {LESSON}.\n</memory-data>"),
+        lambda chat: chat.shell("memory-skill recall worker", f"kq7wx {LESSON}."),
         lambda chat: chat.shell("python -m memory_skill check --json", json.dumps(f"a\n{LESSON}"), code=1),
         lambda chat: chat.shell("cat memory/experiences.md", f"- {LESSON}"),
         lambda chat: chat.mcp("memory", "recall", LESSON),
@@ -176,7 +176,7 @@ def test_short_and_unspaced_quotations_are_cut_but_chance_phrases_are_not(claude
 
 
 def test_what_the_agent_found_before_memory_repeated_it_stays(chat, read):
-    chat.agent(LESSON).shell("memory-skill remember -", f"added k3f9x {LESSON}")
+    chat.agent(LESSON).shell("memory-skill remember -", f"added kq7wx {LESSON}")
     assert read() == [("agent", LESSON)]
 
 

@@ -125,7 +125,7 @@ class Verdicts:
         id, _, mark = str(change.get("key")).partition("/")
         if not (mark.isalnum() and len(mark) == 4):
             raise UsageError(
-                'To keep an item as it is, give its "key" from the worklist, like "k3f9x2ab7q/7h2m".'
+                'To keep an item as it is, give its "key" from the worklist, like "kq7w4d8hn2/7h2m".'
             )
         entry = self._target({"id": id})
         marks = [*dict.fromkeys([*entry.meta.get(KEPT, "").split(), mark])]

@@ -184,7 +184,7 @@ def test_a_wait_that_no_signal_ends_is_cut_short_too(tmp_path, failures):
 def test_it_answers_past_a_held_lock_and_drains_the_spool_once_it_can(memory, repo, user_folder):
     memory.remember("Totals are in cents.")
     store = memory._run(lambda workspace: workspace.store(USER))
-    fragments.create(spool.open_spool(store), fragments.render([Entry(LESSON, id="k3f9x2ab7q")]))
+    fragments.create(spool.open_spool(store), fragments.render([Entry(LESSON, id="kq7w4d8hn2")]))
     with lock.writing(store, 1):
         assert LESSON in hook("prompt", Agent(repo), prompt=QUESTION).out
     assert spool.waiting(store)
