@@ -4,7 +4,7 @@ Every step can be redone, and adds before it removes. After a crash an entry may
 which reads as one.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from memory_skill.store.text import Encoding
 
 # A new entry nearly always goes on top, so only this much of a large file has to be parsed.
 _HEAD_BYTES = 8_000
+_FEW_STEMS = 8  # with more, searching each line for all of them costs as much as reading it
 
 
 class Line(NamedTuple):
@@ -49,7 +50,7 @@ class Fold:
         """Take up the lines of a source: all, or those of these stems."""
         _, document = self.loaded[source] = self.store.load(source)
         for item in document.items:
-            if stems is not None and len(stems) < 8 and _has_other_id(item, stems):
+            if stems is not None and len(stems) < _FEW_STEMS and _has_other_id(item, stems):
                 continue
             entry, has_id, _, _ = item.read()
             if entry and (stems is None or stem(entry.id) in stems):
@@ -60,7 +61,7 @@ class Fold:
         edits = {source: Edit(document) for source, (_, document) in self.loaded.items()}
         additions: dict[str, list[Entry]] = {}
         for group in self.lines.values():
-            for entry, lines in _entries(group, edits):
+            for entry, lines in _entries(group):
                 homes = [line for line in lines if not is_fragment(line.source)]
                 entry, target = move(entry) or (entry, _target(entry, homes))
                 home = next((line for line in homes if line.source == target), None)
@@ -127,7 +128,7 @@ class Fold:
         return Prepended(source, data, after, edited.items[: len(entries)])
 
 
-def _entries(group: list[Line], edits: Mapping[str, Edit]) -> Iterable[tuple[Entry, list[Line]]]:
+def _entries(group: list[Line]) -> Iterable[tuple[Entry, list[Line]]]:
     """The entries that these lines make, each with the lines that it replaces."""
     current = [line for line in group if not line.item.ancestor]
     for entry, places in merge([line.entry for line in current]) if current else ():
