@@ -50,7 +50,7 @@ def test_corrected_evidence_counts_only_if_it_now_says_otherwise(on, belief, ver
 def test_merged_beliefs_keep_what_moved_each(on, belief, verdict, expected, text):
     seen = note(on(0), "The import was chunked.")
     judge(on(0), verdict, belief, seen)
-    newer = note(on(1), "Splitting a long job beats retrying it.", section="beliefs")
+    newer = note(on(1), "A long job should be cut up, not run again.", section="beliefs")
     plan = [{"action": "merge", "ids": [belief.id, newer.id], "text": text}]
     merged = on(1).reflect(plan=plan).changes[0].entry
     assert merged.confidence == expected
@@ -60,7 +60,7 @@ def test_merged_beliefs_keep_what_moved_each(on, belief, verdict, expected, text
 
 def test_what_moved_both_of_two_merged_beliefs_counts_once(on, belief):
     seen = note(on(0), "The import was chunked.")
-    newer = note(on(1), "Splitting a long job beats retrying it.", section="beliefs")
+    newer = note(on(1), "A long job should be cut up, not run again.", section="beliefs")
     for each in (belief, newer):
         judge(on(1), "reinforce", each, seen)
     plan = [{"action": "merge", "ids": [belief.id, newer.id]}]

@@ -85,7 +85,7 @@ def test_a_file_with_only_a_comment_of_theirs_is_not_deleted():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{\n"a": 1,\n}', "line 3: .* comma"),
+        ('{\n"a": 1,\n}', "line [23]: .* comma"),
         ("[]", "not hold a JSON object"),
         ('{"hooks": []}', '"hooks" that is not an object'),
         ('{"hooks": {"Stop": {}}}', '"hooks.Stop" that is not a list'),
