@@ -80,7 +80,7 @@ class Index:
     @cached_property
     def db(self) -> sqlite3.Connection:
         """Until a file is opened, empty tables in memory. A search passes an empty store by without them."""
-        db = _in_memory(None)
+        db = _in_memory()
         _create(db)
         return db
 
@@ -173,16 +173,16 @@ class Index:
 
     def _bypass(self, deadline: float | None) -> None:
         """Go on with a copy in memory, or failing that with a new index there."""
-        stale = self.db
         self._opened = self.bypassed = True
-        try:
-            self.db = _in_memory(stale)
-            self._refresh(deadline)
-        except sqlite3.DatabaseError:
-            self.db = _in_memory(None)
-            self._refresh(deadline)
-        finally:
-            stale.close()
+        with contextlib.closing(self.db) as stale:
+            self.db = _in_memory()
+            try:
+                _copy(stale, self.db)
+                self._refresh(deadline)
+            except sqlite3.DatabaseError:
+                self.close()
+                self.db = _in_memory()
+                self._refresh(deadline)
 
     def _is_current(self) -> bool:
         version = self.db.execute("PRAGMA user_version").fetchone()[0]
@@ -252,16 +252,16 @@ def _checksum(path: Path) -> int | None:
     return checksum
 
 
-def _in_memory(original: sqlite3.Connection | None) -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", isolation_level=None)
-    if original:
-        original.execute("PRAGMA busy_timeout = 0")
-        original.execute("BEGIN")
-        original.execute(
-            "SELECT count(*) FROM sqlite_master"
-        )  # fails when locked; `backup` would wait for ever
-        original.backup(db)
-    return db
+def _in_memory() -> sqlite3.Connection:
+    return sqlite3.connect(":memory:", isolation_level=None)
+
+
+def _copy(original: sqlite3.Connection, db: sqlite3.Connection) -> None:
+    """Reads first, which fails when the original is locked. `backup` would wait for ever."""
+    original.execute("PRAGMA busy_timeout = 0")
+    original.execute("BEGIN")
+    original.execute("SELECT count(*) FROM sqlite_master")
+    original.backup(db)
 
 
 def _create(db: sqlite3.Connection) -> None:
