@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memory_skill.markdown import master, sides
 from memory_skill.operations.commit import exclusively
 from memory_skill.operations.settle import settle
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.store import files, git
 from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
 from memory_skill.store.text import decode
@@ -48,8 +48,16 @@ def resolve_store(workspace: Workspace, store: Store, *, prose_too: bool = False
         settle(workspace, store, stems=doubled)
         unmerged += [name for name, _ in before ^ _signatures(store)] if unmerged else []
     for name in {*unmerged}.difference(left):
-        git.run(store.folder, "update-index", "--add", "--remove", "--", str(store.path(name)))
+        _stage(store, store.path(name))
     return Resolved([store.path(name) for name in names if name not in left], [*map(store.path, left)])
+
+
+def _stage(store: Store, path: Path) -> None:
+    """Stage a resolved file, unless git would filter it. We run no filter, and it may be what encrypts."""
+    if git.ask(store.folder, "check-attr", "filter", "--", str(path)).endswith(("unspecified", "unset")):
+        git.run(store.folder, "update-index", "--add", "--remove", "--", str(path))
+    else:
+        warn(f"{path} is resolved, and has a git filter. Stage it yourself with `git add`.")
 
 
 def _remove_markers(store: Store, name: str, prose_too: bool) -> bool:

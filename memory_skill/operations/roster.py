@@ -14,7 +14,7 @@ from memory_skill.markdown.cleanup import split_lines
 from memory_skill.model import PROJECT, Entry
 from memory_skill.operations.disputes import is_generated
 from memory_skill.operations.workspace import Workspace
-from memory_skill.store import files, git
+from memory_skill.store import files
 from memory_skill.store.store import Store
 from memory_skill.store.text import decode
 
@@ -66,7 +66,7 @@ def require_right(workspace: Workspace, entry: Entry) -> None:
 
 
 def caller(workspace: Workspace) -> Member:
-    email = workspace.environ.get("GIT_AUTHOR_EMAIL") or git.ask(workspace.start, "config", "user.email")
+    email = workspace.environ.get("GIT_AUTHOR_EMAIL") or workspace.git_setting("user.email")
     return Member(workspace.author or "", email)
 
 

@@ -29,7 +29,6 @@ _NETWORK_PATIENCE = 120  # seconds
 _SETTINGS = (
     "commit.gpgSign=false",
     "core.autocrlf=false",
-    f"core.hooksPath={os.devnull}",
     "merge.conflictStyle=diff3",
     "merge.directoryRenames=false",
     "merge.verifySignatures=false",
@@ -88,7 +87,7 @@ class _Clone:
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self.workspace = workspace
         self.store = store
-        self.settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        self.settings = list(_SETTINGS)
 
     def prepare(self, url: str) -> str:
         """Returns the remote's address until now."""
@@ -104,7 +103,7 @@ class _Clone:
         if (known := self.ask("config", "remote.origin.url")) != url:
             self.must("remote", "set-url" if known else "add", "--", "origin", url)
         if not self.ask("var", "GIT_COMMITTER_IDENT"):
-            self.settings += ["-c", "user.name=memory-skill", "-c", "user.email=memory-skill@localhost"]
+            self.settings += ["user.name=memory-skill", "user.email=memory-skill@localhost"]
         return known
 
     def save(self) -> None:
@@ -136,10 +135,12 @@ class _Clone:
         return self.ask("rev-parse", "--quiet", "--verify", f"refs/remotes/origin/{branch}")
 
     def run(self, *arguments: str) -> git.Ran:
-        return git.run(self.store.folder, *self.settings, *arguments, patience=_NETWORK_PATIENCE)
+        return git.run(
+            self.store.folder, *arguments, settings=self.settings, patience=_NETWORK_PATIENCE, filters=True
+        )
 
     def ask(self, *arguments: str) -> str:
-        return git.ask(self.store.folder, *self.settings, *arguments)
+        return git.ask(self.store.folder, *arguments, settings=self.settings)
 
     def must(self, *arguments: str) -> None:
         if not (done := self.run(*arguments)).ok:

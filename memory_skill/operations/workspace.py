@@ -122,6 +122,10 @@ class Workspace:
         """Off the default branch a project write stays a fragment, so that pull requests do not conflict."""
         return store.scope == USER or self._on_default_branch
 
+    def git_setting(self, name: str) -> str:
+        """Return one of git's settings as it holds here, or nothing."""
+        return git.ask(self.repository.root if self.repository else self.start, "config", name)
+
     @cached_property
     def cache(self) -> Path:
         return places.cache_folder(self.environ)
@@ -166,7 +170,7 @@ class Workspace:
 
     @cached_property
     def author(self) -> str | None:
-        return self.environ.get("GIT_AUTHOR_NAME") or git.ask(self.start, "config", "user.name") or None
+        return self.environ.get("GIT_AUTHOR_NAME") or self.git_setting("user.name") or None
 
     @cached_property
     def caller(self) -> tuple[str | None, str | None]:

@@ -1,12 +1,22 @@
 """The repository around a folder. What a hook needs is read from files; the rest asks git."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 _PATIENCE = 20  # seconds; listing the root commits of a very large history takes about ten
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")  # set when a git hook runs us
+# Set when a git hook runs us. They would choose another repository, or change what a path means.
+_INHERITED = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"),
+    *(f"GIT_{style}_PATHSPECS" for style in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
+)
+# A relative hooks folder or file monitor is a program that the repository's own files supply.
+_NO_HELPERS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "log.showSignature=false")
+# A committed .gitattributes chooses among the person's diff drivers and filters, and what they are fed.
+_DIFFING = ("log", "show", "diff", "diff-index", "diff-tree")
+_FILTERING = ("diff", "diff-index", "diff-files", "status", "update-index")
 
 
 class Ran(NamedTuple):
@@ -67,23 +77,56 @@ class Repository:
         return ask(self.root, *arguments)
 
 
-def ask(folder: Path, *arguments: str) -> str:
-    """Git's answer, or nothing when it has none: memory works without git, and with a broken one."""
-    done = run(folder, *arguments)
+def ask(folder: Path, *arguments: str, settings: Sequence[str] = ()) -> str:
+    """Return git's answer, or nothing when it has none: memory works without git, and with a broken one."""
+    done = run(folder, *arguments, settings=settings)
     return done.out.decode(errors="replace").rstrip("\r\n") if done.ok else ""
 
 
-def run(folder: Path, *arguments: str, patience: float = _PATIENCE) -> Ran:
-    """For a caller that needs git's exact bytes, or the reason for a failure."""
+def run(
+    folder: Path,
+    command: str,
+    *arguments: str,
+    settings: Sequence[str] = (),
+    patience: float = _PATIENCE,
+    filters: bool = False,
+) -> Ran:
+    """Run a git command in the repository around `folder`. Every call to git goes through here.
+
+    Git is told which repository that is. Left to search, it would take a committed folder that holds
+    `HEAD`, `objects` and `config` for one, and obey that config. No hook, diff driver or filter runs.
+    `filters` allows the last, for a repository whose files are all the person's own.
+    """
+    repository = None if command == "init" else Repository.around(folder)
+    options = [] if repository or command == "init" else [f"--git-dir={os.devnull}"]
+    if repository and repository.root != folder:
+        # At the root git finds `.git` first, and checks who owns it, which it skips when given --git-dir.
+        if not (found := run(repository.root, "rev-parse", "--absolute-git-dir", patience=patience)).ok:
+            return found
+        options = [f"--git-dir={os.fsdecode(found.out.rstrip())}", f"--work-tree={repository.root}"]
+    if repository and command in _FILTERING and not filters:
+        settings = [*settings, *_no_filters(repository)]
+    options += [part for setting in (*_NO_HELPERS, *settings) for part in ("-c", setting)]
+    plain = ("--no-textconv", "--no-ext-diff", "--ignore-submodules=dirty") if command in _DIFFING else ()
+    return _start(["git", "-C", str(folder), *options, command, *plain, *arguments], patience)
+
+
+def _no_filters(repository: Repository) -> list[str]:
+    """Return the settings that turn off each content filter which the person has defined."""
+    keys = repository.ask("config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process|required)$")
+    return [f"{key}=" for key in keys.splitlines()]
+
+
+def _start(command: list[str], patience: float) -> Ran:
     import subprocess
 
-    environ = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
+    environ = {key: value for key, value in os.environ.items() if key not in _INHERITED}
     try:
         done = subprocess.run(
-            ["git", "-C", str(folder), *arguments],
+            command,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=environ | {"GIT_OPTIONAL_LOCKS": "0"},
+            env=environ | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
             timeout=patience,
         )
     except OSError as error:

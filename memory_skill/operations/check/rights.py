@@ -104,8 +104,6 @@ class _History:
         return self._log("-1", "HEAD")[0][2]
 
     def _log(self, *arguments: str) -> list[tuple[str, list[str], Member]]:
-        listed = git.ask(
-            self.workspace.root, "log", "--no-show-signature", "--format=%H%x00%P%x00%an%x00%ae", *arguments
-        )
+        listed = git.ask(self.workspace.root, "log", "--format=%H%x00%P%x00%an%x00%ae", *arguments)
         rows = (line.split("\0") for line in listed.split("\n") if line)
         return [(commit, parents.split(), Member(name, email)) for commit, parents, name, email in rows]
