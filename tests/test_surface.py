@@ -15,7 +15,7 @@ import typer
 from chat_files import ClaudeChat
 
 import memory_skill
-from memory_skill import Entry, Hit, Memory, Problem
+from memory_skill import Memory
 from memory_skill.cli.app import build
 from memory_skill.config import Settings
 from memory_skill.hosts.mcp.server import build as build_server
@@ -99,16 +99,22 @@ def library():
         value = getattr(memory_skill, name)
         is_error = isinstance(value, type) and issubclass(value, memory_skill.MemorySkillError)
         yield f"export {name}" + (f" code={value.code} exit={value.exit_code}" if is_error else "")
-    for kind in (Entry, Hit, Problem):
-        yield from (f"field {kind.__name__}.{name}" for name in vars(kind) if not name.startswith("_"))
+        if isinstance(value, type) and not issubclass(value, BaseException) and value is not Memory:
+            fields = {*vars(value), *getattr(value, "__annotations__", ())}
+            yield from (f"field {name}.{field}" for field in fields if not field.startswith("_"))
     for name, method in inspect.getmembers(Memory, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
             yield f"method {name}"
-            for place, parameter in enumerate(list(inspect.signature(method).parameters.values())[1:]):
-                how = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else place
-                yield f"method {name} {how} {parameter.replace(annotation=parameter.empty)}"
+            yield from (f"method {name} {each}" for each in parameters(method))
     yield from (f"filter {name}" for name in Filters.__annotations__)
     yield from (f"setting {name}" for name in Settings._fields)
+
+
+def parameters(method):
+    """How each may be passed. Only a positional one has a place that a caller can rely on."""
+    for place, parameter in enumerate(list(inspect.signature(method).parameters.values())[1:]):
+        by_name = parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
+        yield f"{'keyword' if by_name else place} {parameter.replace(annotation=parameter.empty)}"
 
 
 def commands(group=None, path="command"):
