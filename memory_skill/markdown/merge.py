@@ -5,6 +5,7 @@ from typing import Any
 
 from memory_skill.markdown.ids import stem, text_digest
 from memory_skill.markdown.ledger import with_all_moves
+from memory_skill.markdown.seeds import spell
 from memory_skill.model import FORGOTTEN, LIVE, RETRACTED, Entry
 
 _LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files", "derived_from")
@@ -58,7 +59,7 @@ def _precedence(line: Entry) -> tuple[Any, ...]:
     figures = (line.rev, line.updated or "", line.confidence or 0, line.sources or 0)
     names = (line.date, line.author, line.agent, line.session, line.branch, line.project)
     rest = (line.section, line.text, line.project_keys, line.confidence is None, line.sources is None)
-    return line.status == FORGOTTEN, figures, [name or "" for name in names], rest, repr(line)
+    return line.status == FORGOTTEN, figures, [name or "" for name in names], rest, spell(line)
 
 
 def _unite(lines: list[Entry]) -> Entry:

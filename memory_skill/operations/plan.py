@@ -9,6 +9,7 @@ from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
 from memory_skill.gate.screen import screen_values
 from memory_skill.markdown.ids import short_hash, stable_id
+from memory_skill.markdown.seeds import spell, spell_record
 from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, RETRACTED, USER, Entry, Filter
 from memory_skill.operations.batch import ADDED, DUPLICATE, Batch
 from memory_skill.operations.commit import commit
@@ -78,7 +79,15 @@ def read_plan(given: Any) -> Plan:
         names["reason"] = reason.strip()
     definitions = [{"context": name, "text": text} for name, text in contexts.items()]
     plan = Plan(given.get("scope") or USER, list(map(dict, changes)), definitions=definitions, **names)
-    return plan._replace(digest=short_hash(repr(plan), 16))
+    return plan._replace(digest=_digest(plan))
+
+
+def _digest(plan: Plan) -> str:
+    """Return what the ids of a plan's entries are made from. These fields and their order are format 1."""
+    names = ("scope", "changes", "session", "agent", "reason", "definitions")
+    return short_hash(
+        spell_record("Plan", {name: getattr(plan, name) for name in names} | {"digest": ""}), 16
+    )
 
 
 def apply(workspace: Workspace, plan: Plan) -> Applied:
@@ -171,7 +180,7 @@ def _id_for(batch: Batch, plan: Plan, change: Change) -> str:
         return ""
     identity = batch.workspace.identity if plan.scope == USER else None
     undated = {name: value for name, value in change.items() if name != "date"}  # a chat's plan gains dates
-    return stable_id(f"{plan.digest} {identity and identity.recorded[0]} {undated}", text)
+    return stable_id(f"{plan.digest} {identity and identity.recorded[0]} {spell(undated)}", text)
 
 
 def _earlier_results(batch: Batch, plan: Plan) -> list[Outcome] | None:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from memory_skill.markdown.seeds import spell
 from memory_skill.model import Entry, Hit
 
 
@@ -28,7 +29,7 @@ def to_data(value: Any) -> Any:
 
 
 def version(entry: Entry) -> str:
-    """Changes with any edit of the entry, even one by hand that leaves `rev` as it was."""
+    """Return a checksum that changes with any edit of the entry, even one by hand that leaves `rev` alone."""
     entry = entry.as_stored()
     state = entry._replace(marks=(), tags={}, meta={}), sorted(entry.tags.items()), sorted(entry.meta.items())
-    return f"{zlib.crc32(ascii(state).encode()):08x}"
+    return f"{zlib.crc32(spell(state).encode('ascii', 'backslashreplace')):08x}"
