@@ -1,5 +1,7 @@
 """Every failure that a caller is meant to handle. A message names the cause and the next step."""
 
+import warnings
+
 
 class MemorySkillError(Exception):
     """Base class. `code` is the JSON error code and `exit_code` the command's exit status."""
@@ -72,3 +74,19 @@ class ConflictError(RefusedError):
 
 class MemorySkillWarning(UserWarning):
     """The call did its work, but there is something that the person should know."""
+
+
+class NotReadyError(MemorySkillError):
+    """The deadline came before the index had caught up. What was done is kept, and the next use goes on."""
+
+    code = "not_ready"
+
+
+class SemanticError(MemorySkillError):
+    """The semantic backend cannot be used."""
+
+    code = "semantic"
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, MemorySkillWarning, stacklevel=2)

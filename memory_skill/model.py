@@ -31,7 +31,8 @@ FORGOTTEN = "forgotten"  # a tombstone: the text is gone
 PROMOTED_TO = "promoted-to"  # in the `meta` of the tombstone that a promotion leaves
 
 OUTCOMES = ("success", "failure", "mixed", "unknown")
-KINDS = ("todo", "risk", "thread", "checkpoint")
+OPEN_KINDS = ("todo", "risk", "thread")
+KINDS = (*OPEN_KINDS, "checkpoint")
 PREFERENCE = "preference"
 BUILTIN_CONTEXTS = {
     "debug": "Finding the cause of a fault.",

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from memory_skill.errors import StoreError, UsageError
-from memory_skill.operations.workspace import Workspace
 from memory_skill.store.places import absolute
+from memory_skill.workspace.workspace import Workspace
 
 T = TypeVar("T")
 

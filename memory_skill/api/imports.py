@@ -11,7 +11,7 @@ from memory_skill.api.base import Base
 from memory_skill.model import BOTH
 
 if TYPE_CHECKING:
-    from memory_skill.operations.importing import Imported, Source
+    from memory_skill.results.transfer import Imported, ImportSource
 
 
 class Imports(Base):
@@ -29,7 +29,7 @@ class Imports(Base):
         They go to the user scope unless `scope` says otherwise; an export's go back to their own.
         `progress` is called with the number done and the total.
         """
-        from memory_skill.operations.importing import import_path
+        from memory_skill.operations.transfer.importing import import_path
 
         path = Path(os.path.abspath(os.path.expanduser(source)))
         return self._run(
@@ -38,9 +38,9 @@ class Imports(Base):
             )
         )
 
-    def importable(self) -> list[Source]:
+    def importable(self) -> list[ImportSource]:
         """The places where other tools keep memory of this project or this person."""
-        from memory_skill.operations.importing import sources
+        from memory_skill.operations.transfer.importing import sources
 
         return self._run(sources)
 
@@ -49,6 +49,6 @@ class Imports(Base):
 
         `out` names a file to write the lines to as well.
         """
-        from memory_skill.operations.export import export
+        from memory_skill.operations.transfer.export import export
 
         return self._run(lambda w: export(w, scope, Path(out).expanduser() if out else None))

@@ -11,11 +11,9 @@ from memory_skill.api.base import Base
 from memory_skill.model import BOTH, Entry, Problem
 
 if TYPE_CHECKING:
-    from memory_skill.operations.filters import Filters
-    from memory_skill.operations.overview import Roots, ScopeStats, Tags
-    from memory_skill.operations.page import Page
-    from memory_skill.operations.recall import Results
-    from memory_skill.operations.show import Detail, Digest
+    from memory_skill.arguments import Filters
+    from memory_skill.results.reading import Detail, Digest, Page, Roots, ScopeStats, Tags
+    from memory_skill.results.recall import Results
 
 
 class Reading(Base):
@@ -37,8 +35,8 @@ class Reading(Base):
         `backend` is auto, lexical or semantic (default: the setting). `progress` is told how many entries
         the semantic backend has embedded, and of how many.
         """
-        from memory_skill.operations.filters import read_filter
-        from memory_skill.operations.recall import recall
+        from memory_skill.arguments import read_filter
+        from memory_skill.operations.read.recall import recall
 
         where = read_filter(filters)
         return self._run(
@@ -60,7 +58,7 @@ class Reading(Base):
         self, *, scope: str = BOTH, limit: int | None = None, **filters: Unpack[Filters]
     ) -> builtins.list[Entry]:
         """The entries that pass the filters, newest first."""
-        from memory_skill.operations.filters import check_count, read_filter
+        from memory_skill.arguments import check_count, read_filter
 
         check_count("limit", limit)
         where = read_filter(filters)
@@ -74,47 +72,47 @@ class Reading(Base):
         self, *, scope: str = BOTH, last: int = 10, days: int | None = None, budget: int = 2000
     ) -> Digest:
         """Knowledge, beliefs, reflections and summaries, then the `last` experiences, failures first."""
-        from memory_skill.operations.show import digest
+        from memory_skill.operations.read.show import digest
 
         return self._run(lambda w: digest(w, scope, last=last, days=days, budget=budget))
 
     def show(self, name: str, *, scope: str = BOTH, budget: int = 2000) -> Detail | Digest:
         """For an id, the entry with its place and history. For an entity or topic, all about it."""
-        from memory_skill.operations.show import show
+        from memory_skill.operations.read.show import show
 
         return self._run(lambda w: show(w, name, scope, budget))
 
     def match(self, text: str, *, scope: str = BOTH) -> builtins.list[Entry]:
         """The entries, dead ones too, that hold every word of `text`: the candidates for `forget`."""
-        from memory_skill.operations.forget import candidates
+        from memory_skill.operations.entries.forget import candidates
 
         return self._run(lambda w: candidates(w, text, scope))
 
     def view(self, out: str | os.PathLike[str] | None = None, *, scope: str = BOTH) -> Page:
         """Write one self-contained HTML page of the entries: to `out`, or in the cache folder."""
-        from memory_skill.operations.page import write_page
+        from memory_skill.operations.read.page import write_page
 
         return self._run(lambda w: write_page(w, scope, out))
 
     def roots(self) -> Roots:
         """Which folders are in use, and why."""
-        from memory_skill.operations.overview import roots
+        from memory_skill.operations.read.overview import roots
 
         return self._run(roots)
 
     def stats(self, *, scope: str = BOTH) -> builtins.list[ScopeStats]:
-        from memory_skill.operations.overview import stats
+        from memory_skill.operations.read.overview import stats
 
         return self._run(lambda w: stats(w, scope))
 
     def tags(self, *, scope: str = BOTH) -> Tags:
         """Contexts with their definitions, entities and topics, each with its number of entries."""
-        from memory_skill.operations.overview import tags
+        from memory_skill.operations.read.overview import tags
 
         return self._run(lambda w: tags(w, scope))
 
     def validate(self, *, scope: str = BOTH) -> builtins.list[Problem]:
         """Each problem in the files, with its file and line."""
-        from memory_skill.operations.validate import validate
+        from memory_skill.operations.upkeep.validate import validate
 
         return self._run(lambda w: validate(w, scope))

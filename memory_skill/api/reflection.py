@@ -10,11 +10,8 @@ from memory_skill.errors import ConfigError, UsageError
 from memory_skill.model import BOTH, USER
 
 if TYPE_CHECKING:
-    from memory_skill.operations.maintenance import Report
-    from memory_skill.operations.presets import Hints, Validated
-    from memory_skill.operations.profile import Profile
-    from memory_skill.operations.reflect.items import Item
-    from memory_skill.operations.reflect.run import Reflected
+    from memory_skill.results.reflect import MaintenanceReport, Reflected, WorklistItem
+    from memory_skill.results.upkeep import ModelHints, Profile, Validated
 
     Verdicts = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
@@ -25,7 +22,7 @@ class Reflection(Base):
         *,
         scope: str = USER,
         plan: Verdicts | None = None,
-        judge: Callable[[list[Item]], Verdicts | None] | None = None,
+        judge: Callable[[list[WorklistItem]], Verdicts | None] | None = None,
         budget: int = 4000,
     ) -> Reflected:
         """Retire weak beliefs, refresh summaries, curate, and list what needs judgement in `budget` tokens.
@@ -52,9 +49,9 @@ class Reflection(Base):
         stable_days: int = 30,
         stable_sources: int = 3,
         limit: int = 20,
-    ) -> Report:
+    ) -> MaintenanceReport:
         """What is old, thinly sourced, repeated or ready for the docs: `limit` of each kind."""
-        from memory_skill.operations.maintenance import Thresholds, maintenance_report
+        from memory_skill.operations.reflect.maintenance import Thresholds, maintenance_report
 
         thresholds = Thresholds(experience_days, belief_days, max_sources, stable_days, stable_sources)
         return self._run(lambda w: maintenance_report(w, scope, thresholds, limit))
@@ -68,20 +65,22 @@ class Reflection(Base):
         bias_strength: float | None = None,
     ) -> Profile:
         """How readily evidence moves a belief, after setting the values that are given."""
-        from memory_skill.operations.profile import Profile, set_profile
+        from memory_skill.operations.upkeep.profile import set_profile
+        from memory_skill.results.upkeep import Profile
 
         given = dict(zip(Profile._fields, (skepticism, literalism, empathy, bias_strength), strict=True))
         return self._run(lambda w: set_profile(w, given))
 
-    def config_hints(self, host: str | None = None) -> Hints:
+    def config_hints(self, host: str | None = None) -> ModelHints:
         """The model for each memory subagent on a host: by default the one that this process runs in."""
-        from memory_skill.operations.presets import config_hints
+        from memory_skill.operations.upkeep.presets import config_hints
 
         return self._run(lambda w: config_hints(w, host))
 
     def validate_config(self) -> Validated:
         """The faults in the settings and the profile. What is merely ignored comes as a warning."""
-        from memory_skill.operations.presets import Validated, validate_config
+        from memory_skill.operations.upkeep.presets import validate_config
+        from memory_skill.results.upkeep import Validated
 
         try:
             return self._run(validate_config)

@@ -10,9 +10,9 @@ from memory_skill.errors import ConfigError
 
 if TYPE_CHECKING:
     from memory_skill.model import Entry
-    from memory_skill.operations.health import Finding
-    from memory_skill.operations.setup import Configured, Layout
-    from memory_skill.operations.status import Status
+    from memory_skill.operations.upkeep.settings import Layout
+    from memory_skill.results.diagnose import Finding, Status
+    from memory_skill.results.upkeep import Configured
 
 
 class Setup(Base):
@@ -23,7 +23,7 @@ class Setup(Base):
 
         The entries go to the user scope, or to the project if it is shared. Returns those that were added.
         """
-        from memory_skill.operations.scan import scan
+        from memory_skill.operations.transfer.scan import scan
 
         return self._run(lambda workspace: scan(workspace, scope, name, dry_run=dry_run))
 
@@ -31,7 +31,7 @@ class Setup(Base):
         """Check the settings, both stores with their masters, spools and indexes, and the hooks' log of
         failures. No memory file is changed.
         """
-        from memory_skill.operations.health import broken_settings, check
+        from memory_skill.operations.diagnose.health import broken_settings, check
 
         try:
             return self._run(check)
@@ -40,23 +40,23 @@ class Setup(Base):
 
     def repair(self) -> None:
         """Mend what `health` finds fixable."""
-        from memory_skill.operations.health import repair
+        from memory_skill.operations.diagnose.health import repair
 
         self._run(repair)
 
     def status(self) -> Status:
         """How much each scope holds, the open work, the last session and the main settings."""
-        from memory_skill.operations.status import status
+        from memory_skill.operations.diagnose.status import status
 
         return self._run(status)
 
     def _layout(self) -> Layout:
         """The project's root and the two stores, for the wiring to point at."""
-        from memory_skill.operations.setup import layout
+        from memory_skill.operations.upkeep.settings import layout
 
         return self._run(layout)
 
     def _configure(self, scope: str, settings: Mapping[str, Any], *, dry_run: bool) -> Configured:
-        from memory_skill.operations.setup import configure
+        from memory_skill.operations.upkeep.settings import configure
 
         return self._run(lambda workspace: configure(workspace, scope, settings, dry_run=dry_run))

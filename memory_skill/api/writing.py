@@ -10,13 +10,8 @@ from memory_skill.api.base import Base
 from memory_skill.model import BOTH, USER
 
 if TYPE_CHECKING:
-    from memory_skill.operations.curate import Curated
-    from memory_skill.operations.forget import Forgotten
-    from memory_skill.operations.migrate import Migrated
-    from memory_skill.operations.plan import Applied, Screened
-    from memory_skill.operations.promote import Promoted
-    from memory_skill.operations.remember import Saved
-    from memory_skill.operations.retract import Retracted
+    from memory_skill.results.entries import Applied, Forgotten, Promoted, Retracted, Saved, Screened
+    from memory_skill.results.upkeep import Curated, Migrated
 
     Names = str | Sequence[str] | None
 
@@ -58,26 +53,26 @@ class Writing(Base):
         given = {
             name: value for name, value in locals().items() if name not in ("self", "scope", "is_global")
         }
-        from memory_skill.operations.remember import remember
+        from memory_skill.operations.entries.remember import remember
 
         return self._run(lambda w: remember(w, given, scope=scope, everywhere=is_global))
 
     def retract(self, id: str, reason: str) -> Retracted:
         """Record that an entry was wrong. To say what is right instead, remember with `supersedes`."""
-        from memory_skill.operations.retract import retract
+        from memory_skill.operations.entries.retract import retract
 
         return self._run(lambda w: retract(w, id, reason))
 
     def forget(self, *ids: str | Sequence[str], scope: str = BOTH, now: bool = False) -> Forgotten:
         """Remove the entries' text from every file of ours. On a branch that takes `now`, or a fold."""
-        from memory_skill.operations.forget import forget
+        from memory_skill.operations.entries.forget import forget
 
         named = [id for given in ids for id in ([given] if isinstance(given, str) else given)]
         return self._run(lambda w: forget(w, named, scope, now=now))
 
     def promote(self, id: str, *, keep: bool = False, force: bool = False) -> Promoted:
         """Move an entry from the user scope to the project, where it gets a new id. `keep` copies it."""
-        from memory_skill.operations.promote import promote
+        from memory_skill.operations.entries.promote import promote
 
         return self._run(lambda w: promote(w, id, keep=keep, force=force))
 
@@ -91,20 +86,20 @@ class Writing(Base):
         check: bool = False,
     ) -> Curated:
         """Migrate, fold, archive and write the master. `check` only tells whether the master is stale."""
-        from memory_skill.operations.curate import curate
+        from memory_skill.operations.upkeep.curate import curate
 
         limits = {"max-world": max_world, "max-beliefs": max_beliefs, "max-summaries": max_summaries}
         return self._run(lambda w: curate(w, scope, limits, check=check))
 
     def migrate(self, *, scope: str = BOTH) -> list[Migrated]:
         """Split a MEMORY.md that holds the sections itself into section files, keeping a backup."""
-        from memory_skill.operations.migrate import migrate
+        from memory_skill.operations.upkeep.migrate import migrate
 
         return self._run(lambda w: migrate(w, scope))
 
     def gate(self, plan: Mapping[str, Any]) -> list[Screened]:
         """For each change of a plan: whether it would pass, and the live entries near it. Writes nothing."""
-        from memory_skill.operations.plan import gate, read_plan
+        from memory_skill.operations.entries.plan import gate, read_plan
 
         return self._run(lambda w: gate(w, read_plan(plan)))
 
@@ -113,7 +108,7 @@ class Writing(Base):
 
         A plan whose `session` is a past chat marks that chat as mined.
         """
-        from memory_skill.operations.chats.mining import apply
-        from memory_skill.operations.plan import read_plan
+        from memory_skill.operations.entries.mining import apply
+        from memory_skill.operations.entries.plan import read_plan
 
         return self._run(lambda w: apply(w, read_plan(plan)))

@@ -7,9 +7,9 @@ from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, option
 from memory_skill.gate.secrets import mask
 from memory_skill.model import PROMOTED_TO
-from memory_skill.operations.reflect.explain import explanation_lines
-from memory_skill.operations.show import Detail, Digest
+from memory_skill.operations.read.explain import explanation_lines
 from memory_skill.output.lines import entry_line, plural
+from memory_skill.results.reading import Detail, Digest
 
 _EMPTY = 'No memories yet. Add one: memory-skill remember "what you learned"'
 _LISTED = (

@@ -13,7 +13,7 @@ from memory_skill.model import FORGOTTEN, PROMOTED_TO
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
-    from memory_skill.operations.forget import Forgotten
+    from memory_skill.results.entries import Forgotten
 
 
 def retract(

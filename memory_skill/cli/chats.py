@@ -13,11 +13,7 @@ from memory_skill.output.chats import day, fenced, skipped_lines, turn_line
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
-    from memory_skill.importers.transcripts.reading import Turn
-    from memory_skill.operations.chats.pending import Pending
-    from memory_skill.operations.chats.recent import Recent
-    from memory_skill.operations.chats.source import Source
-    from memory_skill.operations.chats.strip import Stripped
+    from memory_skill.results.chats import ChatSource, PendingChats, RecentChats, StrippedChat, Turn
 
 ChatId = Annotated[str, argument("CHAT", "A chat's id, or the start of it.")]
 Budget = Annotated[int, option("--budget", "TOKENS", f"Show no more than this (default {CHAT_BUDGET}).")]
@@ -131,7 +127,7 @@ def _turn_lines(turns: Iterable["Turn"]) -> Iterator[str]:
     return (turn_line(turn.line, turn.role, turn.text) for turn in turns)
 
 
-def _recent_lines(recent: "Recent", days: int, all_projects: bool) -> Iterator[str]:
+def _recent_lines(recent: "RecentChats", days: int, all_projects: bool) -> Iterator[str]:
     lines = []
     for chat in recent.chats:
         lines.append(f"{chat.id} {day(chat.time)} {chat.host}{f' {chat.folder!r}' if all_projects else ''}")
@@ -146,7 +142,7 @@ def _recent_lines(recent: "Recent", days: int, all_projects: bool) -> Iterator[s
     yield from skipped_lines(recent.skipped)
 
 
-def _pending_lines(found: "Pending") -> Iterator[str]:
+def _pending_lines(found: "PendingChats") -> Iterator[str]:
     if not found.chats:
         yield "No chat of this project is waiting to be mined."
         return
@@ -158,7 +154,7 @@ def _pending_lines(found: "Pending") -> Iterator[str]:
         yield "There are more. A larger --limit lists them."
 
 
-def _strip_lines(stripped: "Stripped") -> Iterator[str]:
+def _strip_lines(stripped: "StrippedChat") -> Iterator[str]:
     if stripped.private:
         yield f"Chat {stripped.id} is marked #private, so nothing of it is shown."
     elif not stripped.turns:
@@ -174,7 +170,7 @@ def _strip_lines(stripped: "Stripped") -> Iterator[str]:
     yield from skipped_lines(stripped.skipped)
 
 
-def _source_lines(found: "Source") -> Iterator[str]:
+def _source_lines(found: "ChatSource") -> Iterator[str]:
     yield entry_line(found.entry)
     yield f"From {found.host} chat {found.chat}{' (kept)' if found.kept else ''}: {console.short(found.file)}"
     if found.turns:

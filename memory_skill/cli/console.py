@@ -19,7 +19,7 @@ from memory_skill.errors import LimitError, MemorySkillError, MemorySkillWarning
 from memory_skill.gate import limits
 from memory_skill.output.data import to_data
 from memory_skill.output.safe import safe_json, safe_text
-from memory_skill.store.text import decode
+from memory_skill.text import decode
 
 _caught: list[warnings.WarningMessage] = []
 _memory: Memory | None = None

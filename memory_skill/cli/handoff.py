@@ -5,7 +5,7 @@ from typing import Annotated
 from memory_skill.cli import console, options, working
 from memory_skill.cli.options import Folder, Json, argument, option
 from memory_skill.errors import UsageError
-from memory_skill.operations.handoff_lines import event_line, handoff_lines
+from memory_skill.operations.working.handoff import event_line, handoff_lines
 from memory_skill.output.lines import plural
 
 _NO_ACTIVITY = "No activity yet. Hooks log edits and commands once `memory-skill install` has wired them."

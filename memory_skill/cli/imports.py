@@ -12,7 +12,7 @@ from memory_skill.cli.options import Folder, Json, Scope, argument, flag, option
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
-    from memory_skill.operations.importing import Imported, Source
+    from memory_skill.results.transfer import Imported, ImportSource
 
 _PLACES_SHOWN = 3  # for each reason; JSON has them all
 _PREVIEW_CHARACTERS = 200
@@ -85,7 +85,7 @@ def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _source_lines(sources: "list[Source]") -> Iterator[str]:
+def _source_lines(sources: "list[ImportSource]") -> Iterator[str]:
     for source in sources:
         counts = f"{source.format}, {plural(source.entries, 'entry', 'entries')}, {source.new:,} new"
         yield f"{console.short(source.path)}: {source.problem or counts}"

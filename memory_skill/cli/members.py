@@ -8,7 +8,7 @@ from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, argument, flag, option
 
 if TYPE_CHECKING:
-    from memory_skill.operations.members import RosterChange
+    from memory_skill.results.team import RosterChange
 
 Name = Annotated[str, argument("NAME", "The person's name in git.")]
 

@@ -8,7 +8,7 @@ from memory_skill.cli.options import Folder, Json, Scope, option
 from memory_skill.output.lines import plural
 
 if TYPE_CHECKING:
-    from memory_skill.operations.overview import ScopeStats, Tags
+    from memory_skill.results.reading import ScopeStats, Tags
 
 _NAMES_SHOWN = 100  # JSON has them all
 

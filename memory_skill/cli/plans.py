@@ -10,7 +10,7 @@ from memory_skill.output.data import version
 from memory_skill.output.lines import entry_line
 
 if TYPE_CHECKING:
-    from memory_skill.operations.plan import Applied, Screened
+    from memory_skill.results.entries import Applied, Screened
 
 File = Annotated[str, option("--file", "FILE", "The plan as JSON, or - for standard input.")]
 PlanScope = Annotated[str | None, option("--scope", "SCOPE", "user or project, if the plan does not say.")]

@@ -13,7 +13,7 @@ from memory_skill.output.safe import safe_text
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from memory_skill.operations.recall import Results
+    from memory_skill.results.recall import Results
 
 _LONG_WORK = 100  # entries to embed: about a second
 

@@ -8,7 +8,7 @@ from memory_skill.cli.options import Folder, Json, Scope, option
 from memory_skill.errors import UsageError
 
 if TYPE_CHECKING:
-    from memory_skill.operations.maintenance import Report
+    from memory_skill.results.reflect import MaintenanceReport
 
 _TITLES = {
     "stale_code": "Entries whose code has changed",
@@ -85,7 +85,7 @@ def maintenance_report(
     )
 
 
-def _report_lines(report: "Report") -> Iterator[str]:
+def _report_lines(report: "MaintenanceReport") -> Iterator[str]:
     from memory_skill.operations.reflect.report import excerpt_line
 
     for number, (kind, count) in enumerate(pair for pair in report.counts.items() if pair[1]):

@@ -8,7 +8,7 @@ from memory_skill.cli.options import Folder, Json, argument, flag, joined, optio
 from memory_skill.output.lines import entry_line
 
 if TYPE_CHECKING:
-    from memory_skill.operations.remember import Saved
+    from memory_skill.results.entries import Saved
 
 _TAGS, _ORIGIN = "Tags", "Where it comes from"
 _SECTIONS = "experiences (the default), world_knowledge, beliefs, reflections or entity_summaries."

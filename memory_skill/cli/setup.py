@@ -4,17 +4,17 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
+from memory_skill.agents import HOST_NAMES
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, flag, option
-from memory_skill.hosts import NAMES
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
     from memory_skill.hosts.status import Hosts
     from memory_skill.hosts.wiring.install import Report
-    from memory_skill.operations.status import Status
+    from memory_skill.results.diagnose import Status
 
-_HOSTS = ", ".join(NAMES)
+_HOSTS = ", ".join(HOST_NAMES)
 User = Annotated[bool, flag("--user", "In your home folder, for every project.")]
 DryRun = Annotated[bool, flag("--dry-run", "Say what would change, and change nothing.")]
 
@@ -92,7 +92,7 @@ def doctor(
     Example: memory-skill doctor --fix
     """
     from memory_skill.hosts.doctor import doctor
-    from memory_skill.operations.health import PROBLEM
+    from memory_skill.operations.diagnose.health import PROBLEM
 
     findings = doctor(console.open_memory(path), fix=fix)
     problems = [finding for finding in findings if finding.status == PROBLEM]

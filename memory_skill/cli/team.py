@@ -14,8 +14,7 @@ from memory_skill.output.annotations import annotation
 from memory_skill.output.lines import entry_line
 
 if TYPE_CHECKING:
-    from memory_skill.operations.areas import Area
-    from memory_skill.operations.sync import Synced
+    from memory_skill.results.team import Area, Synced
 
 _MOST_LINES = 20  # of each group in `areas`: a model pays for every one, and --json has them all
 

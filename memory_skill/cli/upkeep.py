@@ -8,7 +8,7 @@ from memory_skill.cli.options import Folder, Json, Scope, flag, option
 from memory_skill.output.lines import plural
 
 if TYPE_CHECKING:
-    from memory_skill.operations.curate import Curated
+    from memory_skill.results.upkeep import Curated
 
 _NOTHING = 'There is no memory here yet. Add some: memory-skill remember "what you learned"'
 

@@ -1,3 +1,1 @@
-"""Coding agents' clients: wiring, hooks and the MCP server."""
-
-NAMES = ("claude", "codex", "cursor", "gemini")
+"""Coding agents' clients: a folder for each, and the wiring, hooks and MCP server that they share."""

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from memory_skill.errors import ConfigError
 from memory_skill.operations.chats import state
-from memory_skill.operations.workspace import Workspace
 from memory_skill.store.places import absolute
+from memory_skill.workspace.workspace import Workspace
 
 # Set for the agent and all that it starts, so that its own session-start hook does nothing.
 INSIDE_RUN = "MEMORY_SKILL_BACKGROUND"

@@ -14,6 +14,7 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
+from memory_skill.agents import HOST_VARIABLES
 from memory_skill.errors import MemorySkillError
 from memory_skill.gate.secrets import mask
 from memory_skill.hosts import background
@@ -22,10 +23,10 @@ from memory_skill.importers.transcripts.excerpts import shorten
 from memory_skill.operations.chats import state
 from memory_skill.operations.chats.pending import pending
 from memory_skill.operations.chats.runs import LAST_RUN
-from memory_skill.operations.commit import drain
-from memory_skill.operations.workspace import Workspace
 from memory_skill.output.lines import plural
 from memory_skill.store import files
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write.commit import drain
 
 GRACE_SECONDS = 5  # between asking the agent to stop and making it
 TAIL_BYTES = 16_000  # of a failed agent's output: enough to mask its last line in context
@@ -45,16 +46,7 @@ If `memory-skill` is not found, run it as `{command}`.
 {exclusion}
 {procedure}"""
 # What tells a client, or us, that it is inside the session whose hook started this process.
-_OUTER_SESSION = (
-    "CLAUDECODE",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "GEMINI_SESSION_ID",
-)
+_OUTER_SESSION = {name for names in HOST_VARIABLES.values() for name in names}
 
 
 def run(workspace: Workspace, session: str) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator
 
 from memory_skill.api import Memory
-from memory_skill.errors import ConfigError
+from memory_skill.errors import ConfigError, warn
 from memory_skill.hosts.wiring import plan, sites
-from memory_skill.hosts.wiring.draft import CREATED, FAILED, KEPT, Change
-from memory_skill.hosts.wiring.host import HOOKS, MCP, Site
+from memory_skill.hosts.wiring.host import HOOKS, MCP, InstallRoot
 from memory_skill.hosts.wiring.install import MISSING_SERVER, has_server
-from memory_skill.operations.health import NOTE, OK, PROBLEM, Finding
-from memory_skill.operations.workspace import warn
+from memory_skill.hosts.wiring.staged import CREATED, FAILED, KEPT, Change
+from memory_skill.operations.diagnose.health import NOTE, OK, PROBLEM
+from memory_skill.results.diagnose import Finding
 
 FIXED = "fixed"
 CLEARED = "cleared"  # a logged failure: --fix can only take it off the log
@@ -32,7 +32,7 @@ def doctor(memory: Memory, *, fix: bool) -> list[Finding]:
     return mended + after
 
 
-def _examine(memory: Memory, places: list[Site]) -> list[Finding]:
+def _examine(memory: Memory, places: list[InstallRoot]) -> list[Finding]:
     findings: list[Finding] = []
     parts: set[str] = set()
     for site in places:
@@ -49,7 +49,7 @@ def _examine(memory: Memory, places: list[Site]) -> list[Finding]:
     return findings + memory.health()
 
 
-def _wiring(site: Site, name: str, parts: Collection[str]) -> Iterator[Finding]:
+def _wiring(site: InstallRoot, name: str, parts: Collection[str]) -> Iterator[Finding]:
     """Whatever installing again would change is what is wrong."""
     host = plan.HOSTS[name]
     found = [_from_change(change) for change in plan.wire(site, {name: parts}).changes()]
@@ -72,7 +72,7 @@ def _from_change(change: Change) -> Finding:
     return Finding("wiring", PROBLEM, f"{change.file} {state}.", fixable=True)
 
 
-def _repair(memory: Memory, places: list[Site], checks: set[str]) -> None:
+def _repair(memory: Memory, places: list[InstallRoot], checks: set[str]) -> None:
     if "wiring" in checks:
         for site in places:
             for change in plan.wire(site, plan.wired(site)).commit():

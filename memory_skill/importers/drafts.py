@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from memory_skill.model import EXPERIENCES, SUPERSEDED, Entry
+from memory_skill.results.transfer import Skipped
 
 
 class Draft(NamedTuple):
@@ -20,15 +21,7 @@ class Draft(NamedTuple):
     placed: bool = False  # it is from a user scope, so it says itself which project it belongs to, if any
 
 
-class Skipped(NamedTuple):
-    """Something in the source that became no entry. `code` is for programs and `reason` for people."""
-
-    where: str
-    code: str
-    reason: str
-
-
-class Reading(NamedTuple):
+class SourceContents(NamedTuple):
     """All that one source holds. `format` is the name that reports give it."""
 
     format: str

@@ -10,11 +10,12 @@ from typing import Any
 
 from memory_skill import model
 from memory_skill.errors import FormatError
-from memory_skill.importers.drafts import Draft, Reading, Skipped
+from memory_skill.importers.drafts import Draft, SourceContents
 from memory_skill.importers.files import json_lines, read_text
 from memory_skill.importers.folders import MARKDOWN
 from memory_skill.importers.values import day
 from memory_skill.model import Entry
+from memory_skill.results.transfer import Skipped
 
 FORMAT = "export"
 
@@ -41,14 +42,14 @@ def to_record(entry: Entry) -> dict[str, Any]:
     return {VERSION_KEY: VERSION, "id": entry.id, **fields, "live": entry.live}
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> SourceContents | None:
     if path.is_dir() or path.suffix.lower() in MARKDOWN:
         return None
     lines = list(json_lines(read_text(path)))
     # The export of an empty store is an empty file.
     if lines and not any(record and VERSION_KEY in record for _, record in lines):
         return None
-    reading = Reading(FORMAT, [], [])
+    reading = SourceContents(FORMAT, [], [])
     for number, record in lines:
         where = f"{path.name}:{number}"
         if record is None or VERSION_KEY not in record:

@@ -8,10 +8,11 @@ from typing import Any
 
 from memory_skill.errors import LimitError, StoreError, UsageError
 from memory_skill.gate.limits import FILE_BYTES
-from memory_skill.importers.drafts import Skipped, outside_link
+from memory_skill.importers.drafts import outside_link
 from memory_skill.importers.folders import leaves
 from memory_skill.importers.transcripts.records import parse_record
-from memory_skill.store.text import decode
+from memory_skill.results.transfer import Skipped
+from memory_skill.text import decode
 
 # Text has next to none of the lowest control characters. In compressed data they are 3 in 100.
 _BINARY_SHARE = 0.015

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from memory_skill.errors import MemorySkillError, NotFoundError, UsageError
 from memory_skill.importers import exported, handwritten, notes, places, sections, universal
-from memory_skill.importers.drafts import Reading, Skipped, outside_link
+from memory_skill.importers.drafts import SourceContents, outside_link
 from memory_skill.importers.folders import leaves, store_at
 from memory_skill.model import USER
+from memory_skill.results.transfer import Skipped
 
 # Each returns None for a source that does not have its shape. The least particular comes last.
-READERS: tuple[Callable[[Path], Reading | None], ...] = (
+READERS: tuple[Callable[[Path], SourceContents | None], ...] = (
     exported.read,
     universal.read,
     sections.read,
@@ -20,7 +21,7 @@ READERS: tuple[Callable[[Path], Reading | None], ...] = (
 )
 
 
-def read(path: Path) -> Reading:
+def read(path: Path) -> SourceContents:
     """A file, a folder of memory, or a project's folder with all the memory in it."""
     if not os.path.exists(path):
         raise NotFoundError(f"{path} does not exist. `memory-skill import` lists what it finds here.")
@@ -29,7 +30,7 @@ def read(path: Path) -> Reading:
     return _read_project(path) if _is_project(path) else read_one(path)
 
 
-def read_one(path: Path) -> Reading:
+def read_one(path: Path) -> SourceContents:
     for reader in READERS:
         if reading := reader(path):
             return reading
@@ -48,7 +49,7 @@ def _is_project(folder: Path) -> bool:
     return (folder / ".git").exists() or any(path.name != "MEMORY.md" for path in places.in_project(folder))
 
 
-def _read_project(root: Path) -> Reading:
+def _read_project(root: Path) -> SourceContents:
     paths = places.in_project(root)
     if not paths:
         raise UsageError(f"{root} is a project with no memory in the usual places. Name a file to import.")
@@ -71,4 +72,4 @@ def _read_project(root: Path) -> Reading:
         skipped += [skip._replace(where=prefix + skip.where) for skip in reading.skipped]
     if not formats:
         raise UsageError(f"{skipped[0].where}: {skipped[0].reason}")
-    return Reading(", ".join(dict.fromkeys(formats)), drafts, skipped)
+    return SourceContents(", ".join(dict.fromkeys(formats)), drafts, skipped)

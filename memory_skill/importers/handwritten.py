@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from memory_skill.importers.drafts import Draft, Reading, Skipped, closed
+from memory_skill.importers.drafts import Draft, SourceContents, closed
 from memory_skill.importers.fields import split_fields
 from memory_skill.importers.files import modified, read_each, read_text
 from memory_skill.importers.folders import MARKDOWN, markdown_files
@@ -11,6 +11,7 @@ from memory_skill.importers.passages import Passage, passages
 from memory_skill.importers.values import day
 from memory_skill.markdown.master import without_block
 from memory_skill.model import BUILTIN_CONTEXTS, EXPERIENCES, PREFERENCE, WORLD_KNOWLEDGE, Entry
+from memory_skill.results.transfer import Skipped
 
 FORMAT = "markdown"
 
@@ -26,7 +27,7 @@ _ONLY_TAGS = re.compile(r"(?:</?(?:details|div|p|br|hr|center|section)\b[^<>]*>\
 _BLOCK_START = re.compile(r"[|>#]|```|~~~|[^\n]*\|[^\n]*\n[ |:]*-[-|: ]*\n")
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> SourceContents | None:
     if path.is_dir():
         texts, skipped = read_each(markdown_files(path), path)
         if not texts and not skipped:
@@ -35,7 +36,7 @@ def read(path: Path) -> Reading | None:
         texts, skipped = {path: read_text(path)}, []
     else:
         return None
-    reading = Reading(FORMAT, [], skipped)
+    reading = SourceContents(FORMAT, [], skipped)
     for file, text in texts.items():
         date = _date(file.stem) or modified(file)  # daily notes are named for their day
         for passage in passages_of(file.name, text, reading.skipped):

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from memory_skill.importers import handwritten
-from memory_skill.importers.drafts import Draft, Reading, Skipped
+from memory_skill.importers.drafts import Draft, SourceContents
 from memory_skill.importers.fields import Fields, split_fields
 from memory_skill.importers.files import modified, read_each, read_text
 from memory_skill.importers.folders import MARKDOWN, markdown_files, note_files
 from memory_skill.importers.values import as_tag, confidence, day, line_of
 from memory_skill.model import LIVE, PREFERENCE, RETIRED, SUPERSEDED, WORLD_KNOWLEDGE, Entry
+from memory_skill.results.transfer import Skipped
 
 FORMAT = "notes"
 
@@ -72,18 +73,18 @@ class Note(NamedTuple):
         return [name.strip("[] ") for name in (value.split(",") if isinstance(value, str) else value) if name]
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> SourceContents | None:
     if not path.is_dir():
         if path.suffix.lower() not in MARKDOWN:
             return None
         note = _note(path, path.name, read_text(path))
         is_note = note.is_marked and not note.is_index and _text(note, [])
-        return Reading(FORMAT, [_draft(note, [], {})], []) if is_note else None
+        return SourceContents(FORMAT, [_draft(note, [], {})], []) if is_note else None
     texts, skipped = read_each(note_files(path), path)
     notes = [_note(file, file.relative_to(path).as_posix(), text) for file, text in texts.items()]
     if not any(note.is_marked or note.is_index for note in notes):
         return None
-    reading = Reading(FORMAT, [], skipped)
+    reading = SourceContents(FORMAT, [], skipped)
     entries = [note for note in notes if not note.is_index]
     by_name = _by_name(entries)
     mentions: dict[str, list[Mention]] = defaultdict(list)
@@ -127,7 +128,11 @@ def _by_name(notes: list[Note]) -> dict[str, Note]:
 
 
 def _read_index(
-    index: Note, text: str, by_name: dict[str, Note], mentions: dict[str, list[Mention]], reading: Reading
+    index: Note,
+    text: str,
+    by_name: dict[str, Note],
+    mentions: dict[str, list[Mention]],
+    reading: SourceContents,
 ) -> None:
     """A line that points to a note goes with that note. Any other is a memory of its own."""
     for passage in handwritten.passages_of(index.where, text, reading.skipped):

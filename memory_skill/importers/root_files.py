@@ -7,12 +7,12 @@ from typing import Any
 from memory_skill.gate.secrets import mask
 from memory_skill.importers import handwritten, notes
 from memory_skill.importers.parts import into_parts
+from memory_skill.index.collisions import NOTE
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import write_document
 from memory_skill.markdown.ids import short_hash, stable_id
 from memory_skill.markdown.text import normalise
 from memory_skill.model import EXPERIENCES, Entry
-from memory_skill.search.collisions import NOTE
 
 _LABELS = ("topic", "author", "agent", "session")
 

@@ -3,21 +3,22 @@
 from pathlib import Path
 
 from memory_skill.importers import handwritten
-from memory_skill.importers.drafts import Draft, Reading, Skipped, outside_link
+from memory_skill.importers.drafts import Draft, SourceContents, outside_link
 from memory_skill.importers.files import modified, read_each, read_text
 from memory_skill.importers.folders import markdown_files, store_at
 from memory_skill.markdown.document import FORMAT_COMMENT, Document
 from memory_skill.markdown.edit import Edit
-from memory_skill.markdown.ids import stem
+from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.legacy import is_generated, read_master, without_generated
 from memory_skill.markdown.merge import merge
 from memory_skill.model import ARCHIVED, EXPERIENCES, USER, Entry
+from memory_skill.results.transfer import Skipped
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store
 
 FORMAT = "memory-skill"
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> SourceContents | None:
     if path.is_dir() or path.name == MASTER:
         store = store_at((path if path.is_dir() else path.parent).resolve(), USER)
         if store:
@@ -33,7 +34,7 @@ def read(path: Path) -> Reading | None:
     return _reading({path: document}, [], placed=False) if document.items else None
 
 
-def _read_store(store: Store) -> Reading:
+def _read_store(store: Store) -> SourceContents:
     names = {path: name for name, path in store.sources()}
     texts, skipped = read_each(list(names), store.master.parent)
     skipped += [outside_link(path.name) for path in store.skipped]
@@ -47,12 +48,12 @@ def _read_store(store: Store) -> Reading:
     return _reading(documents, skipped, placed=store.folder / MASTER in names)
 
 
-def _reading(documents: dict[Path, Document], skipped: list[Skipped], placed: bool) -> Reading:
+def _reading(documents: dict[Path, Document], skipped: list[Skipped], placed: bool) -> SourceContents:
     """Lines that share an id are merged as the store itself would, so what was forgotten stays so."""
     lines: dict[str, list[tuple[Entry, str]]] = {}
     for path, document in documents.items():
         for item, entry, _ in reversed(list(document.readings())):
-            lines.setdefault(stem(entry.id), []).append((entry, f"{path.name}:{item.start + 1}"))
+            lines.setdefault(base_id(entry.id), []).append((entry, f"{path.name}:{item.start + 1}"))
     drafts = []
     for group in lines.values():
         for entry, places in merge([entry for entry, _ in group]):
@@ -64,7 +65,7 @@ def _reading(documents: dict[Path, Document], skipped: list[Skipped], placed: bo
         # What is passed over here is the format's own headings, comments and previews.
         for passage in handwritten.passages_of(path.name, _prose(document, entries), []):
             drafts += handwritten.drafts_of(passage, path.name, modified(path))
-    return Reading(FORMAT, drafts, skipped)
+    return SourceContents(FORMAT, drafts, skipped)
 
 
 def _prose(document: Document, entries: list[Entry]) -> str:

@@ -9,10 +9,11 @@ from typing import Any
 
 from memory_skill.config import json_fault
 from memory_skill.errors import UsageError
-from memory_skill.importers.drafts import Draft, Reading, Skipped, closed
+from memory_skill.importers.drafts import Draft, SourceContents, closed
 from memory_skill.importers.files import json_lines, read_each
 from memory_skill.importers.values import as_tag, confidence, day, line_of, moment
 from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
+from memory_skill.results.transfer import Skipped
 
 FORMAT = "ai-universal-memory"
 
@@ -49,7 +50,7 @@ OUTCOME_OF_STATUS = {"failed": "failure", "error": "failure", "partial": "mixed"
 _TOOL_CALL_COUNT = re.compile(r"Session \w*: \d+ auto-captured action")
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> SourceContents | None:
     """Reads the folder, or one of its files. The other files then only tell which events are repeats."""
     folder = path if path.is_dir() else path.parent
     if not path.is_dir() and path.name.lower() not in KEYS:
@@ -76,7 +77,7 @@ def read(path: Path) -> Reading | None:
     if not path.is_dir():
         drafts = [draft for draft in drafts if draft.where.startswith(path.name)]
         skipped = [skip for skip in skipped if skip.where.startswith(path.name)]
-    return Reading(FORMAT, drafts, skipped)
+    return SourceContents(FORMAT, drafts, skipped)
 
 
 def _records(path: Path, name: str, kind: str, text: str, skipped: list[Skipped]) -> list[tuple[str, Record]]:

@@ -9,7 +9,7 @@ from memory_skill.errors import FormatError
 from memory_skill.markdown import cleanup
 from memory_skill.markdown.blocks import COMMENT, HEADING, ITEM, PARAGRAPH, RULE, Block, split_blocks
 from memory_skill.markdown.comment import ends_in_id, find_comment
-from memory_skill.markdown.entry import Reading, read_entry
+from memory_skill.markdown.entry import ParsedLine, read_entry
 from memory_skill.model import CONTEXTS, ENTITY_SUMMARIES, FORGOTTEN, SECTIONS, Entry, Problem
 
 FORMAT = 1
@@ -36,7 +36,7 @@ class Item(NamedTuple):
     def entity(self) -> str | None:
         return " ".join(self.heading.title.split()) if self.heading else None
 
-    def read(self) -> Reading:
+    def read(self) -> ParsedLine:
         return read_entry(self.content, self.section, self.entity)
 
 
@@ -73,7 +73,7 @@ class Document:
             self._report("unclosed", number, "this fence or comment never closes; close it")
         self._walk()
 
-    def readings(self) -> Iterator[tuple[Item, Entry, Reading]]:
+    def readings(self) -> Iterator[tuple[Item, Entry, ParsedLine]]:
         """Every item that holds an entry."""
         for item in self.items:
             if not item.ancestor and (reading := item.read()).entry:

@@ -10,14 +10,14 @@ _DATED = (EXPERIENCES, REFLECTIONS)  # these show their date first
 _TOMBSTONE = "*(forgotten)*"
 
 
-class Reading(NamedTuple):
+class ParsedLine(NamedTuple):
     entry: Entry | None  # None when there is no text
     has_id: bool  # whether the id is written down, or derived
     written: str  # the text as it stands in the file
     notes: list[str]  # what could not be understood; it stays in the text
 
 
-def read_entry(content: str, section: str, entity: str | None = None) -> Reading:
+def read_entry(content: str, section: str, entity: str | None = None) -> ParsedLine:
     """Read a bullet without its marker and indent. `entity` is the heading that a summary stands under."""
     fields: dict[str, Any] = {}
     notes: list[str] = []
@@ -32,13 +32,13 @@ def read_entry(content: str, section: str, entity: str | None = None) -> Reading
 
     has_id = "id" in fields
     if has_id and fields.get("status") == FORGOTTEN:
-        return Reading(Entry("", FORGOTTEN, **fields), True, written, notes)
+        return ParsedLine(Entry("", FORGOTTEN, **fields), True, written, notes)
     if not written:
-        return Reading(None, has_id, written, notes)
+        return ParsedLine(None, has_id, written, notes)
     if entity:
         fields["entities"] = tuple(dict.fromkeys((entity, *fields.get("entities", ()))))
     entry = Entry(text.read_text(written, flags), section, **fields)
-    return Reading(entry if has_id else entry._replace(id=derived_id(entry)), has_id, written, notes)
+    return ParsedLine(entry if has_id else entry._replace(id=derived_id(entry)), has_id, written, notes)
 
 
 def _split_at_figures(content: str) -> tuple[str, str]:

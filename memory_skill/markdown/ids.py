@@ -45,6 +45,6 @@ def promoted_id(entry: Entry) -> str:
     return stable_id(f"promoted\n{entry.id}", entry.text)
 
 
-def stem(id: str) -> str:
+def base_id(id: str) -> str:
     """The id that a reworded copy (`stem.digest`) was copied from; any other id is its own stem."""
     return id.partition(".")[0]

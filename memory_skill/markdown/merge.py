@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memory_skill.markdown.ids import stem, text_digest
-from memory_skill.markdown.ledger import with_all_moves
+from memory_skill.markdown.evidence_log import with_all_changes
+from memory_skill.markdown.ids import base_id, text_digest
 from memory_skill.markdown.seeds import spell
 from memory_skill.model import FORGOTTEN, LIVE, RETRACTED, Entry
 
@@ -27,7 +27,7 @@ def merge(lines: Sequence[Entry]) -> list[tuple[Entry, list[int]]]:
     """
     if len(lines) == 1:
         return [(lines[0], [0])]
-    base = stem(lines[0].id)
+    base = base_id(lines[0].id)
     texts: dict[str, list[int]] = {}
     for place, line in enumerate(lines):
         digest = line.meta.get("of", "") if line.status == FORGOTTEN else text_digest(line.text)
@@ -83,7 +83,7 @@ def _unite(lines: list[Entry]) -> Entry:
     for field in ("context", "outcome", "kind", "topic", "pinned"):
         values = (getattr(line, field) for line in ties)
         fields[field] = max(filter(None, values), default=getattr(winner, field))
-    return with_all_moves(winner._replace(**fields), lines)
+    return with_all_changes(winner._replace(**fields), lines)
 
 
 def _union(lines: list[Entry], field: str) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""One module for each verb, and the one write path that they share."""
+"""The verbs, one package for each kind. Each imports only from the kinds below it."""

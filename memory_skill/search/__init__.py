@@ -1,1 +1,1 @@
-"""The index of each store, the view across stores, and ranking."""
+"""Ranking: which entries answer a query, and how well."""

@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memory_skill.errors import UsageError
+from memory_skill.errors import SemanticError, UsageError
+from memory_skill.index.view import View
 from memory_skill.search import models
-from memory_skill.search.models import SemanticError
 from memory_skill.search.query import trimmed
 from memory_skill.search.ranking import Similarities
-from memory_skill.search.view import View
 
 AUTO = "auto"
 LEXICAL = "lexical"

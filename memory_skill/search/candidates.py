@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from memory_skill.search import scoring, terms
+from memory_skill.index import terms
+from memory_skill.search import scoring
 from memory_skill.search.query import Query
 from memory_skill.search.scoring import Line
 

@@ -10,8 +10,8 @@ import onnxruntime
 import tokenizers
 from numpy.typing import NDArray
 
+from memory_skill.errors import SemanticError
 from memory_skill.search import models
-from memory_skill.search.models import SemanticError
 
 MAX_TOKENS = 256  # the length that the usual sentence models were trained on
 

@@ -1,16 +1,16 @@
 """Why a hit ranked where it did, in words."""
 
 from memory_skill.model import Entry
-from memory_skill.search import floor, results, scoring
+from memory_skill.search import floor, hits, scoring
+from memory_skill.search.hits import Scored
 from memory_skill.search.query import Query
-from memory_skill.search.results import Scored
 
 SHOWN_TERMS = 8
 
 
 def reasons(item: Scored, entry: Entry, query: Query) -> tuple[str, ...]:
     """The parts that add up, then the factors that multiply, then what automatic recall would make of it."""
-    factors = results.penalties(entry)
+    factors = hits.penalties(entry)
     if item.link:
         parts = [item.link]
     else:

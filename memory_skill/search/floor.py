@@ -6,9 +6,9 @@ and in a small store and a large one, so it can be held against a fixed floor.
 
 from math import hypot
 
-from memory_skill.search.analyser import analyse
+from memory_skill.index.analyser import analyse
+from memory_skill.search.hits import Scored
 from memory_skill.search.query import Query, sentences
-from memory_skill.search.results import Scored
 from memory_skill.search.scoring import Match, focus
 
 # Both floors, and the weight of meaning, are set by the silence benchmark.

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from memory_skill.index import terms
+from memory_skill.index.analyser import name_terms
+from memory_skill.index.index import Index
 from memory_skill.model import Entry
-from memory_skill.search import candidates, scoring, terms
-from memory_skill.search.analyser import name_terms
+from memory_skill.search import candidates, scoring
 from memory_skill.search.candidates import Pool
-from memory_skill.search.index import Index
+from memory_skill.search.hits import Scored
 from memory_skill.search.query import Query, frequencies
-from memory_skill.search.results import Scored
 
 SOURCES = 2
 # The part of a hit's score that it passes on: enough to fill a spare place, not to push out a fair match.

@@ -5,7 +5,7 @@ import sqlite3
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from memory_skill.errors import MemorySkillError
+from memory_skill.errors import SemanticError
 from memory_skill.model import FORGOTTEN
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -14,12 +14,6 @@ POOLING = "1_Pooling/config.json"
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
 _CONTENTS = f"{TOKENIZER} and model.onnx"
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
-
-
-class SemanticError(MemorySkillError):
-    """The semantic backend cannot be used."""
-
-    code = "semantic"
 
 
 def installed() -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import log
 from typing import NamedTuple
 
-from memory_skill.search import terms, variants
-from memory_skill.search.analyser import analyse, stem
-from memory_skill.search.english import LIGHT_WORDS
+from memory_skill.index import terms
+from memory_skill.index.analyser import analyse, stem
+from memory_skill.index.english import LIGHT_WORDS
+from memory_skill.search import variants
 from memory_skill.search.periods import Period
 from memory_skill.search.variants import Variant
 

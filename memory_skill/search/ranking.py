@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from math import prod
 
+from memory_skill.index.index import Index
+from memory_skill.index.view import View
 from memory_skill.model import Filter, Hit
-from memory_skill.search import candidates, results, scoring
+from memory_skill.search import candidates, hits, scoring
 from memory_skill.search.candidates import Pool
 from memory_skill.search.floor import above_floor
-from memory_skill.search.index import Index
+from memory_skill.search.hits import Scored
 from memory_skill.search.periods import named_period
 from memory_skill.search.query import Query, trimmed, weigh
-from memory_skill.search.results import Scored
 from memory_skill.search.scoring import Match
-from memory_skill.search.view import View
 
 # Lines of each store that are scored in full, beyond the number asked for.
 CANDIDATES = 70
@@ -51,13 +51,13 @@ def search(
         asked = weigh([index.db for index in view.stocked], text, aliases=aliases, period=period)
         pools = [(index, Pool(index.db, *view.condition(index, where))) for index in view.stocked]
         limit = k + (CANDIDATES_FOR_FLOOR if floor else CANDIDATES)
-        scored = results.ordered(_fused(list(_found(pools, asked, similarities, limit)), asked))
-        best = results.load(view, above_floor(scored, asked, k) if floor else scored, k)
+        scored = hits.ordered(_fused(list(_found(pools, asked, similarities, limit)), asked))
+        best = hits.load(view, above_floor(scored, asked, k) if floor else scored, k)
         if not floor:
             from memory_skill.search import hops
 
             if linked := list(hops.linked(pools, asked, best)):
-                best = results.load(view, results.ordered([*scored, *linked]), k)
+                best = hits.load(view, hits.ordered([*scored, *linked]), k)
     if explain:
         from memory_skill.search.explain import reasons
 

@@ -5,9 +5,9 @@ from datetime import date
 from math import exp
 from typing import NamedTuple
 
+from memory_skill.index.terms import entity_term
 from memory_skill.search.periods import Period
 from memory_skill.search.query import Query
-from memory_skill.search.terms import entity_term
 
 K1 = 1.2  # BM25's usual value
 # BM25's b starts low, as a longer entry is just as good an answer to a short query. It nears 1 for a long

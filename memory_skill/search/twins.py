@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from memory_skill.index.analyser import analyse
+from memory_skill.index.terms import ENTITY_PREFIX
+from memory_skill.index.view import View
 from memory_skill.model import Entry, Filter
-from memory_skill.search import candidates, results, scoring
-from memory_skill.search.analyser import analyse
+from memory_skill.search import candidates, hits, scoring
+from memory_skill.search.hits import Scored
 from memory_skill.search.query import trimmed, weigh
-from memory_skill.search.results import Scored
-from memory_skill.search.terms import ENTITY_PREFIX
-from memory_skill.search.view import View
 
 # Two entries are near-twins when this share of their terms is common (Dice's coefficient),
 MIN_OVERLAP = 0.5
@@ -20,7 +20,7 @@ CANDIDATES = 20
 def related(view: View, entry: Entry, k: int = 5) -> list[Entry]:
     """Live entries that say nearly the same as this one. "Not" is no term, so its opposite is among them."""
     with view.snapshot():
-        found = results.load(view, results.ordered(_alike(view, entry, k)), k)
+        found = hits.load(view, hits.ordered(_alike(view, entry, k)), k)
     # A summary that only quotes a near-twin is nothing to correct: it follows its entries.
     return [other for _, other in found if not other.quotes_others]
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from memory_skill.search import terms
-from memory_skill.search.analyser import analyse, name_terms, stem
-from memory_skill.search.english import ABBREVIATIONS
+from memory_skill.index import terms
+from memory_skill.index.analyser import analyse, name_terms, stem
+from memory_skill.index.english import ABBREVIATIONS
 
 # How much of a term's weight a variant earns. An exact match always ranks first.
 SYNONYM = 0.9

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memory_skill.errors import LimitError, StoreError
 from memory_skill.gate.limits import check_file_size
-from memory_skill.store.text import Encoding
+from memory_skill.text import Encoding
 
 TEMPORARY = ".memory-skill.tmp"  # ends the name of a file that is being written
 

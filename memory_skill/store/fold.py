@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from memory_skill.markdown.document import Document, Item
 from memory_skill.markdown.edit import Edit, line_ending, write_document
-from memory_skill.markdown.ids import stem
+from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, Entry
 from memory_skill.store import files
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
-from memory_skill.store.text import Encoding
+from memory_skill.text import Encoding
 
 # A new entry nearly always goes on top, so only this much of a large file has to be parsed.
 _HEAD_BYTES = 8_000
@@ -53,8 +53,8 @@ class Fold:
             if stems is not None and len(stems) < _FEW_STEMS and _has_other_id(item, stems):
                 continue
             entry, has_id, _, _ = item.read()
-            if entry and (stems is None or stem(entry.id) in stems):
-                self.lines.setdefault(stem(entry.id), []).append(Line(source, item, entry, has_id))
+            if entry and (stems is None or base_id(entry.id) in stems):
+                self.lines.setdefault(base_id(entry.id), []).append(Line(source, item, entry, has_id))
 
     def settle(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Prepended]:
         """Leave one line for each entry. `move` may name another file for it, and amend it on the way."""
@@ -153,4 +153,4 @@ def _has_other_id(item: Item, stems: Collection[str]) -> bool:
     """A quick way to pass over most lines of a large file without reading them."""
     content = item.content
     ours = content.endswith(" -->") and content.startswith("<!-- id: ", content.rfind("<!--"))
-    return ours and not any(stem in content.lower() for stem in stems)
+    return ours and not any(base in content.lower() for base in stems)

@@ -9,7 +9,7 @@ import pytest
 from faults import Child, read_only, unprivileged
 from hard_texts import hard_text
 
-from memory_skill.search import index, sync
+from memory_skill.index import index, sync
 
 from support import texts, write
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from memory_skill.operations.workspace import Workspace
-from memory_skill.search import sync
-from memory_skill.search.index import NotReadyError
+from memory_skill.errors import NotReadyError
+from memory_skill.index import sync
+from memory_skill.workspace.workspace import Workspace
 
 from support import snapshot, texts, write
 

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from memory_skill.store import files
-from memory_skill.store.text import decode
+from memory_skill.text import decode
 
 from support import write
 

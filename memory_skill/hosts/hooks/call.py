@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from memory_skill.errors import LimitError, UsageError
-from memory_skill.store.text import Encoding
+from memory_skill.text import Encoding
 
 _MOST_BYTES = 32 * 1024 * 1024  # a tool's payload holds the whole file that it read or wrote
 

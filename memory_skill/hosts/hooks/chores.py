@@ -5,9 +5,9 @@ import contextlib
 from memory_skill.errors import LockError
 from memory_skill.hosts.hooks.call import Call
 from memory_skill.hosts.hooks.session import Session
-from memory_skill.operations import hook_health
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.diagnose import hook_health
 from memory_skill.store import spool
+from memory_skill.workspace.workspace import Workspace
 
 _LOCK_SECONDS = 0.3  # whoever holds the lock drains the spool too, or else the next hook does
 
@@ -32,7 +32,7 @@ def after(workspace: Workspace, event: str, call: Call) -> None:
 def _drain(workspace: Workspace) -> None:
     if not any(spool.waiting(store) for store in workspace.stores()):
         return
-    from memory_skill.operations.commit import drain
+    from memory_skill.write.commit import drain
 
     workspace.settings = workspace.settings._replace(lock_timeout=_LOCK_SECONDS)
     with contextlib.suppress(LockError):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from memory_skill.hosts.hooks.session import SHOWN, Session
 from memory_skill.model import Entry
-from memory_skill.operations.workspace import Workspace
+from memory_skill.workspace.workspace import Workspace
 
 HELD = "held-"  # starts the marks of entries that wait for an event which can carry them
 

@@ -9,12 +9,12 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from memory_skill.agents import HOST_NAMES
 from memory_skill.api import Memory
 from memory_skill.errors import MemorySkillError, UsageError
-from memory_skill.hosts import NAMES
 from memory_skill.hosts.hooks import chores, limit
 from memory_skill.hosts.hooks.call import Call, Payload, parse, read_stdin
-from memory_skill.operations.workspace import Workspace
+from memory_skill.workspace.workspace import Workspace
 
 EVENTS = ("session-start", "prompt", "tool", "stop")
 
@@ -51,15 +51,15 @@ class Hook:
             self.report(error)
 
     def report(self, error: BaseException) -> None:
-        from memory_skill.operations.hook_health import record_failure
+        from memory_skill.operations.diagnose.hook_health import record_failure
 
         with contextlib.suppress(OSError):
             record_failure(self.event, self.host, self.folder, _describe(error))
 
     def _call(self, read: Callable[[], bytes]) -> Call:
-        if self.event not in EVENTS or self.host not in NAMES:
+        if self.event not in EVENTS or self.host not in HOST_NAMES:
             raise UsageError(
-                f"The command must be `memory-skill hook {'|'.join(EVENTS)} --host {'|'.join(NAMES)}`. "
+                f"The command must be `memory-skill hook {'|'.join(EVENTS)} --host {'|'.join(HOST_NAMES)}`. "
                 "Run `memory-skill install` to mend the wiring."
             )
         if self._by_hand and self._query != "-":
@@ -68,7 +68,7 @@ class Hook:
             payload = parse(read(), or_prompt=self._by_hand)
         if "cursor_version" in payload:  # Cursor also runs the hooks in Claude Code's settings
             self.host = "cursor"
-        dialect = importlib.import_module(f"{__package__}.{self.host}").DIALECT
+        dialect = importlib.import_module(f"memory_skill.hosts.{self.host}.dialect").DIALECT
         self.folder = self.folder or dialect.folder(payload) or os.getcwd()
         return Call(self.host, dialect, payload)
 

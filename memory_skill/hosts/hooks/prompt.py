@@ -1,11 +1,11 @@
 """The person sends a prompt: the few entries that clearly bear on it, or nothing."""
 
+from memory_skill.errors import NotReadyError
 from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import Call, Envelope
 from memory_skill.hosts.hooks.session import Session
-from memory_skill.operations.unasked import relevant
-from memory_skill.operations.workspace import Workspace
-from memory_skill.search.index import NotReadyError
+from memory_skill.operations.delivery.auto_recall import relevant
+from memory_skill.workspace.workspace import Workspace
 
 _HEADING = "Memory that may bear on the prompt:"
 NUDGE_MARK = "[memory-skill]"

@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 
 from memory_skill.hosts.hooks.call import Call
-from memory_skill.operations.workspace import Workspace
+from memory_skill.workspace.workspace import Workspace
 
 SHOWN = "shown-"  # starts the marks of what is in the model's context
 

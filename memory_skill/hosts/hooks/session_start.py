@@ -2,16 +2,16 @@
 
 import contextlib
 
+from memory_skill.errors import NotReadyError
 from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import Call, Envelope
 from memory_skill.hosts.hooks.limit import OutOfTime
 from memory_skill.hosts.hooks.session import SHOWN, Session
 from memory_skill.model import BOTH
-from memory_skill.operations.brief import brief
-from memory_skill.operations.hook_health import record_failure
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.delivery.brief import brief
+from memory_skill.operations.diagnose.hook_health import record_failure
 from memory_skill.output.fence import fenced
-from memory_skill.search.index import NotReadyError
+from memory_skill.workspace.workspace import Workspace
 
 _TOO_SLOW = "Memory took too long to load. `memory-skill brief` shows it."
 

@@ -4,8 +4,8 @@ from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope
 from memory_skill.hosts.hooks.prompt import NUDGE_MARK
 from memory_skill.hosts.hooks.session import Session
 from memory_skill.hosts.hooks.tool import WORK
-from memory_skill.operations import activity
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.working import activity
+from memory_skill.workspace.workspace import Workspace
 
 NUDGE = (
     f"{NUDGE_MARK} Before you finish, run the memory skill's task-done sweep. If this work taught something "

@@ -8,8 +8,9 @@ from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope, ToolUse
 from memory_skill.hosts.hooks.session import SHOWN, Session, checksum
 from memory_skill.model import Entry
-from memory_skill.operations import activity, unasked
-from memory_skill.operations.workspace import Workspace
+from memory_skill.operations.delivery import auto_recall
+from memory_skill.operations.working import activity
+from memory_skill.workspace.workspace import Workspace
 
 WORK = "work-"  # starts the marks that count a session's edits and commands, for the nudge
 
@@ -59,12 +60,12 @@ def _citing(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]
     paths = {f"{SHOWN}file-{checksum(os.path.realpath(path))}": path for path in _touched(workspace, use)}
     if not (new := [mark for mark in paths if not session.has(mark)]):
         return []
-    from memory_skill.operations.citing import entries_citing
+    from memory_skill.operations.read.citing import entries_citing
 
     found = entries_citing(workspace, [paths[mark] for mark in new])
     fresh = [entry for entry in found if not session.has(SHOWN + entry.id)]
     won = [mark for mark in new if session.claim(mark)]  # only now, in case the search ran out of time
-    return inject.unseen(session, fresh[: unasked.MOST_ENTRIES]) if won else []
+    return inject.unseen(session, fresh[: auto_recall.MOST_ENTRIES]) if won else []
 
 
 def _touched(workspace: Workspace, use: ToolUse) -> list[str]:
@@ -76,5 +77,5 @@ def _touched(workspace: Workspace, use: ToolUse) -> list[str]:
 
 def _matching(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]:
     """Shown at its first error even if a prompt has brought it up before: this is when it matters."""
-    entry = unasked.matching_error(workspace, use.command, use.error)
+    entry = auto_recall.matching_error(workspace, use.command, use.error)
     return [entry] if entry and session.claim(f"{SHOWN}at-error-{entry.id}") else []

@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from memory_skill.agents import HOST_NAMES
 from memory_skill.api import Memory
 from memory_skill.errors import UsageError
-from memory_skill.hosts import NAMES
 from memory_skill.hosts.mcp.text import outline
-from memory_skill.operations.handoff_lines import handoff_lines
 from memory_skill.operations.reflect.report import reflected_lines
-from memory_skill.operations.show import Detail
+from memory_skill.operations.working.handoff import handoff_lines
 from memory_skill.output.fence import credited_line, fenced
+from memory_skill.results.reading import Detail
 
 Scope = Literal["user", "project"]
 Scopes = Literal["user", "project", "both"]
@@ -168,4 +168,4 @@ def _agent(ctx: Context[None, Any]) -> str | None:
     """The client's own name for itself. Codex leaves no sign in a server's environment."""
     given = ctx.session.client_params
     name = given.client_info.name.lower() if given else ""
-    return next((host for host in NAMES if host in name), name or None)
+    return next((host for host in HOST_NAMES if host in name), name or None)

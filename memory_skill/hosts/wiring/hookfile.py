@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory_skill.hosts.wiring import templates
-from memory_skill.hosts.wiring.host import HOOKS, Piece
+from memory_skill.hosts.wiring.host import HOOKS, FileEdit
 from memory_skill.hosts.wiring.jsontext import JsonText, Route
 
 
@@ -25,8 +25,8 @@ class HookFile(NamedTuple):
     flat: bool = False  # Cursor's shape: a version, and handlers that are not in groups
     comments: bool = False  # whether the host accepts them
 
-    def piece(self, path: Path) -> Piece:
-        return Piece(HOOKS, path, self.add, self.remove)
+    def piece(self, path: Path) -> FileEdit:
+        return FileEdit(HOOKS, path, self.add, self.remove)
 
     def add(self, text: str) -> str:
         """Add what is missing. A handler that is there, even one tuned or wired by hand, stays as it is."""

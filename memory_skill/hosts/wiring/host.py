@@ -13,7 +13,7 @@ MCP = "mcp"
 PARTS = (SKILL, SUBAGENT, INSTRUCTIONS, HOOKS, MCP)
 
 
-class Site(NamedTuple):
+class InstallRoot(NamedTuple):
     """A project's root, or the home folder when `user` is set.
 
     `master` and `store` are where the instructions send a reader, as they should be written there.
@@ -35,7 +35,7 @@ class Remove(Protocol):
         """`keep` holds JSON pointers to the containers that stay even when this leaves them empty."""
 
 
-class Piece(NamedTuple):
+class FileEdit(NamedTuple):
     """Our share of one file, as two functions from its text to its new text.
 
     An empty text stands for no file. Both raise ConfigError for a file that they cannot safely change,
@@ -55,15 +55,17 @@ class Kept(Exception):
 class Host(NamedTuple):
     name: str
     title: str
-    folder: Callable[[Site], Path]  # where its settings are
+    folder: Callable[[InstallRoot], Path]  # where its settings are
     commands: tuple[str, ...]  # that show it to be installed
-    pieces: Callable[[Site], list[Piece]]
+    pieces: Callable[[InstallRoot], list[FileEdit]]
     approvals: Mapping[str, str]  # by part: what only the person can allow
     project_approval: str  # the same, for wiring that sits in a project
-    obstacles: Callable[[Site], list[str]] = lambda site: []  # its settings that keep our hooks from running
+    obstacles: Callable[[InstallRoot], list[str]] = (
+        lambda site: []
+    )  # its settings that keep our hooks from running
 
 
-def settings_folder(site: Site, name: str, variable: str) -> Path:
+def settings_folder(site: InstallRoot, name: str, variable: str) -> Path:
     """The host's folder at this site. At the user level, `variable` moves it."""
     moved = os.environ.get(variable) if site.user else None
     return Path(moved).expanduser() if moved else site.root / name

@@ -7,12 +7,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory_skill.api import Memory
-from memory_skill.errors import MemorySkillError, UsageError
+from memory_skill.errors import MemorySkillError, UsageError, warn
 from memory_skill.hosts.wiring import plan, sites
-from memory_skill.hosts.wiring.draft import CREATED, FAILED, UPDATED, Change
-from memory_skill.hosts.wiring.host import HOOKS, MCP, Site
+from memory_skill.hosts.wiring.host import HOOKS, MCP, InstallRoot
+from memory_skill.hosts.wiring.staged import CREATED, FAILED, UPDATED, Change
 from memory_skill.model import PROJECT, USER, Entry
-from memory_skill.operations.workspace import warn
 
 MISSING_SERVER = (
     'The MCP server needs an extra that is not installed. Run install.sh --mcp, or pip install ".[mcp]" '
@@ -78,7 +77,7 @@ def has_server() -> bool:
     return importlib.util.find_spec("mcp") is not None
 
 
-def _site(memory: Memory, user: bool) -> Site:
+def _site(memory: Memory, user: bool) -> InstallRoot:
     layout = memory._layout()
     site = sites.user_site(layout) if user else sites.project_site(layout)
     if site is None:
@@ -86,7 +85,7 @@ def _site(memory: Memory, user: bool) -> Site:
     return site
 
 
-def _configure(memory: Memory, site: Site, settings: Mapping[str, Any], dry_run: bool) -> list[Change]:
+def _configure(memory: Memory, site: InstallRoot, settings: Mapping[str, Any], dry_run: bool) -> list[Change]:
     path, is_new, keys = memory._configure(USER if site.user else PROJECT, settings, dry_run=dry_run)
     return [Change(site.show(path), CREATED if is_new else UPDATED, keys)] if keys else []
 

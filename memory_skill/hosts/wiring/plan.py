@@ -1,17 +1,21 @@
 """Which hosts are wired at a site, and the edits that wire or unwire them."""
 
+import importlib
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from memory_skill.agents import HOST_NAMES
 from memory_skill.errors import ConfigError, UsageError
-from memory_skill.hosts.wiring import claude, codex, cursor, gemini, pieces, record
-from memory_skill.hosts.wiring.draft import Draft
-from memory_skill.hosts.wiring.host import PARTS, Host, Kept, Piece, Site
+from memory_skill.hosts.wiring import edits, record
+from memory_skill.hosts.wiring.host import PARTS, FileEdit, Host, InstallRoot, Kept
+from memory_skill.hosts.wiring.staged import StagedEdits
 
-HOSTS = {host.name: host for host in (claude.HOST, codex.HOST, cursor.HOST, gemini.HOST)}
+HOSTS: dict[str, Host] = {
+    name: importlib.import_module(f"memory_skill.hosts.{name}.wiring").HOST for name in HOST_NAMES
+}
 AUTO = "auto"
 ALL = "all"
 
@@ -19,7 +23,7 @@ ALL = "all"
 FALLBACK = ("claude", "codex")
 
 
-def choose(targets: Iterable[str], site: Site) -> list[str]:
+def choose(targets: Iterable[str], site: InstallRoot) -> list[str]:
     """Host names from `--target` values, which may be repeated or hold commas."""
     names: set[str] = set()
     for target in (word.strip().lower() for value in targets for word in value.split(",")):
@@ -34,13 +38,13 @@ def choose(targets: Iterable[str], site: Site) -> list[str]:
     return sorted(names)
 
 
-def _in_use(host: Host, site: Site) -> bool:
-    folders = (host.folder(site), host.folder(Site(Path.home(), user=True)))
+def _in_use(host: Host, site: InstallRoot) -> bool:
+    folders = (host.folder(site), host.folder(InstallRoot(Path.home(), user=True)))
     own_file = site.root / f"{host.name.upper()}.md"
     return any(path.exists() for path in (*folders, own_file)) or any(map(shutil.which, host.commands))
 
 
-def wired(site: Site) -> dict[str, tuple[str, ...]]:
+def wired(site: InstallRoot) -> dict[str, tuple[str, ...]]:
     """The parts that each host was given here."""
     found = {}
     for name, host in HOSTS.items():
@@ -51,9 +55,9 @@ def wired(site: Site) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def wire(site: Site, wanted: Mapping[str, Collection[str]]) -> Draft:
+def wire(site: InstallRoot, wanted: Mapping[str, Collection[str]]) -> StagedEdits:
     """Add or refresh the wanted parts of each host. A part that is there already is never taken away."""
-    draft, before = Draft(site), wired(site)
+    draft, before = StagedEdits(site), wired(site)
     for name, parts in wanted.items():
         host = HOSTS[name]
         for piece in host.pieces(site):
@@ -69,7 +73,7 @@ def wire(site: Site, wanted: Mapping[str, Collection[str]]) -> Draft:
     return draft
 
 
-def unwire(site: Site, names: Collection[str]) -> Draft:
+def unwire(site: InstallRoot, names: Collection[str]) -> StagedEdits:
     """Remove all that is ours for these hosts, except the files that a host which stays also reads."""
     needed = {
         piece.path.resolve()
@@ -79,7 +83,7 @@ def unwire(site: Site, names: Collection[str]) -> Draft:
         if piece.part in parts and piece.add("")
     }
     empty = _were_empty(site)
-    draft = Draft(site, keep=empty)
+    draft = StagedEdits(site, keep=empty)
     for name in names:
         for piece in (*HOSTS[name].pieces(site), record.piece(HOSTS[name], site, (), {})):
             if _holds_ours(piece) and piece.path.resolve() not in needed:
@@ -88,7 +92,7 @@ def unwire(site: Site, names: Collection[str]) -> Draft:
     return draft
 
 
-def approvals(site: Site, wanted: Mapping[str, Collection[str]]) -> list[str]:
+def approvals(site: InstallRoot, wanted: Mapping[str, Collection[str]]) -> list[str]:
     """What the person must still allow, one line a host."""
     lines = []
     for name, parts in wanted.items():
@@ -99,18 +103,18 @@ def approvals(site: Site, wanted: Mapping[str, Collection[str]]) -> list[str]:
     return lines
 
 
-def _present(host: Host, site: Site) -> set[str]:
+def _present(host: Host, site: InstallRoot) -> set[str]:
     return {piece.part for piece in host.pieces(site) if _holds_ours(piece)}
 
 
-def _holds_ours(piece: Piece) -> bool:
-    text = pieces.peek(piece.path)
+def _holds_ours(piece: FileEdit) -> bool:
+    text = edits.peek(piece.path)
     with suppress(ConfigError, Kept):  # raised only over text that mentions us
         return piece.remove(text) != text
     return True
 
 
-def _were_empty(site: Site) -> dict[str, list[str]]:
+def _were_empty(site: InstallRoot) -> dict[str, list[str]]:
     """By every host's record, since hosts share files and any of them may be the last to go."""
     return _joined(*(record.were_empty(host, site) for host in HOSTS.values()))
 
@@ -120,7 +124,7 @@ def _joined(*lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
     return {name: sorted({inside for listed in lists for inside in listed.get(name, ())}) for name in names}
 
 
-def _concerning(host: Host, site: Site, empty: Mapping[str, list[str]]) -> dict[str, list[str]]:
+def _concerning(host: Host, site: InstallRoot, empty: Mapping[str, list[str]]) -> dict[str, list[str]]:
     files = [piece.path.resolve() for piece in host.pieces(site)] if empty else []
     own = {site.show(path) for file in files for path in (file, *file.parents)}
     return {name: inside for name, inside in empty.items() if name in own}

@@ -10,28 +10,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memory_skill.hosts.wiring.host import PARTS, Host, Piece, Site
-from memory_skill.hosts.wiring.pieces import peek_json
+from memory_skill.hosts.wiring.edits import peek_json
+from memory_skill.hosts.wiring.host import PARTS, FileEdit, Host, InstallRoot
 
 
-def path(host: Host, site: Site) -> Path:
+def path(host: Host, site: InstallRoot) -> Path:
     return host.folder(site) / "memory-skill.json"
 
 
-def parts(host: Host, site: Site) -> list[Any] | None:
+def parts(host: Host, site: InstallRoot) -> list[Any] | None:
     """None when the record is damaged."""
     listed = peek_json(path(host, site), "parts")
     return listed if isinstance(listed, list) else None
 
 
-def were_empty(host: Host, site: Site) -> dict[str, list[str]]:
+def were_empty(host: Host, site: InstallRoot) -> dict[str, list[str]]:
     """By file or folder, with JSON pointers to a file's containers."""
     listed = peek_json(path(host, site), "were_empty")
     pairs = listed.items() if isinstance(listed, dict) else ()
     return {name: list(map(str, inside)) for name, inside in pairs if isinstance(inside, list)}
 
 
-def piece(host: Host, site: Site, given: Collection[str], empty: Mapping[str, list[str]]) -> Piece:
+def piece(host: Host, site: InstallRoot, given: Collection[str], empty: Mapping[str, list[str]]) -> FileEdit:
     record: dict[str, Any] = {"parts": [part for part in PARTS if part in given]}
     if empty:
         record["were_empty"] = dict(sorted(empty.items()))
@@ -42,4 +42,4 @@ def piece(host: Host, site: Site, given: Collection[str], empty: Mapping[str, li
                 return text
         return json.dumps(record) + "\n"
 
-    return Piece("record", path(host, site), add, lambda text, keep=(): "")
+    return FileEdit("record", path(host, site), add, lambda text, keep=(): "")

@@ -5,27 +5,27 @@ import shutil
 import sysconfig
 from pathlib import Path
 
-from memory_skill.hosts.wiring.host import Site
+from memory_skill.hosts.wiring.host import InstallRoot
 from memory_skill.hosts.wiring.templates import BIN, COMMAND
-from memory_skill.operations.setup import Layout
+from memory_skill.operations.upkeep.settings import Layout
 
 MISSING_COMMAND = f"Hooks will do nothing, because {COMMAND} is neither on PATH nor in ~/{BIN}."
 
 
-def user_site(layout: Layout) -> Site:
-    site = Site(Path.home().resolve(), user=True)
+def user_site(layout: Layout) -> InstallRoot:
+    site = InstallRoot(Path.home().resolve(), user=True)
     return site._replace(master=site.show(layout.user.master), store=site.show(layout.user.folder))
 
 
-def project_site(layout: Layout) -> Site | None:
+def project_site(layout: Layout) -> InstallRoot | None:
     """None in the home folder, where a project's host settings would be the person's own."""
     if layout.project is None or layout.root == Path.home().resolve():
         return None
-    site = Site(layout.root)
+    site = InstallRoot(layout.root)
     return site._replace(master=site.show(layout.project.master), store=site.show(layout.project.folder))
 
 
-def all_sites(layout: Layout) -> list[Site]:
+def all_sites(layout: Layout) -> list[InstallRoot]:
     return [site for site in (project_site(layout), user_site(layout)) if site]
 
 

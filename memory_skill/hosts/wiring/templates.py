@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import memory_skill
-from memory_skill.hosts.wiring.host import Site
+from memory_skill.hosts.wiring.host import InstallRoot
 
 NAME = "memory"  # of the skill and of the subagent
 SERVER = "memory-skill"  # "memory" is what the MCP project's own knowledge-graph server is usually called
@@ -47,7 +47,7 @@ def subagent(*more_frontmatter: str) -> str:
     return f"---\n{head}\n---\n\n{SUBAGENT_PROMPT}"
 
 
-def instructions(site: Site) -> str:
+def instructions(site: InstallRoot) -> str:
     """Loaded into every session, so it is short. It also serves someone who lacks the package."""
     subject = "You have" if site.user else "This project has"
     return f"""\

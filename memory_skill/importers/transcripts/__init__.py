@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memory_skill.importers.transcripts import claude, codex, copies
 from memory_skill.importers.transcripts.events import Chat, Fork, Format
-from memory_skill.importers.transcripts.reading import Reading, utc_time
+from memory_skill.importers.transcripts.reading import ChatReader, utc_time
 from memory_skill.importers.transcripts.records import read_lines
 
 FORMATS: dict[str, Format] = {claude.HOST: claude, codex.HOST: codex}
@@ -42,9 +42,11 @@ def find_chats(environ: Mapping[str, str], home: Path, named: str = "") -> Itera
                 yield chat
 
 
-def read_chat(chat: Chat, after: int = 0) -> Reading:
+def read_chat(chat: Chat, after: int = 0) -> ChatReader:
     return (
-        copies.CopyReading(chat.path) if chat.kept else Reading(chat.path, FORMATS[chat.host].events, after)
+        copies.CopyReading(chat.path)
+        if chat.kept
+        else ChatReader(chat.path, FORMATS[chat.host].events, after)
     )
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from memory_skill.importers.transcripts.events import Chat
 from memory_skill.importers.transcripts.excerpts import ROOM
-from memory_skill.importers.transcripts.reading import Reading, Turn, utc_time
+from memory_skill.importers.transcripts.reading import ChatReader, utc_time
 from memory_skill.importers.transcripts.records import TORN, Line, as_text, read_lines
+from memory_skill.results.chats import Turn
 
 SUFFIX = ".jsonl"
 
@@ -25,7 +26,7 @@ def find_copies(folder: Path) -> Iterator[Chat]:
         yield Chat(path.stem, as_text(header.get("host")), path, as_text(header.get("folder")), kept=True)
 
 
-class CopyReading(Reading):
+class CopyReading(ChatReader):
     def __init__(self, path: Path) -> None:
         super().__init__(path, lambda record: None)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from memory_skill.importers.transcripts.events import AGENT, RECALLED
-from memory_skill.importers.transcripts.reading import Turn
+from memory_skill.results.chats import Turn
 
 REMOVED = "[recalled]"
 # Texts are compared by runs of this many words, the length of the shortest useful entry.

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from memory_skill.errors import StoreError
 from memory_skill.importers.transcripts.events import (
@@ -21,6 +21,7 @@ from memory_skill.importers.transcripts.events import (
 )
 from memory_skill.importers.transcripts.records import PRIVATE_MARK, Line, Record, read_lines
 from memory_skill.importers.transcripts.tags import split_tagged
+from memory_skill.results.chats import Turn
 
 UNKNOWN = "unknown"
 # How many unanswered calls, and how many unmended failures, are held. Agents run a handful at once.
@@ -44,16 +45,7 @@ class PrivateChatError(Exception):
     """The person typed `#private`. Whatever was gathered from the chat so far must be thrown away."""
 
 
-class Turn(NamedTuple):
-    """One thing that happened, at a line of the host's file. `time` is in UTC, to the second."""
-
-    role: str
-    text: str
-    line: int
-    time: str | None = None
-
-
-class Reading:
+class ChatReader:
     """Iterate once for the turns, with secrets not yet masked.
 
     `#private` may be the last thing typed, so nothing may be shown until the iteration has ended.

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from memory_skill.errors import NotFoundError, UsageError
+from memory_skill.errors import NotFoundError, UsageError, warn
 from memory_skill.gate.secrets import mask
 from memory_skill.importers.transcripts import copies, find_chats, fork_of, last_active, read_chat
 from memory_skill.importers.transcripts.events import Chat
 from memory_skill.importers.transcripts.excerpts import Mask
-from memory_skill.importers.transcripts.reading import PrivateChatError, Reading
+from memory_skill.importers.transcripts.reading import ChatReader, PrivateChatError
 from memory_skill.operations.chats import state
-from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.store import files, git, places
+from memory_skill.workspace.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ def choose(chats: Iterable[Chat], id: str) -> Chat | None:
     return found[0] if found else None
 
 
-def read(workspace: Workspace, chat: Chat, use: Callable[[Reading], T]) -> T | None:
+def read(workspace: Workspace, chat: Chat, use: Callable[[ChatReader], T]) -> T | None:
     """What `use` makes of the whole chat, or None if it is private. A copy made before it was goes too."""
     try:
         return use(read_chat(chat, after=_inherited(workspace, chat, seen={chat.id})))
@@ -113,3 +113,7 @@ def remove_copy(workspace: Workspace, id: str) -> None:
     path = copy_path(workspace, id)
     for found in (*path.parent.glob(path.name), *path.parent.glob(f"{path.name}.*{files.TEMPORARY}")):
         found.unlink()
+
+
+# A plan's session may be any label, such as "1", so only this much of an id is taken to mean a chat.
+SHORTEST_PREFIX = 8

@@ -1,51 +1,45 @@
 """Masked copies of chats, which outlive the host's own clearing out."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from memory_skill.errors import NotFoundError, RefusedError, StoreError
 from memory_skill.importers.transcripts.copies import copy_lines
 from memory_skill.importers.transcripts.events import Chat
 from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.quotes import without_recalled
-from memory_skill.importers.transcripts.reading import Reading
+from memory_skill.importers.transcripts.reading import ChatReader
 from memory_skill.model import Entry
 from memory_skill.operations.chats import catalogue, state
-from memory_skill.operations.repeats import SEEN, session_digest
-from memory_skill.operations.workspace import Workspace
+from memory_skill.results.chats import ChatCopy
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write.repeats import SEEN, session_digest
 
 
-class Copy(NamedTuple):
-    status: str  # kept or dropped
-    id: str
-    file: str
-
-
-def keep(workspace: Workspace, id: str) -> Copy:
+def keep(workspace: Workspace, id: str) -> ChatCopy:
     """Keeping a chat again brings the copy up to date."""
     chat = catalogue.find(workspace, id)
     path, mask = catalogue.copy_path(workspace, chat.id), catalogue.masker(workspace, chat)
 
-    def write(reading: Reading) -> Copy:
+    def write(reading: ChatReader) -> ChatCopy:
         turns = (excerpt(turn, mask) for turn in without_recalled(reading))
         try:
             state.write_private(path, copy_lines(chat, turns))
         except OSError as error:
             raise StoreError(f"Cannot write {path}: {error.strerror}. Allow writing there.") from error
-        return Copy("kept", chat.id, str(path))
+        return ChatCopy("kept", chat.id, str(path))
 
     if copy := catalogue.read(workspace, chat, write):
         return copy
     raise RefusedError(f"Chat {chat.id} is marked #private, so no copy of it is kept.")
 
 
-def drop(workspace: Workspace, id: str) -> Copy:
+def drop(workspace: Workspace, id: str) -> ChatCopy:
     """The host's own file is never touched."""
     chat = catalogue.choose(catalogue.kept_chats(workspace), id)
     if chat is None:
         raise NotFoundError(f"No copy of a chat with the id {id!r} is kept, so there is nothing to drop.")
     catalogue.remove_copy(workspace, chat.id)
-    return Copy("dropped", chat.id, str(chat.path))
+    return ChatCopy("dropped", chat.id, str(chat.path))
 
 
 def kept_behind(workspace: Workspace, entries: Iterable[Entry]) -> list[str]:

@@ -4,28 +4,15 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memory_skill.arguments import check_count
 from memory_skill.importers.transcripts.events import AGENT, PERSON, Chat
 from memory_skill.importers.transcripts.excerpts import excerpt
-from memory_skill.importers.transcripts.reading import Reading, Turn
+from memory_skill.importers.transcripts.reading import ChatReader
 from memory_skill.operations.chats import catalogue, progress, state
-from memory_skill.operations.filters import check_count
-from memory_skill.operations.workspace import Workspace
+from memory_skill.results.chats import PendingChat, PendingChats, Turn
+from memory_skill.workspace.workspace import Workspace
 
 TITLE_BYTES = 100  # with the id and the date, about one line of a terminal
-
-
-class PendingChat(NamedTuple):
-    id: str
-    host: str
-    time: str  # when it was last active
-    title: str  # the first thing typed
-    messages: int  # not yet mined, the person's and the agent's
-    file: str
-
-
-class Pending(NamedTuple):
-    chats: list[PendingChat]
-    more: bool  # there are others past the limit
 
 
 class _Unmined(NamedTuple):
@@ -33,7 +20,7 @@ class _Unmined(NamedTuple):
     messages: int
 
 
-def pending(workspace: Workspace, limit: int | None, exclude: Sequence[str]) -> Pending:
+def pending(workspace: Workspace, limit: int | None, exclude: Sequence[str]) -> PendingChats:
     """The caller's own chat is never pending: it is not over yet."""
     check_count("limit", limit)
     state.settle(workspace)
@@ -42,9 +29,9 @@ def pending(workspace: Workspace, limit: int | None, exclude: Sequence[str]) -> 
     for time, chat in catalogue.newest_first(workspace):
         if not chat.id.startswith(excluded) and (row := _row(workspace, chat, time)):
             if len(found) == limit:
-                return Pending(found, more=True)
+                return PendingChats(found, more=True)
             found.append(row)
-    return Pending(found, more=False)
+    return PendingChats(found, more=False)
 
 
 def _row(workspace: Workspace, chat: Chat, time: str) -> PendingChat | None:
@@ -58,7 +45,7 @@ def _row(workspace: Workspace, chat: Chat, time: str) -> PendingChat | None:
     return PendingChat(chat.id, chat.host, time, " ".join(title.split()), unmined.messages, str(chat.path))
 
 
-def _unmined(reading: Reading, done: int) -> _Unmined:
+def _unmined(reading: ChatReader, done: int) -> _Unmined:
     first_typed, messages = None, 0
     for turn in reading:
         if turn.role == PERSON and first_typed is None:

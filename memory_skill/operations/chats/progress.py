@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memory_skill.importers.transcripts.events import Chat
 from memory_skill.operations.chats import state
-from memory_skill.operations.workspace import Workspace
+from memory_skill.workspace.workspace import Workspace
 
 _PREFIX = "chat-"
 

@@ -3,17 +3,17 @@
 import datetime
 import functools
 from collections import Counter, deque
-from collections.abc import Mapping
 from typing import NamedTuple
 
+from memory_skill.arguments import check_count
 from memory_skill.importers.transcripts.events import PERSON
 from memory_skill.importers.transcripts.excerpts import Mask, cost, excerpt
-from memory_skill.importers.transcripts.reading import Reading, Turn, utc_time
+from memory_skill.importers.transcripts.reading import ChatReader, utc_time
 from memory_skill.operations.chats import catalogue
 from memory_skill.operations.chats.strip import MIN_BUDGET
-from memory_skill.operations.filters import check_count
-from memory_skill.operations.workspace import Workspace
 from memory_skill.output.chats import room_for
+from memory_skill.results.chats import RecentChat, RecentChats, Turn
+from memory_skill.workspace.workspace import Workspace
 
 # One long paste may not crowd out the rest.
 MESSAGE_SHARE = 0.25
@@ -23,27 +23,13 @@ HEADING_BYTES = 70
 MAX_DAYS = 365 * 50
 
 
-class RecentChat(NamedTuple):
-    id: str
-    host: str
-    folder: str
-    time: str
-    turns: list[Turn]
-
-
-class Recent(NamedTuple):
-    chats: list[RecentChat]  # newest first, each in its own order
-    left_out: int  # older messages that did not fit in the budget
-    skipped: Mapping[str, int]
-
-
 class _Typed(NamedTuple):
     latest: list[Turn]
     total: int
     skipped: Counter[str]
 
 
-def recent(workspace: Workspace, days: int, budget: int, *, all_projects: bool) -> Recent:
+def recent(workspace: Workspace, days: int, budget: int, *, all_projects: bool) -> RecentChats:
     check_count("days", days)
     check_count("budget", budget, MIN_BUDGET)
     now = datetime.datetime.combine(
@@ -67,10 +53,10 @@ def recent(workspace: Workspace, days: int, budget: int, *, all_projects: bool) 
             if typed.latest:
                 chats.append(RecentChat(chat.id, chat.host, chat.folder, time, typed.latest))
                 room -= heading + sum(map(cost, typed.latest))
-    return Recent(chats, left_out, dict(skipped))
+    return RecentChats(chats, left_out, dict(skipped))
 
 
-def _typed(reading: Reading, since: str, room: int, most: int, mask: Mask) -> _Typed:
+def _typed(reading: ChatReader, since: str, room: int, most: int, mask: Mask) -> _Typed:
     """The last messages that fit in `room`."""
     latest: deque[Turn] = deque()
     total = used = 0

@@ -2,25 +2,20 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from memory_skill.errors import ConflictError, UsageError
 from memory_skill.operations.chats import progress, state
-from memory_skill.operations.chats.mining import SHORTEST_PREFIX
+from memory_skill.operations.chats.catalogue import SHORTEST_PREFIX
 from memory_skill.operations.chats.pending import pending
-from memory_skill.operations.workspace import Workspace
+from memory_skill.results.chats import BackfillRun
+from memory_skill.workspace.workspace import Workspace
 
 LAST_RUN = "last-run"
 _SHAPE = 'A run record is like {"chats": [{"session": "CHAT", "added": 2}]}, with each chat once.'
 
 
-class Run(NamedTuple):
-    chats: int
-    added: int
-    more: bool  # chats are still pending
-
-
-def finish(workspace: Workspace, record: Any) -> Run:
+def finish(workspace: Workspace, record: Any) -> BackfillRun:
     """Check the record against the plans applied since the last one, and keep it."""
     applied = {id: so_far for id, so_far in progress.every(workspace) if so_far.plans}
     claimed = _read(record, applied)
@@ -28,7 +23,7 @@ def finish(workspace: Workspace, record: Any) -> Run:
         raise ConflictError(
             f"The record was not kept. {' '.join(faults)} Finish the work, or correct the record."
         )
-    run = Run(len(claimed), sum(claimed.values()), bool(pending(workspace, 1, ()).chats))
+    run = BackfillRun(len(claimed), sum(claimed.values()), bool(pending(workspace, 1, ()).chats))
     state.save(workspace, LAST_RUN, {"time": time.time(), **run._asdict()})
     for id, so_far in applied.items():
         progress.save(workspace, id, so_far._replace(plans=0, added=0))

@@ -2,33 +2,24 @@
 
 import functools
 from collections import deque
-from typing import NamedTuple
 
 from memory_skill.errors import NotFoundError
 from memory_skill.importers.transcripts.events import PERSON
 from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.quotes import without_recalled
-from memory_skill.importers.transcripts.reading import Reading, Turn
-from memory_skill.model import FORGOTTEN, Entry
+from memory_skill.importers.transcripts.reading import ChatReader
+from memory_skill.index.analyser import analyse
+from memory_skill.model import FORGOTTEN
 from memory_skill.operations.chats import catalogue
 from memory_skill.operations.chats.keep import behind
-from memory_skill.operations.repeats import session_digest
-from memory_skill.operations.workspace import Workspace
-from memory_skill.search.analyser import analyse
+from memory_skill.results.chats import ChatSource, Turn
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write.repeats import session_digest
 
 AROUND = 2  # turns on each side of the best one: a failure and its fix, or a question and its answer
 
 
-class Source(NamedTuple):
-    entry: Entry
-    chat: str
-    host: str
-    file: str
-    kept: bool  # the host's file is gone, and this is from our copy
-    turns: list[Turn]  # empty if nothing in the chat shares a word with the entry
-
-
-def source(workspace: Workspace, id: str) -> Source:
+def source(workspace: Workspace, id: str) -> ChatSource:
     """An entry records its chat and no more, so the passage is found by its words."""
     entry = workspace.view().find(id)
     if entry.status == FORGOTTEN or not entry.session:
@@ -44,7 +35,7 @@ def source(workspace: Workspace, id: str) -> Source:
         if passage is not None:
             mask = catalogue.masker(workspace, chat)
             turns = [excerpt(turn, mask) for turn in passage]
-            return Source(entry, chat.id, chat.host, str(chat.path), chat.kept, turns)
+            return ChatSource(entry, chat.id, chat.host, str(chat.path), chat.kept, turns)
     if chats:
         raise NotFoundError(f"The chat behind {entry.id} is marked #private, so nothing of it is shown.")
     raise NotFoundError(
@@ -53,7 +44,7 @@ def source(workspace: Workspace, id: str) -> Source:
     )
 
 
-def _passage(reading: Reading, terms: frozenset[str]) -> list[Turn]:
+def _passage(reading: ChatReader, terms: frozenset[str]) -> list[Turn]:
     """The first turn with the most of these terms, its neighbours, and the prompt that led to it."""
     passage: list[Turn] = []
     before: deque[Turn] = deque(maxlen=AROUND)

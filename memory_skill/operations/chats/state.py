@@ -14,8 +14,8 @@ from typing import Any
 
 from memory_skill import config
 from memory_skill.errors import ConfigError, StoreError
-from memory_skill.operations.workspace import Workspace
 from memory_skill.store import files
+from memory_skill.workspace.workspace import Workspace
 
 _SAVED = "saved_ns"  # tells which of two copies of a note is the newer
 

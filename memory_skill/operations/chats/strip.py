@@ -1,32 +1,19 @@
 """The part of a chat that is not yet mined, made small enough for an agent to read."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
-
-from memory_skill.errors import StoreError
+from memory_skill.arguments import check_count
+from memory_skill.errors import StoreError, warn
 from memory_skill.importers.transcripts import stripping
 from memory_skill.importers.transcripts.quotes import without_recalled
-from memory_skill.importers.transcripts.reading import Reading, Turn
+from memory_skill.importers.transcripts.reading import ChatReader
 from memory_skill.operations.chats import catalogue, progress
-from memory_skill.operations.filters import check_count
-from memory_skill.operations.workspace import Workspace, warn
 from memory_skill.output.chats import room_for
+from memory_skill.results.chats import StrippedChat
+from memory_skill.workspace.workspace import Workspace
 
 MIN_BUDGET = 200  # tokens; below this the lines around a page leave no room for a message
 
 
-class Stripped(NamedTuple):
-    id: str
-    host: str
-    private: bool
-    turns: Sequence[Turn]
-    through: int  # the last line that this page covers
-    more: bool  # the chat goes on after it
-    left_out: int  # details that did not fit in the budget
-    skipped: Mapping[str, int]  # lines of the file that could not be used, by cause
-
-
-def strip(workspace: Workspace, id: str, budget: int, after: int | None) -> Stripped:
+def strip(workspace: Workspace, id: str, budget: int, after: int | None) -> StrippedChat:
     check_count("budget", budget, MIN_BUDGET)
     check_count("after", after, 0)
     chat = catalogue.find(workspace, id)
@@ -35,12 +22,12 @@ def strip(workspace: Workspace, id: str, budget: int, after: int | None) -> Stri
     so_far, size = progress.load(workspace, chat), progress.size_of(chat)
     start = so_far.done if after is None else after
 
-    def first_page(reading: Reading) -> tuple[stripping.Page, Reading]:
+    def first_page(reading: ChatReader) -> tuple[stripping.Page, ChatReader]:
         unmined = (turn for turn in without_recalled(reading) if turn.line > start)
         return stripping.strip(unmined, room_for(budget), catalogue.masker(workspace, chat)), reading
 
     if (found := catalogue.read(workspace, chat, first_page)) is None:
-        return Stripped(chat.id, chat.host, True, [], 0, False, 0, {})
+        return StrippedChat(chat.id, chat.host, True, [], 0, False, 0, {})
     page, reading = found
     through = reading.last_line if page.next_line is None else page.next_line - 1
     if start <= max(so_far.done, so_far.shown):  # a plan cannot answer for lines that were jumped over
@@ -51,6 +38,6 @@ def strip(workspace: Workspace, id: str, budget: int, after: int | None) -> Stri
         except StoreError as error:
             warn(f"{error} Until then no chat can be marked as mined.")
     more = page.next_line is not None
-    return Stripped(
+    return StrippedChat(
         chat.id, chat.host, False, page.turns, through, more, page.left_out, dict(reading.skipped)
     )

@@ -5,40 +5,16 @@ from typing import NamedTuple
 
 from memory_skill.markdown.ids import short_hash
 from memory_skill.model import Entry
-from memory_skill.operations.reflect.quoting import clip
-from memory_skill.operations.reflect.subjects import fingerprint
+from memory_skill.results.reflect import Excerpt, WorklistItem
+from memory_skill.write.quoting import clip
+from memory_skill.write.subjects import fingerprint
 
 KEPT = "kept"  # in `meta`: the marks of the items about this entry that a judge has let stand
 MOST_KEPT = 20
 _EXCERPT_CHARACTERS = 400  # most entries fit whole; `show` has the rest
 
 
-class Excerpt(NamedTuple):
-    """As much of an entry as a judgement needs. A whole one costs five times the tokens."""
-
-    id: str
-    scope: str
-    section: str
-    text: str
-    entities: tuple[str, ...]
-    date: str | None
-    confidence: float | None
-    outcome: str | None
-    kind: str | None
-    status: str
-    live: bool
-
-
-class Item(NamedTuple):
-    kind: str
-    key: str  # what a `keep` verdict names
-    note: str
-    entries: list[Excerpt]  # what the item is about
-    evidence: list[Excerpt]  # what bears on that
-    dependents: list[Excerpt]  # what rests on it
-
-
-class Lead(NamedTuple):
+class Candidate(NamedTuple):
     """An item before it has won its place in the budget."""
 
     kind: str
@@ -59,11 +35,11 @@ class Lead(NamedTuple):
         marks = [mark for entry in self.entries for mark in entry.meta.get(KEPT, "").split()]
         return bool(marks) and not self.insists and self.mark in marks
 
-    def item(self, secrets: Collection[str]) -> Item:
+    def item(self, secrets: Collection[str]) -> WorklistItem:
         shown = (
             [excerpt(e, secrets) for e in part] for part in (self.entries, self.evidence, self.dependents)
         )
-        return Item(self.kind, f"{self.entries[0].id}/{self.mark}", self.note, *shown)
+        return WorklistItem(self.kind, f"{self.entries[0].id}/{self.mark}", self.note, *shown)
 
 
 def excerpt(entry: Entry, secrets: Collection[str]) -> Excerpt:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from memory_skill.index.analyser import analyse
+from memory_skill.index.english import LIGHT_WORDS
+from memory_skill.index.view import View
 from memory_skill.model import Entry
-from memory_skill.operations.reflect.subjects import by_subject, subjects
-from memory_skill.search.analyser import analyse
-from memory_skill.search.english import LIGHT_WORDS
-from memory_skill.search.view import View
+from memory_skill.write.subjects import by_subject, subjects
 
 # Two texts that share much almost always share two of their few rarest terms.
 _RAREST = 8

@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from memory_skill.beliefs import records
+from memory_skill.beliefs.decay import SUPPORTED, decayed, last_support
 from memory_skill.errors import UsageError
 from memory_skill.gate.duplicates import wording
+from memory_skill.index.view import OTHER_PROJECT
+from memory_skill.markdown.evidence_log import PREFIX, read_changes, with_all_changes
 from memory_skill.markdown.ids import stable_id
-from memory_skill.markdown.ledger import PREFIX, read_moves, with_all_moves
 from memory_skill.model import BELIEFS, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry
-from memory_skill.operations.batch import DEFAULT_CONFIDENCE, DUPLICATE, Batch
-from memory_skill.operations.plan import UNCHANGED, Outcome, Plan, apply_change
-from memory_skill.operations.reflect import beliefs
-from memory_skill.operations.reflect.decay import SUPPORTED, decayed, last_support
-from memory_skill.search.view import OTHER_PROJECT
+from memory_skill.operations.entries.plan import UNCHANGED, Plan, apply_change
+from memory_skill.results.entries import Outcome
+from memory_skill.write.batch import DEFAULT_CONFIDENCE, DUPLICATE, Batch
 
 _ANCHORS = "anchors"  # in `meta`
 _UNITED = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files", "derived_from")
@@ -60,7 +61,7 @@ def _united(kept: Entry, absorbed: list[Entry], sources: int) -> dict[str, Any]:
 def _with_evidence_of(absorbed: list[Entry], kept: Entry) -> Entry:
     """What moved any of the beliefs moves the whole, once, as when two branches of one belief merge."""
     records = {key: value for e in absorbed for key, value in e.meta.items() if key.startswith(PREFIX)}
-    for key, move in read_moves(kept._replace(meta=records)).items():
+    for key, move in read_changes(kept._replace(meta=records)).items():
         if move.evidence in kept.derived_from:
             del records[key]
     others = kept._replace(meta={key: value for key, value in records.items() if key not in kept.meta})
@@ -71,18 +72,18 @@ def _with_evidence_of(absorbed: list[Entry], kept: Entry) -> Entry:
         confidence=DEFAULT_CONFIDENCE[BELIEFS] if kept.confidence is None else kept.confidence,
         meta={**others.meta, **kept.meta, **({SUPPORTED: supported} if supported else {})},
     )
-    return with_all_moves(whole, [kept, others])
+    return with_all_changes(whole, [kept, others])
 
 
 def establish(batch: Batch, plan: Plan, belief: Entry, text: str | None) -> Outcome:
-    sources = [id for id in beliefs.supporting_ids(belief) if (source := batch.get(id)) and source.live]
+    sources = [id for id in records.supporting_ids(belief) if (source := batch.get(id)) and source.live]
     change = {
         "action": "supersede",
         "id": belief.id,
         "text": text or belief.text,
         "section": WORLD_KNOWLEDGE,
         "confidence": decayed(belief, batch.workspace.today).confidence,
-        "sources": beliefs.count_sources(belief),
+        "sources": records.count_sources(belief),
         "from": sources,
         **{name: getattr(belief, name) for name in (*_UNITED[:-1], "tags")},
     }

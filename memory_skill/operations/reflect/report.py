@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from memory_skill.model import Entry
-from memory_skill.operations.reflect.items import Excerpt, Item
-from memory_skill.operations.reflect.run import Changed, Reflected
 from memory_skill.output.lines import entry_line, plural
+from memory_skill.results.reflect import Changed, Excerpt, Reflected, WorklistItem
 
 _HOW = "Give verdicts with `memory-skill reflect --apply FILE`; its --help shows the form."
 _SUMMARIES_SHOWN = 5  # the first reflect on an old store writes hundreds
@@ -70,7 +69,7 @@ def _worklist_lines(done: Reflected) -> Iterator[str]:
         yield f"({plural(done.left_out, 'more item')}: reflect again after these, or raise --budget)"
 
 
-def _item_lines(number: int, item: Item) -> Iterator[str]:
+def _item_lines(number: int, item: WorklistItem) -> Iterator[str]:
     yield f"{number}. {item.kind}: {item.note}. Verdict: {_ASKS[item.kind]}; or keep {item.key}"
     for label, part in (
         ("", item.entries),

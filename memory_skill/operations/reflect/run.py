@@ -2,49 +2,33 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from memory_skill.errors import LockError, RefusedError, StoreError
+from memory_skill.arguments import check_count
+from memory_skill.beliefs.decay import decayed
+from memory_skill.beliefs.records import RETIRED_BELOW
+from memory_skill.errors import LockError, RefusedError, StoreError, warn
+from memory_skill.index.view import View
 from memory_skill.markdown.figures import write_figure
 from memory_skill.model import BELIEFS, BOTH, RETIRED, Entry, Filter
-from memory_skill.operations.batch import Batch
-from memory_skill.operations.commit import commit
-from memory_skill.operations.curate import curate
-from memory_skill.operations.filters import check_count
-from memory_skill.operations.plan import UNCHANGED, Applied, Outcome
-from memory_skill.operations.profile import load_profile
-from memory_skill.operations.reflect import summaries
-from memory_skill.operations.reflect.beliefs import RETIRED_BELOW
-from memory_skill.operations.reflect.decay import decayed
-from memory_skill.operations.reflect.due import Gauge
-from memory_skill.operations.reflect.items import Excerpt, Item, excerpt
-from memory_skill.operations.reflect.stock import Stock
+from memory_skill.operations.entries.plan import UNCHANGED
+from memory_skill.operations.entries.remember import SPOOLED
+from memory_skill.operations.reflect.context import ReflectContext
+from memory_skill.operations.reflect.items import excerpt
 from memory_skill.operations.reflect.verdicts import Verdicts, read_verdicts
 from memory_skill.operations.reflect.worklist import worklist
-from memory_skill.operations.remember import SPOOLED
-from memory_skill.operations.workspace import Workspace, warn
-from memory_skill.search.view import View
+from memory_skill.operations.upkeep.curate import curate
+from memory_skill.operations.upkeep.profile import load_profile
+from memory_skill.results.entries import Applied, Outcome
+from memory_skill.results.reflect import Changed, Reflected
 from memory_skill.store.store import Store
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write import summaries
+from memory_skill.write.batch import Batch
+from memory_skill.write.commit import commit
+from memory_skill.write.due import Gauge
 
 _APPLIED = "applied"
-
-
-class Changed(NamedTuple):
-    action: str  # as in the plan; or retire or summarise, which need none
-    status: str
-    entry: Excerpt | None
-    reason: str | None
-
-
-class Reflected(NamedTuple):
-    status: str  # applied, unchanged or spooled
-    changes: list[Changed]
-    worklist: list[Item]
-    left_out: int  # items that did not fit in the budget
-
-    def after(self, earlier: "Reflected") -> "Reflected":
-        status = earlier.status if self.status == UNCHANGED else self.status
-        return self._replace(status=status, changes=earlier.changes + self.changes)
 
 
 def reflect(workspace: Workspace, scope: str, given: Any, budget: int) -> Reflected:
@@ -62,7 +46,7 @@ def reflect(workspace: Workspace, scope: str, given: Any, budget: int) -> Reflec
 
     changes = [_changed(workspace, outcome) for done in commits for outcome in done.results]
     status = next((s for s in (SPOOLED, _APPLIED) if any(done.status == s for done in commits)), UNCHANGED)
-    return Reflected(status, changes, *worklist(Stock(workspace, scope), budget))
+    return Reflected(status, changes, *worklist(ReflectContext(workspace, scope), budget))
 
 
 def _commit(workspace: Workspace, decide: Callable[[Batch], Iterable[Outcome]]) -> Applied:

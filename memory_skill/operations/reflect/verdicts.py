@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from memory_skill.arguments import read_fields, strings
+from memory_skill.beliefs import records
+from memory_skill.beliefs.arithmetic import STEPS
 from memory_skill.errors import MemorySkillError, UsageError
 from memory_skill.gate.screen import screen_values
 from memory_skill.model import (
@@ -19,25 +22,23 @@ from memory_skill.model import (
     Entry,
     Filter,
 )
-from memory_skill.operations.batch import ADDED, Batch
-from memory_skill.operations.drafts import read_fields, strings
-from memory_skill.operations.plan import (
+from memory_skill.operations.entries.plan import (
     UNCHANGED,
     Change,
-    Outcome,
     Plan,
     apply_change,
     apply_changes,
     check_unchanged,
     read_plan,
 )
-from memory_skill.operations.profile import Profile
-from memory_skill.operations.reflect import beliefs, merging, weighing
-from memory_skill.operations.reflect.arithmetic import STEPS
-from memory_skill.operations.reflect.explain import resolve
+from memory_skill.operations.read.explain import resolve
+from memory_skill.operations.reflect import merging, weighing
+from memory_skill.operations.reflect.finders import COVERS
 from memory_skill.operations.reflect.items import KEPT, MOST_KEPT
-from memory_skill.operations.reflect.leads import COVERS
-from memory_skill.operations.reflect.subjects import fingerprint, is_lesson
+from memory_skill.results.entries import Outcome
+from memory_skill.results.upkeep import Profile
+from memory_skill.write.batch import ADDED, Batch
+from memory_skill.write.subjects import fingerprint, is_lesson
 
 _ON_ENTRY = ("id", "rev", "version")
 
@@ -117,7 +118,7 @@ class Verdicts:
         if not thread.live:
             return Outcome("", UNCHANGED, thread)
         self.batch.require_live(answers[0])
-        nameable = beliefs.may_name(thread, answers[0])
+        nameable = records.may_name(thread, answers[0])
         closed = self.batch.close(thread, SUPERSEDED, f"by {answers[0].id}" if nameable else "settled")
         return self._checked(thread, change, Outcome("", "closed", closed, f"by {answers[0].id}"))
 
@@ -130,7 +131,7 @@ class Verdicts:
         entry = self._target({"id": id})
         marks = [*dict.fromkeys([*entry.meta.get(KEPT, "").split(), mark])]
         meta = {**entry.meta, KEPT: " ".join(marks[-MOST_KEPT:])}
-        meta |= {beliefs.REVIEWED: self.batch.workspace.today} if entry.section == BELIEFS else {}
+        meta |= {records.REVIEWED: self.batch.workspace.today} if entry.section == BELIEFS else {}
         if meta == entry.meta or not entry.live:
             return Outcome("", UNCHANGED, entry)
         return Outcome("", KEPT, self.batch.revise(entry, meta=meta))
@@ -166,14 +167,14 @@ class Verdicts:
         for source in sources:
             if source.status == FORGOTTEN or entry.section == ENTITY_SUMMARIES:
                 self.batch.require_live(source)
-        nameable = [source for source in sources if beliefs.may_name(entry, source)]
+        nameable = [source for source in sources if records.may_name(entry, source)]
         fields: dict[str, Any] = {"derived_from": tuple(source.id for source in nameable)}
         counts = Counter(entity for source in nameable for entity in source.entities)
         common = tuple(name for name, count in counts.items() if 2 * count > len(nameable))
         if common and not has_entities:
             fields["entities"] = common
         if entry.section == BELIEFS and entry.scope == PROJECT:
-            fields["meta"] = {**entry.meta, **beliefs.record_sources(sources)}
+            fields["meta"] = {**entry.meta, **records.record_sources(sources)}
         return self.batch.revise(entry, **fields)
 
     def _as_in_apply(self, change: Change) -> Outcome:

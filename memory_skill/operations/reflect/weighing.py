@@ -2,17 +2,18 @@
 
 from functools import cache, partial
 
+from memory_skill.beliefs import records
+from memory_skill.beliefs.arithmetic import REINFORCE, step
+from memory_skill.beliefs.decay import DIGITS, SUPPORTED, decayed, last_support
 from memory_skill.errors import UsageError
 from memory_skill.markdown.figures import write_figure
 from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
-from memory_skill.operations.batch import DEFAULT_CONFIDENCE, Batch
-from memory_skill.operations.plan import UNCHANGED, Outcome
-from memory_skill.operations.profile import Profile
-from memory_skill.operations.reflect import beliefs
-from memory_skill.operations.reflect.arithmetic import REINFORCE, step
-from memory_skill.operations.reflect.decay import DIGITS, SUPPORTED, decayed, last_support
-from memory_skill.operations.reflect.explain import resolve
-from memory_skill.operations.reflect.subjects import subjects
+from memory_skill.operations.entries.plan import UNCHANGED
+from memory_skill.operations.read.explain import resolve
+from memory_skill.results.entries import Outcome
+from memory_skill.results.upkeep import Profile
+from memory_skill.write.batch import DEFAULT_CONFIDENCE, Batch
+from memory_skill.write.subjects import subjects
 
 _DONE = {REINFORCE: "reinforced", "weaken": "weakened", "contradict": "contradicted"}
 
@@ -28,10 +29,10 @@ def weigh(batch: Batch, belief: Entry, verdict: str, evidence: list[Entry], prof
     for each in evidence:
         if each.section not in (EXPERIENCES, WORLD_KNOWLEDGE) and each.text:
             raise UsageError(f"{each.id} is no evidence: only an experience or a fact is.")
-        if not beliefs.uncounted(belief, [each], get):
+        if not records.uncounted(belief, [each], get):
             notes.append(f"{each.id} was counted before")
             continue
-        if beliefs.verdict_before_correction(belief, each, get) == verdict:
+        if records.verdict_before_correction(belief, each, get) == verdict:
             notes.append(f"{each.id} corrects what was counted before")
             repeats.append(each)
             continue
@@ -52,8 +53,8 @@ def review(batch: Batch, belief: Entry, unrelated: list[Entry]) -> Outcome:
     """Note that the belief was looked at. That is no support, so its decay goes on."""
     meta = {
         **belief.meta,
-        **beliefs.with_unrelated(belief, unrelated),
-        beliefs.REVIEWED: batch.workspace.today,
+        **records.with_unrelated(belief, unrelated),
+        records.REVIEWED: batch.workspace.today,
     }
     if meta == belief.meta or not belief.live:
         return Outcome("", UNCHANGED, belief)
@@ -73,9 +74,9 @@ def _move(
     supported = last_support(belief) or today
     if verdict == REINFORCE and (change or after == 1):
         supported = max(supported, min(evidence.date or supported, today))
-    meta = {beliefs.START: write_figure(before if belief.confidence is None else belief.confidence)}
-    meta |= {**belief.meta, beliefs.REVIEWED: today, SUPPORTED: supported}
-    meta |= beliefs.record(belief, evidence, verdict, change, today)
+    meta = {records.START: write_figure(before if belief.confidence is None else belief.confidence)}
+    meta |= {**belief.meta, records.REVIEWED: today, SUPPORTED: supported}
+    meta |= records.record(belief, evidence, verdict, change, today)
     return batch.revise(belief, confidence=after, updated=today, meta=meta), change
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memory_skill.operations import hook_health
+from memory_skill.operations.diagnose import hook_health
 
 from support import write
 

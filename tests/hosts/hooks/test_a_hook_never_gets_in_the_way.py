@@ -14,9 +14,9 @@ import pytest
 from hook_payloads import EVENT_NAMES, HOSTS, Agent
 
 from memory_skill.hosts.hooks.main import Hook
+from memory_skill.index import sync
 from memory_skill.model import USER, Entry
-from memory_skill.operations import hook_health
-from memory_skill.search import sync
+from memory_skill.operations.diagnose import hook_health
 from memory_skill.store import fragments, lock, spool
 
 from support import COMMAND, process, texts, write
@@ -62,7 +62,7 @@ def test_a_hook_on_an_unchanged_store_imports_nothing_slow(memory, repo, event, 
     payload = json.dumps(Agent(repo, "codex").payload(event, **fields))
     ran = process("hook", event, "--host", "codex", stdin=payload, env=os.environ | {"PYTHONVERBOSE": "1"})
     imported = {line.split("'")[1] for line in ran.err.splitlines() if line.startswith("import '")}
-    assert "memory_skill.hosts.hooks.codex" in imported and (LESSON in ran.out or event == "stop")
+    assert "memory_skill.hosts.codex.dialect" in imported and (LESSON in ran.out or event == "stop")
     assert imported.intersection(SLOW_MODULES.split()) == set()
 
 

@@ -5,7 +5,7 @@ import pytest
 from fake_secrets import fake_cases
 from hook_payloads import HOSTS, Agent
 
-from memory_skill.operations import activity
+from memory_skill.operations.working import activity
 
 from support import snapshot, write
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import memory_skill
-from memory_skill.hosts.wiring import claude, pieces, templates
+from memory_skill.hosts.claude import wiring
+from memory_skill.hosts.wiring import edits, templates
 
 REPOSITORY = Path(__file__).parents[3]
 SHELLS = [path for path in map(shutil.which, ("sh", "bash", "zsh")) if path]
@@ -40,12 +41,12 @@ def test_a_hook_finds_the_command_off_the_path_and_never_fails(shell, tmp_path):
 
 def test_the_server_line_finds_the_command_and_passes_arguments_whole(tmp_path):
     home = home_with_command(tmp_path, 'printf "%s|" "$@"')
-    server = pieces.server("--path", "/a b/$c")
+    server = edits.server("--path", "/a b/$c")
     assert run([server["command"], *server["args"]], home) == (0, "mcp|--path|/a b/$c|", "")
 
 
 def test_the_plugin_holds_what_install_would_write():
-    assert (REPOSITORY / "hooks/hooks.json").read_text() == claude.HOOK_FILE.add("")
+    assert (REPOSITORY / "hooks/hooks.json").read_text() == wiring.HOOK_FILE.add("")
     assert (REPOSITORY / "agents/memory.md").read_text() == templates.subagent()
     manifest = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
     assert manifest["version"] == memory_skill.__version__

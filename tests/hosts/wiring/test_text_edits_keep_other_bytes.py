@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from memory_skill.errors import ConfigError
-from memory_skill.hosts.wiring import markers, pieces
+from memory_skill.hosts.wiring import edits, markers
 
-SERVER = pieces.toml_server(Path("config.toml"), pieces.server())
+SERVER = edits.toml_server(Path("config.toml"), edits.server())
 QUOTED = f"```\n{markers.BEGIN}\nan example\n{markers.END}\n```\n"
 
 
@@ -48,7 +48,7 @@ def test_a_block_is_not_put_inside_an_open_fence():
 def test_a_toml_table_goes_in_once_and_comes_out_exactly(text):
     added = SERVER.add(text)
     assert added.startswith(text)
-    assert tomllib.loads(added)["mcp_servers"]["memory-skill"] == pieces.server()
+    assert tomllib.loads(added)["mcp_servers"]["memory-skill"] == edits.server()
     assert SERVER.add(added) == added
     assert SERVER.remove(added) == text
 

@@ -1,0 +1,22 @@
+"""The hosts that we know. A new one is a line here, and a folder in `hosts/` with its wiring and dialect."""
+
+from collections.abc import Mapping
+
+# Name: the variables that the host sets in its agent's shell. The first shows that it is this host, the
+# second holds the session's id, and any others also tell a client that it runs inside a session. The first
+# host that matches wins, so Claude Code, which often starts the others, comes last.
+HOST_VARIABLES = {
+    "codex": ("CODEX_THREAD_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID"),
+    "gemini": ("GEMINI_CLI", "GEMINI_SESSION_ID"),
+    "cursor": ("CURSOR_AGENT", ""),
+    "claude": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT"),
+}
+HOST_NAMES = tuple(sorted(HOST_VARIABLES))
+
+
+def calling_agent(environ: Mapping[str, str]) -> tuple[str | None, str | None]:
+    """Return the host whose agent's shell has this environment, and the id of its session."""
+    for name, (mark, session, *_) in HOST_VARIABLES.items():
+        if mark in environ:
+            return name, environ.get(session)
+    return None, None

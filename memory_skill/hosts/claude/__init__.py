@@ -1,0 +1,1 @@
+"""Claude Code: where it is wired, and the dialect of its hooks."""

@@ -1,0 +1,1 @@
+"""Codex CLI: where it is wired, and the dialect of its hooks."""

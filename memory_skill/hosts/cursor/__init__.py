@@ -1,0 +1,1 @@
+"""Cursor: where it is wired, and the dialect of its hooks."""

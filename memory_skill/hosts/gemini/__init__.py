@@ -1,0 +1,1 @@
+"""Gemini CLI: where it is wired, and the dialect of its hooks."""

@@ -1,0 +1,273 @@
+"""One store's entries in SQLite. The Markdown is the truth: this is checked against it at every use."""
+
+import contextlib
+import marshal
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memory_skill.errors import NotReadyError
+from memory_skill.index import terms
+from memory_skill.model import Entry
+from memory_skill.store import files
+from memory_skill.store.store import Store, is_fragment
+
+# Raise the first part with any change to the schema, to Entry, or to how Markdown is read.
+VERSION = 3_000 + terms.VERSION
+
+SCHEMA = """
+CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, settled INTEGER);
+-- One row for each line of Markdown. Of the lines with one id, only the winner has `id` set.
+CREATE TABLE lines (
+    row INTEGER PRIMARY KEY, file TEXT, position INTEGER, hash INTEGER, stem TEXT, data BLOB, merged BLOB,
+    id TEXT, status TEXT, section TEXT, date TEXT, context TEXT, kind TEXT, topic TEXT, author TEXT,
+    agent TEXT, branch TEXT, session TEXT, project_keys TEXT, confidence REAL, pinned INTEGER, twin INTEGER,
+    cited TEXT  -- the entry's files, one a line
+);
+CREATE INDEX lines_by_file ON lines (file, position, hash);
+CREATE INDEX lines_by_stem ON lines (stem);
+CREATE INDEX lines_by_twin ON lines (twin);
+CREATE INDEX lines_by_date ON lines (date);
+CREATE INDEX lines_by_section ON lines (section, status, confidence, date, id);
+CREATE INDEX lines_by_kind ON lines (kind) WHERE kind IS NOT NULL;
+CREATE INDEX lines_by_context ON lines (context) WHERE context IS NOT NULL;
+CREATE INDEX lines_pinned ON lines (pinned) WHERE pinned = 1;
+CREATE INDEX lines_citing ON lines (cited) WHERE cited IS NOT NULL;
+CREATE TABLE mentions (entity TEXT, row INTEGER, PRIMARY KEY (entity, row)) WITHOUT ROWID;
+-- The line `row` supersedes the id `target`.
+CREATE TABLE links (target TEXT, row INTEGER, PRIMARY KEY (target, row)) WITHOUT ROWID;
+"""
+
+_BUSY_SECONDS = 3.0  # longer than any ordinary update holds the index; after that we go around it
+# File times move in ticks, so a second edit within one tick would go unseen. Until a file is older
+# than a tick, its content is checked too.
+_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000  # FAT and HFS+
+_BUILD_CACHE_KIB = 64_000  # a large build writes all over its indexes; the default spills them to disk
+_CHUNK = 1 << 20
+
+
+class Known(NamedTuple):
+    """What the index knows of a source. No signature means that it is only partly indexed."""
+
+    signature: str | None
+    checksum: int
+    settled: bool
+
+
+class Index:
+    """`path` None keeps the index in memory. `folded` leaves the fragments out."""
+
+    def __init__(self, store: Store, path: Path | None, *, folded: bool = False) -> None:
+        self.store = store
+        self.path = path
+        self.folded = folded
+        self.bypassed = False  # whether the file exists but could not be brought up to date
+        self.state: dict[str, Known] = {}
+        self._opened = False
+
+    @cached_property
+    def db(self) -> sqlite3.Connection:
+        """Until a file is opened, empty tables in memory. A search passes an empty store by without them."""
+        db = _in_memory()
+        _create(db)
+        return db
+
+    def refresh(self, deadline: float | None = None) -> bool:
+        """Catch up with the files. Returns whether they differ from those at the last refresh."""
+        before = {name: known[:2] for name, known in self.state.items()}
+        try:
+            self._refresh(deadline)
+        except (sqlite3.OperationalError, OSError):  # locked, read-only or out of space
+            self._bypass(deadline)
+        except sqlite3.DatabaseError:
+            self.discard()
+            try:
+                self._refresh(deadline)
+            except (sqlite3.DatabaseError, OSError):
+                self._bypass(deadline)
+        return before != {name: known[:2] for name, known in self.state.items()}
+
+    def sources(self) -> Iterator[tuple[str, Path]]:
+        return (
+            (name, path) for name, path in self.store.sources() if not (self.folded and is_fragment(name))
+        )
+
+    def known(self) -> dict[str, Known]:
+        return {name: Known(*rest) for name, *rest in self.db.execute("SELECT * FROM files")}
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield
+
+    def purge(self) -> bool:
+        """Leave no trace of removed lines in the file's bytes. Returns whether that worked."""
+        try:
+            if not self.bypassed:
+                with self.transaction():
+                    terms.purge(self.db)
+                self.db.execute("VACUUM")
+                return True
+        except sqlite3.DatabaseError:
+            pass
+        gone = self.discard()
+        self.refresh()
+        return gone
+
+    def discard(self) -> bool:
+        """Delete the index, which loses nothing. Returns whether its file is gone."""
+        self.close()
+        self._opened = self.bypassed = False
+        if self.path is None:
+            return True
+        for suffix in ("-journal", ""):
+            with contextlib.suppress(OSError):
+                os.unlink(f"{self.path}{suffix}")
+        return not os.path.exists(self.path)
+
+    def close(self) -> None:
+        if db := vars(self).pop("db", None):
+            db.close()
+
+    def _refresh(self, deadline: float | None) -> None:
+        if not self._opened:
+            if self.path and (os.path.exists(self.path) or any(self.sources())):
+                self._open(self.path, deadline)
+            elif not (self.state or any(self.sources())):
+                return
+        if self._is_current():
+            return
+        from memory_skill.index.sync import catch_up
+
+        self.db.execute(f"PRAGMA cache_size = -{_BUILD_CACHE_KIB}")
+        with self.transaction():
+            if not self.db.execute("PRAGMA user_version").fetchone()[0]:
+                _create(self.db)
+            complete = catch_up(self, deadline)
+            self.state = self.known()
+        if not complete:
+            raise NotReadyError(f"The index of {self.store.folder} is still being built. Try again.")
+
+    def _open(self, path: Path, deadline: float | None) -> None:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        patience = _BUSY_SECONDS if deadline is None else max(deadline - time.monotonic(), 0) / 4
+        self.close()
+        # A rollback journal, not WAL: a sandbox can read that from a read-only folder.
+        self.db, self._opened = sqlite3.connect(path, timeout=patience, isolation_level=None), True
+        self.db.executescript(
+            "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY"
+        )
+
+    def _bypass(self, deadline: float | None) -> None:
+        """Go on with a copy in memory, or failing that with a new index there."""
+        self._opened = self.bypassed = True
+        with contextlib.closing(self.db) as stale:
+            self.db = _in_memory()
+            try:
+                _copy(stale, self.db)
+                self._refresh(deadline)
+            except sqlite3.DatabaseError:
+                self.close()
+                self.db = _in_memory()
+                self._refresh(deadline)
+
+    def _is_current(self) -> bool:
+        version = self.db.execute("PRAGMA user_version").fetchone()[0]
+        if version != VERSION:
+            if version:
+                raise sqlite3.DatabaseError("the index is of another version")
+            return False
+        known = self.known()
+        found = 0
+        for name, path in self.sources():
+            signature = files.signature(path)
+            if signature is None:
+                continue
+            found += 1
+            if name not in known or known[name].signature != stamp(signature):
+                return False
+            if not known[name].settled and not self._confirm(name, path, signature, known[name]):
+                return False
+        self.state = known
+        return found == len(known)
+
+    def _confirm(self, name: str, path: Path, signature: files.Signature, known: Known) -> bool:
+        settled = is_stable(signature)
+        if _checksum(path) != known.checksum:
+            return False
+        if settled:
+            with contextlib.suppress(sqlite3.OperationalError):
+                self.db.execute(
+                    "UPDATE files SET settled = 1 WHERE name = ? AND signature = ? AND checksum = ?",
+                    (name, known.signature, known.checksum),
+                )
+        return True
+
+
+def stamp(signature: files.Signature) -> str:
+    return " ".join(map(str, signature))
+
+
+def is_stable(signature: files.Signature) -> bool:
+    """Whether any edit from now on must change the signature. Ask before reading the file."""
+    tick = _TICK_NS if signature.modified_ns % 10**9 or signature.changed_ns % 10**9 else _COARSE_TICK_NS
+    return all(
+        abs(time.time_ns() - moment) > tick for moment in (signature.modified_ns, signature.changed_ns)
+    )
+
+
+def pack(entry: Entry) -> bytes:
+    fields: tuple[Any, ...] = entry[:]
+    return marshal.dumps(fields, 4)
+
+
+def unpack(data: bytes) -> Entry:
+    try:
+        return Entry._make(marshal.loads(data))
+    except (ValueError, EOFError, TypeError) as error:
+        raise sqlite3.DatabaseError("an entry in the index is damaged") from error
+
+
+def _checksum(path: Path) -> int | None:
+    checksum = 0
+    try:
+        with open(path, "rb") as stream:
+            while chunk := stream.read(_CHUNK):
+                checksum = zlib.crc32(chunk, checksum)
+    except OSError:
+        return None
+    return checksum
+
+
+def _in_memory() -> sqlite3.Connection:
+    return sqlite3.connect(":memory:", isolation_level=None)
+
+
+def _copy(original: sqlite3.Connection, db: sqlite3.Connection) -> None:
+    """Reads first, which fails when the original is locked. `backup` would wait for ever."""
+    original.execute("PRAGMA busy_timeout = 0")
+    original.execute("BEGIN")
+    original.execute("SELECT count(*) FROM sqlite_master")
+    original.backup(db)
+
+
+def _create(db: sqlite3.Connection) -> None:
+    for statement in _statements(SCHEMA + terms.SCHEMA + f";PRAGMA user_version = {VERSION};"):
+        db.execute(statement)
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit the transaction that keeps two builders apart."""
+    statement = ""
+    for piece in script.split(";"):
+        statement += piece + ";"
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,242 @@
+"""Bringing an index up to date. Only changed files are parsed, and only their changed lines are read."""
+
+import contextlib
+import gc
+import hashlib
+import json
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from memory_skill.gate.duplicates import repeat_key
+from memory_skill.index import terms
+from memory_skill.index.index import Index, Known, is_stable, pack, stamp, unpack
+from memory_skill.markdown.document import Item
+from memory_skill.markdown.ids import base_id
+from memory_skill.markdown.merge import merge
+from memory_skill.model import ARCHIVED, Entry
+from memory_skill.store import files
+from memory_skill.store.fold import Prepended
+from memory_skill.store.store import ARCHIVE
+
+_BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
+_UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
+
+_COLUMNS = (
+    "id, status, section, date, context, kind, topic, author, agent, branch, session, project_keys, "
+    "confidence, pinned, twin, cited"
+)
+# Python binds None ten times slower than a number, and most columns of most lines are None.
+_NULL = -1
+_VALUES = ", ".join([f"nullif(?, {_NULL})"] * len(_COLUMNS.split(",")))
+
+
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    """A build makes millions of objects and no cycles. Looking for some would take a tenth of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_no_collections()
+def catch_up(index: Index, deadline: float | None) -> bool:
+    """Runs in the caller's transaction. Returns False when the deadline cut it short."""
+    known = index.known()
+    for name, path in index.sources():
+        if (signature := files.signature(path)) is None:
+            continue
+        if not _catch_up_file(index, name, path, signature, known.get(name), deadline):
+            return False
+        known.pop(name, None)
+    for name in known:
+        _match(index.db, name, [])
+        index.db.execute("DELETE FROM files WHERE name = ?", (name,))
+    return True
+
+
+def follow(index: Index, change: Prepended) -> None:
+    """Index what we put on top of a large file, if the index knew the file as it was just before."""
+    with index.transaction():
+        known = index.known().get(change.source)
+        signature = files.signature(index.store.path(change.source))
+        if not (known and known.signature and signature and known.checksum == zlib.crc32(change.before)):
+            return
+        query = "SELECT coalesce(max(position), -1) + 1 FROM lines WHERE file = ?"
+        (top,) = index.db.execute(query, (change.source,)).fetchone()
+        _add(index.db, change.source, list(enumerate(change.items[::-1], top)))
+        _record(index.db, change.source, Known(stamp(signature), zlib.crc32(change.after), False))
+
+
+def repeat_hash(entry: Entry) -> int:
+    """Equal for true repeats."""
+    return _number(repeat_key(entry))
+
+
+def _catch_up_file(
+    index: Index,
+    name: str,
+    path: Path,
+    signature: files.Signature,
+    known: Known | None,
+    deadline: float | None,
+) -> bool:
+    if known and known.settled and known.signature == stamp(signature):
+        return True
+    settled = is_stable(signature)
+    file = files.read(path)
+    now = Known(stamp(signature), zlib.crc32(file.data or b""), settled)
+    complete = True
+    unchanged = known is not None and known.checksum == now.checksum
+    if not (known and known.signature and unchanged):
+        items = [item for item in index.store.parse(name, file.text).items if not item.ancestor]
+        new = (_left_over if unchanged else _match)(index.db, name, items)
+        complete = _add_in_batches(index.db, name, new, deadline)
+    _record(index.db, name, now if complete else Known(None, now.checksum, False))
+    return complete and (deadline is None or time.monotonic() < deadline)
+
+
+def _record(db: sqlite3.Connection, name: str, known: Known) -> None:
+    db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", (name, *known))
+
+
+def _left_over(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tuple[int, Item]]:
+    """The items that a build which ran out of time did not reach. It had matched the rest."""
+    done = {position for (position,) in db.execute("SELECT position FROM lines WHERE file = ?", (name,))}
+    return [(position, item) for position, item in enumerate(reversed(items)) if position not in done]
+
+
+def _match(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tuple[int, Item]]:
+    """Make the file's rows match its items, and return the items that have none.
+
+    Positions count from the bottom, so adding on top moves none.
+    """
+    rows: dict[int, list[tuple[int, int]]] = {}
+    query = "SELECT hash, row, position FROM lines WHERE file = ? ORDER BY position DESC"
+    for hash, row, position in db.execute(query, (name,)):
+        rows.setdefault(hash, []).append((row, position))
+    if not rows:
+        return list(enumerate(reversed(items)))
+    new, moved = [], []
+    for position, item in enumerate(reversed(items)):
+        hash = _hash(item)
+        if not rows.get(hash):
+            new.append((position, item))
+        elif (old := rows[hash].pop())[1] != position:
+            moved.append((position, old[0]))
+    _remove(db, [row for left in rows.values() for row, _ in left])
+    db.executemany("UPDATE lines SET position = ? WHERE row = ?", moved)
+    return new
+
+
+def _add_in_batches(
+    db: sqlite3.Connection, name: str, new: Sequence[tuple[int, Item]], deadline: float | None
+) -> bool:
+    batch = _UNHURRIED_BATCH if deadline is None else _BATCH
+    for start in range(0, len(new), batch):
+        if start and deadline is not None and time.monotonic() > deadline:
+            return False
+        _add(db, name, new[start : start + batch])
+    return True
+
+
+def _add(db: sqlite3.Connection, name: str, items: Sequence[tuple[int, Item]]) -> None:
+    (row,) = db.execute("SELECT coalesce(max(row), 0) FROM lines").fetchone()
+    added, values = [], []
+    for position, item in items:
+        if entry := item.read().entry:
+            row += 1
+            added.append((row, entry))
+            columns = _columns(entry, archived=name == ARCHIVE)
+            values.append((row, name, position, _hash(item), base_id(entry.id), pack(entry), *columns))
+    db.executemany(
+        f"INSERT INTO lines (row, file, position, hash, stem, data, {_COLUMNS}) "
+        f"VALUES (?, ?, ?, ?, ?, ?, {_VALUES})",
+        values,
+    )
+    db.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?)", _mentions(added))
+    db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", _links(added))
+    terms.add(db, added)
+    among = "stem IN (SELECT value FROM json_each(?))"
+    doubled = f"SELECT stem FROM lines WHERE {among} GROUP BY stem HAVING count(*) > 1"
+    _resolve(db, [s for (s,) in db.execute(doubled, (json.dumps([value[4] for value in values]),))])
+
+
+def _remove(db: sqlite3.Connection, rows: Sequence[int]) -> None:
+    if not rows:
+        return
+    among = "row IN (SELECT value FROM json_each(?))"
+    chosen = (json.dumps(rows),)
+    found = db.execute(f"SELECT row, data, merged FROM lines WHERE {among}", chosen).fetchall()
+    removed = [(row, unpack(data)) for row, data, _ in found]
+    shown = [(row, unpack(merged or data)) for row, data, merged in found]
+    db.executemany("DELETE FROM mentions WHERE entity = ? AND row = ?", _mentions(shown))
+    db.executemany("DELETE FROM links WHERE target = ? AND row = ?", _links(removed))
+    terms.remove(db, removed)
+    db.execute(f"DELETE FROM lines WHERE {among}", chosen)
+    _resolve(db, {base_id(entry.id) for _, entry in removed})
+
+
+def _resolve(db: sqlite3.Connection, stems: Iterable[str]) -> None:
+    """Decide again which of the lines with each stem stands for its entry."""
+    query = "SELECT row, file, data, merged FROM lines WHERE stem = ? ORDER BY file, position"
+    for base in stems:
+        found = db.execute(query, (base,)).fetchall()
+        if not found:
+            continue
+        shown = [(row, unpack(merged or data)) for row, _, data, merged in found]
+        db.executemany("DELETE FROM mentions WHERE entity = ? AND row = ?", _mentions(shown))
+        db.execute("UPDATE lines SET id = NULL, merged = NULL WHERE stem = ?", (base,))
+        for entry, places in merge([unpack(data) for _, _, data, _ in found]):
+            row = found[places[0]][0]
+            columns = _columns(entry, archived=all(found[place][1] == ARCHIVE for place in places))
+            db.execute(
+                f"UPDATE lines SET (merged, {_COLUMNS}) = (?, {_VALUES}) WHERE row = ?",
+                (pack(entry), *columns, row),
+            )
+            db.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?)", _mentions([(row, entry)]))
+
+
+def _columns(entry: Entry, *, archived: bool) -> list[Any]:
+    values = (
+        entry.id,
+        ARCHIVED if archived and entry.live else entry.status,
+        entry.section,
+        entry.date,
+        entry.context,
+        entry.kind,
+        entry.topic and entry.topic.casefold(),
+        entry.author and entry.author.casefold(),
+        entry.agent and entry.agent.casefold(),
+        entry.branch and entry.branch.casefold(),
+        entry.session,
+        None if entry.is_global else ",".join(entry.project_keys),
+        entry.confidence,
+        int(entry.pinned),
+        repeat_hash(entry),
+        "\n".join(entry.files) or None,
+    )
+    return [_NULL if value is None else value for value in values]
+
+
+def _mentions(rows: Iterable[tuple[int, Entry]]) -> list[tuple[str, int]]:
+    return [(entity.casefold(), row) for row, entry in rows for entity in entry.entities]
+
+
+def _links(rows: Iterable[tuple[int, Entry]]) -> list[tuple[str, int]]:
+    return [(target, row) for row, entry in rows for target in entry.supersedes if target != entry.id]
+
+
+def _hash(item: Item) -> int:
+    return _number(f"{item.section}\n{item.heading.title if item.heading else ''}\n{item.content}")
+
+
+def _number(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)

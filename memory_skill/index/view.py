@@ -1,0 +1,249 @@
+"""The entries of several stores as one reader sees them: which are live, and which belong here."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from memory_skill.errors import NotFoundError, UsageError
+from memory_skill.index.index import Index, unpack
+from memory_skill.index.quotes import quoting_forgotten
+from memory_skill.model import FORGOTTEN, LIVE, PROJECT, ROOT, SUPERSEDED, USER, Entry, Filter
+from memory_skill.store.store import SPOOL
+
+OTHER_PROJECT = "other-project"
+SPOOLED = "spooled"
+
+# Within a day, fragments are newer than files, and experiences are the likeliest to be what was just saved.
+_NEWEST = "date DESC, file GLOB '*/*' DESC, file = 'experiences.md' DESC, file DESC, position DESC"
+_STRONGEST = "confidence DESC, date DESC, id DESC"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_LAST = "\U0010ffff"
+
+
+class View:
+    """`user` is the user scope's index, even when it is not among `indexes`: its corrections hide project
+    entries for this person. A project's lines come from other people, and hide only the project's own.
+
+    `project_keys` is called only when an entry names a project. `mark` may add marks to a loaded entry.
+    """
+
+    def __init__(
+        self,
+        indexes: Sequence[Index],
+        *,
+        user: Index | None = None,
+        project_keys: Callable[[], Sequence[str]] = tuple,
+        aliases: Mapping[str, Sequence[str]] | None = None,
+        mark: Callable[[Entry], Entry] = lambda entry: entry,
+    ) -> None:
+        self.indexes = list(indexes)
+        self.user = user
+        self.project_keys = project_keys
+        self.aliases = aliases or {}
+        self.mark = mark
+        self._outranked: dict[Index, list[str]] = {}
+        self._quoting: dict[Index, tuple[object, list[str]]] = {}  # with the state that they were found in
+
+    @property
+    def stocked(self) -> list[Index]:
+        """The indexes of the stores that have any file."""
+        return [index for index in self.indexes if index.state]
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Many reads that see one state of each index, and take its lock once instead of each time."""
+        with contextlib.ExitStack() as stack:
+            for db in [index.db for index in self.stocked if not index.db.in_transaction]:
+                db.execute("BEGIN")
+                stack.callback(db.rollback)
+            yield
+
+    def entries(self, where: Filter, limit: int | None = None, *, strongest: bool = False) -> list[Entry]:
+        """Newest first, or by stored confidence."""
+        found: list[Entry] = []
+        for index in self.indexes:
+            condition, values = self.condition(index, where)
+            order = f"ORDER BY {_STRONGEST if strongest else _NEWEST} LIMIT {-1 if limit is None else limit}"
+            found += self.select(index, f"{condition} {order}", values).values()
+        found = _without_promoted(found)
+        found.sort(key=lambda e: ((e.confidence or 0) if strongest else 0, e.date or ""), reverse=True)
+        return found[:limit]
+
+    def count(self, where: Filter) -> int:
+        conditions = [(index, *self.condition(index, where)) for index in self.indexes]
+        return sum(
+            i.db.execute(f"SELECT count(*) FROM lines WHERE {c}", v).fetchone()[0] for i, c, v in conditions
+        )
+
+    def get(self, id: str) -> Entry | None:
+        """The entry with exactly this id, dead or alive, or its tombstone."""
+        return next(iter(self._where("stem = ? AND id = ?", [id.partition(".")[0], id])), None)
+
+    def find(self, prefix: str) -> Entry:
+        """The one entry whose id starts like this."""
+        given, prefix = prefix, prefix.strip().lower()  # a secret given by mistake is masked only as it was
+        if entry := self.get(prefix):
+            return entry
+        base = prefix.partition(".")[0]
+        condition = "stem BETWEEN ? AND ? AND id BETWEEN ? AND ? LIMIT 6"
+        found = self._where(condition, [base, base + _LAST, prefix, prefix + _LAST]) if prefix else []
+        found = [entry for entry in found if entry.status != FORGOTTEN] or found
+        if not found:
+            raise NotFoundError(f"No entry has the id {given!r}. `memory-skill recall` and `list` show ids.")
+        if len(found) > 1:
+            raise UsageError(
+                f"The id {prefix!r} fits several entries ({', '.join(e.id for e in found)}). Give more of it."
+            )
+        return found[0]
+
+    def twins(self, entry: Entry) -> list[Entry]:
+        """The true repeats of an entry, dead or alive, from any project."""
+        from memory_skill.index.sync import repeat_hash
+
+        return self._where("twin = ? AND id IS NOT NULL", [repeat_hash(entry)])
+
+    def replacements(self, entry: Entry) -> list[Entry]:
+        """The entries that supersede this one, tombstones included."""
+        condition = (
+            "stem IN (SELECT stem FROM links JOIN lines USING (row) WHERE target = ?) AND id IS NOT NULL"
+        )
+        indexes = {
+            index
+            for index in (*self.indexes, self.user)
+            if index and index.store.scope in (entry.scope, USER)
+        }
+        found = [new for index in indexes for new in self.select(index, condition, [entry.id]).values()]
+        return sorted(
+            (new for new in found if entry.id in new.supersedes), key=lambda new: (new.date or "", new.id)
+        )
+
+    def entities(self, where: Filter) -> dict[str, int]:
+        """Each entity, casefolded, with the number of entries that name it, most first."""
+        counts: dict[str, int] = {}
+        for index in self.indexes:
+            condition, values = self.condition(index, where)
+            named = f"mentions CROSS JOIN lines USING (row) WHERE {condition}"
+            query = f"SELECT entity, count(*) FROM {named} GROUP BY 1"
+            for entity, count in index.db.execute(query, values):
+                counts[entity] = counts.get(entity, 0) + count
+        return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+
+    def known_entities(self, names: Sequence[str], where: Filter) -> set[str]:
+        """Those of the casefolded names that some entry has as an entity."""
+        known = set()
+        for index in self.indexes:
+            condition, values = self.condition(index, where)
+            named = f"SELECT 1 FROM mentions CROSS JOIN lines USING (row) WHERE entity = name AND {condition}"
+            query = f"SELECT name FROM (SELECT value AS name FROM json_each(?)) WHERE EXISTS ({named})"
+            known |= {name for (name,) in index.db.execute(query, [json.dumps(names), *values])}
+        return known
+
+    def names(self, entity: str) -> list[str]:
+        """The entity and its aliases, casefolded."""
+        groups = ([name.casefold() for name in (key, *others)] for key, others in self.aliases.items())
+        return [
+            entity.casefold(),
+            *(name for group in groups if entity.casefold() in group for name in group),
+        ]
+
+    def condition(self, index: Index, where: Filter) -> tuple[str, list[Any]]:
+        """SQL over the table `lines` for the entries that pass the filter, and its parameters."""
+        # The plus keeps SQLite from walking whole sections when a filter names a few rows.
+        section = "+section" if where.entity or where.context or where.kinds or where.pinned else "section"
+        parts = ["id IS NOT NULL", f"{section} IN ({', '.join('?' * len(where.sections))})"]
+        values: list[Any] = list(where.sections)
+
+        def require(part: str, *parameters: Any) -> None:
+            parts.append(part)
+            values.extend(parameters)
+
+        if not where.dead:
+            require("status = 'live' AND id NOT IN (SELECT target FROM links)")
+            if overridden := self._overridden(index):
+                require(f"id NOT {_AMONG}", json.dumps(overridden))
+        if where.context:
+            require("lines.row IN (SELECT row FROM lines WHERE context = ?)", where.context.casefold())
+        for column in ("topic", "author", "agent", "branch"):
+            if name := getattr(where, column):
+                require(f"{column} = ?", name.casefold())
+        if where.entity:
+            require(
+                f"lines.row IN (SELECT row FROM mentions WHERE entity {_AMONG})",
+                json.dumps(self.names(where.entity)),
+            )
+        if where.kinds:
+            require(
+                f"lines.row IN (SELECT row FROM lines WHERE kind IS NOT NULL AND kind {_AMONG})",
+                json.dumps(where.kinds),
+            )
+        if where.pinned:
+            require("lines.row IN (SELECT row FROM lines WHERE pinned = 1)")
+        if where.since:
+            require("date >= ?", where.since)
+        if where.until:
+            require("date <= ?", where.until)
+        if where.here and index.store.scope != PROJECT:
+            keys = self.project_keys()
+            require(f"(project_keys IS NULL{' OR instr(project_keys, ?)' * len(keys)})", *keys)
+        return " AND ".join(parts), values
+
+    def load(self, index: Index, rows: Iterable[int]) -> dict[int, Entry]:
+        return self.select(index, f"row {_AMONG} AND id IS NOT NULL", [json.dumps(list(rows))])
+
+    def select(self, index: Index, condition: str, values: Sequence[Any]) -> dict[int, Entry]:
+        """The entries of the rows that meet an SQL condition, with their scope, status and marks."""
+        columns = "row, file, status, coalesce(merged, data), id IN (SELECT target FROM links)"
+        found = index.db.execute(f"SELECT {columns} FROM lines WHERE {condition}", values).fetchall()
+        overridden = set(self._overridden(index)) if found else set()
+        entries = {}
+        for row, file, status, data, superseded in found:
+            entry = unpack(data)
+            if (superseded or entry.id in overridden) and entry.status == LIVE:
+                status = SUPERSEDED
+            marks = [SPOOLED] if file.startswith(SPOOL) else []
+            if (
+                index.store.scope != PROJECT
+                and not entry.is_global
+                and set(self.project_keys()).isdisjoint(entry.project_keys)
+            ):
+                marks.append(OTHER_PROJECT)
+            entries[row] = self.mark(
+                entry._replace(scope=index.store.scope, status=status, marks=tuple(marks))
+            )
+        return entries
+
+    def _where(self, condition: str, values: Sequence[Any]) -> list[Entry]:
+        return [entry for index in self.indexes for entry in self.select(index, condition, values).values()]
+
+    def _overridden(self, index: Index) -> list[str]:
+        """The ids that a person's view hides, though their own store has them live.
+
+        Those are summaries that quote a forgotten entry, what the user scope's entries supersede outside
+        it, and a root's entries that lose a collision.
+        """
+        if self.user is None or not index.state:
+            return []
+        if index not in self._quoting or self._quoting[index][0] is not index.state:
+            self._quoting[index] = index.state, quoting_forgotten(index)
+        quoting = self._quoting[index][1]
+        if index is self.user:
+            return quoting
+        if index.store.scope == ROOT and index not in self._outranked:
+            from memory_skill.index.collisions import outranked
+
+            nearer = self.indexes[: self.indexes.index(index)]
+            self._outranked[index] = outranked(index, nearer, self.project_keys)
+        query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
+        corrected = [target for (target,) in self.user.db.execute(query)] if self.user.state else []
+        return quoting + corrected + self._outranked.get(index, [])
+
+
+def _without_promoted(entries: list[Entry]) -> list[Entry]:
+    """An entry that stands in both scopes, kept or half promoted, is shown once."""
+    shared = {entry.text: entry.id for entry in entries if entry.scope == PROJECT}
+    if not any(entry.scope == USER and entry.text in shared for entry in entries):
+        return entries
+    from memory_skill.markdown.ids import promoted_id
+
+    return [e for e in entries if e.scope != USER or e.text not in shared or shared[e.text] != promoted_id(e)]

@@ -1,0 +1,141 @@
+"""Checks of the stores, spools, indexes and hooks, and the repairs that need no judgement."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator
+
+from memory_skill.errors import ConfigError, MemorySkillError, StoreError, warn
+from memory_skill.operations.diagnose import hook_health
+from memory_skill.operations.team import conflicts
+from memory_skill.operations.upkeep.curate import curate
+from memory_skill.operations.upkeep.validate import validate
+from memory_skill.output.lines import plural
+from memory_skill.results.diagnose import Finding
+from memory_skill.store import spool
+from memory_skill.store.store import Store
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write.commit import drain, exclusively
+from memory_skill.write.folding import fold_and_refresh
+
+OK = "ok"
+NOTE = "note"  # worth knowing, and possibly meant
+PROBLEM = "problem"
+
+_MOST_FAILURES = 5  # kinds of failure shown; one cause usually repeats in every hook
+
+
+def check(workspace: Workspace) -> list[Finding]:
+    findings = list(_hook_failures())
+    for store in workspace.stores():
+        found = [*_access(store), *_spool(store)]
+        faults = [
+            Finding("store", PROBLEM, f"{p.file}{f':{p.line}' if p.line else ''}: {p.kind}: {p.message}")
+            for p in validate(workspace, store.scope)
+        ]
+        try:
+            # Until a conflict is resolved, the other faults are mostly its markers.
+            found += _conflicts(workspace, store) or faults + (
+                _index(workspace, store) or _master(workspace, store)
+            )
+        except MemorySkillError as error:
+            found += faults or [Finding("store", PROBLEM, str(error))]  # `validate` has usually said it
+        state = "store and index are sound" if store.exists() else "scope has no entries yet"
+        findings += found or [Finding("store", OK, f"The {store.scope} {state}.")]
+    return findings
+
+
+def broken_settings(error: ConfigError) -> Finding:
+    return Finding(
+        "settings", PROBLEM, f"{error} Until then hooks bring no memory, and nothing else is checked."
+    )
+
+
+def repair(workspace: Workspace) -> None:
+    """One repair that is refused does not stop the others. `check` then tells what is left."""
+    hook_health.clear_failures()
+    with _or_warn():
+        for path in conflicts.resolve(workspace).left:
+            warn(f"The conflict in {path} is in your own text, so it is yours to resolve.")
+    for store in workspace.stores():
+        with _or_warn():
+            if _index(workspace, store):
+                workspace.index(store).discard()
+                workspace.index(store).refresh()
+            if not _conflicts(workspace, store) and _master(workspace, store):
+                with exclusively(workspace, store):
+                    fold_and_refresh(workspace, store)
+    with _or_warn():
+        drain(workspace)
+
+
+@contextlib.contextmanager
+def _or_warn() -> Iterator[None]:
+    try:
+        yield
+    except MemorySkillError as error:
+        warn(str(error))
+
+
+def _hook_failures() -> Iterator[Finding]:
+    """A hook never shows an error, so this is the one place where a person learns of it."""
+    by_cause: dict[str, list[hook_health.Failure]] = {}
+    for failure in reversed(hook_health.failures()):
+        by_cause.setdefault(failure.message, []).append(failure)
+    for last, *earlier in list(by_cause.values())[:_MOST_FAILURES]:
+        where = f" in {last.folder}" if last.folder else ""
+        again = f", and {plural(len(earlier), 'time')} before" if earlier else ""
+        message = f"The {last.event} hook of {last.host} failed{where} at {last.time}{again}: {last.message}"
+        yield Finding("hooks", PROBLEM, message, fixable=True)
+
+
+def _conflicts(workspace: Workspace, store: Store) -> list[Finding]:
+    paths = [p for p in conflicts.conflicted(workspace) if p == store.master or store.folder in p.parents]
+    return [Finding("conflict", PROBLEM, f"{path} has a git conflict.", fixable=True) for path in paths]
+
+
+def _access(store: Store) -> Iterator[Finding]:
+    try:
+        store.check_writable()
+    except StoreError as error:
+        yield Finding("store", NOTE, str(error))
+    nearest = next(path for path in (store.folder, *store.folder.parents) if path.exists())
+    if not os.access(nearest, os.W_OK):
+        yield Finding(
+            "store", NOTE, f"{store.folder} cannot be written from here, so new entries are spooled."
+        )
+
+
+def _spool(store: Store) -> Iterator[Finding]:
+    if waiting := spool.waiting(store):
+        message = (
+            f"Changes to the {store.scope} scope wait in {waiting[0].parent}, which a restart may empty."
+        )
+        yield Finding("spool", PROBLEM, message, fixable=True)
+    for path, reason in spool.refused(store):
+        yield Finding(
+            "spool", PROBLEM, f"{path} was refused: {reason} Save what it says anew, and delete it."
+        )
+
+
+def _index(workspace: Workspace, store: Store) -> list[Finding]:
+    """Any use mends an index that will not open. This finds damage in pages that few queries touch."""
+    index = workspace.index(store)
+    if index.bypassed:
+        message = (
+            f"The {store.scope} index in {workspace.cache} cannot be updated from here, so recall is slower."
+        )
+        return [Finding("index", NOTE, message)]
+    try:
+        if index.db.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok":
+            return []
+    except sqlite3.DatabaseError:
+        pass
+    return [Finding("index", PROBLEM, f"The {store.scope} index is damaged.", fixable=True)]
+
+
+def _master(workspace: Workspace, store: Store) -> list[Finding]:
+    """On a branch the master is left behind on purpose."""
+    if store.exists() and workspace.folds(store) and curate(workspace, store.scope, {}, check=True).stale:
+        return [Finding("master", PROBLEM, f"{store.master} is out of date.", fixable=True)]
+    return []

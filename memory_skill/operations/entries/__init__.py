@@ -1,0 +1,1 @@
+"""Adding, correcting, sharing and removing entries, singly or by a plan."""

@@ -1,0 +1,1 @@
+"""Reading: recall, show, the overview and the page."""

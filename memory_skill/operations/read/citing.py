@@ -1,0 +1,81 @@
+"""The entries that cite some files. The tool hook asks this, so it imports little."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from memory_skill.anchors.citation import Citation, is_within
+from memory_skill.index.index import Index
+from memory_skill.index.view import View
+from memory_skill.model import BOTH, Entry, Filter
+from memory_skill.workspace.workspace import Workspace
+
+
+def entries_citing(workspace: Workspace, paths: Iterable[str], scope: str = BOTH) -> list[Entry]:
+    """The live entries about these files or folders, which are absolute or count from the project root.
+
+    Renames are followed. An entry that names the very file comes before one about a folder around it.
+    """
+    wanted = [path for given in paths if (path := from_root(workspace, given))]
+    view = workspace.view(scope)
+    found: list[tuple[int, Entry]] = []
+    for index in view.indexes if wanted else ():
+        rows = [row for row, cited in _citations(view, index) if _may_concern(workspace, cited, wanted)]
+        for entry in view.load(index, rows).values():
+            near = [_closeness(c, wanted) for c in _today(workspace, entry) if concerns(c, wanted)]
+            found += [(max(near), entry)] if near else []
+    found.sort(key=lambda p: (p[0], bool(p[1].kind), p[1].pinned, p[1].date or "", p[1].id), reverse=True)
+    return [entry for _, entry in found]
+
+
+def all_citing(view: View) -> list[Entry]:
+    """Every live entry of this project that cites anything."""
+    return [
+        entry
+        for index in view.indexes
+        for entry in view.load(index, [row for row, _ in _citations(view, index)]).values()
+    ]
+
+
+def from_root(workspace: Workspace, path: str) -> str | None:
+    """None for a path outside the project."""
+    if not os.path.isabs(path):
+        return Citation.parse(path).path
+    real = Path(os.path.realpath(path))
+    return real.relative_to(workspace.root).as_posix() if real.is_relative_to(workspace.root) else None
+
+
+def concerns(citation: Citation, paths: Sequence[str]) -> bool:
+    """Whether the citation takes in one of the paths, or lies within one."""
+    return any(citation.covers(path) or Citation(path).covers(citation.base) for path in paths)
+
+
+def _citations(view: View, index: Index) -> list[tuple[int, str]]:
+    condition, values = view.condition(index, Filter(here=True))
+    query = f"SELECT row, cited FROM lines INDEXED BY lines_citing WHERE cited IS NOT NULL AND {condition}"
+    return index.db.execute(query, values).fetchall()
+
+
+def _may_concern(workspace: Workspace, cited: str, paths: Sequence[str]) -> bool:
+    """A path that is gone may have become one of these."""
+    return any(
+        concerns(citation, paths) or not os.path.lexists(os.path.join(workspace.root, citation.base))
+        for citation in map(Citation.parse, cited.split("\n"))
+    )
+
+
+def _today(workspace: Workspace, entry: Entry) -> Iterator[Citation]:
+    """The entry's citations as written, and as they would be written now."""
+    from memory_skill.anchors.tree import OutOfTimeError
+
+    anchors = workspace.marks.anchors
+    if anchors.applies(entry):
+        yield from map(Citation.parse, entry.files)
+        with contextlib.suppress(OutOfTimeError):
+            yield from (anchors.verdict(anchor, quick=True).now for anchor in anchors.watched(entry))
+
+
+def _closeness(citation: Citation, paths: Sequence[str]) -> int:
+    depth = len(Path(citation.base).parts)
+    return 2 * depth + any(is_within(citation.path, path) for path in paths)

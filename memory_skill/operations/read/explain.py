@@ -1,0 +1,57 @@
+"""Why a belief has the confidence that it has."""
+
+import contextlib
+from collections.abc import Iterator
+
+from memory_skill.beliefs.decay import last_support
+from memory_skill.beliefs.records import START
+from memory_skill.index.view import View
+from memory_skill.markdown.evidence_log import read_changes
+from memory_skill.markdown.figures import parse_confidence, write_figure
+from memory_skill.model import BELIEFS, FORGOTTEN, PROMOTED_TO, Entry
+from memory_skill.output.lines import entry_line
+from memory_skill.results.reading import ConfidenceStep, Explanation
+
+
+def explain(view: View, belief: Entry) -> Explanation | None:
+    stored = belief.as_stored().confidence
+    if belief.section != BELIEFS or stored is None or belief.confidence is None:
+        return None
+    steps = [
+        ConfidenceStep(
+            move.verdict, move.change, move.date, resolve(view, move.evidence) if move.evidence else None
+        )
+        for move in read_changes(belief).values()
+    ]
+    moved = sum(step.change for step in steps)
+    start = round(stored - moved, 4)
+    with contextlib.suppress(ValueError):
+        start = parse_confidence(belief.meta.get(START, ""))
+    sources = [source for id in belief.derived_from if (source := resolve(view, id))]
+    other, decay = round(stored - start - moved, 4), round(belief.confidence - stored, 4)
+    return Explanation(start, sources, steps, other, decay, last_support(belief), belief.confidence)
+
+
+def resolve(view: View, id: str) -> Entry | None:
+    """The entry with this id, or its copy in the project if it was promoted."""
+    entry = view.get(id)
+    if entry and entry.status == FORGOTTEN and (moved := entry.meta.get(PROMOTED_TO)):
+        return view.get(moved)
+    return entry
+
+
+def explanation_lines(why: Explanation) -> Iterator[str]:
+    yield f"confidence: {write_figure(why.now)}"
+    yield f"  {write_figure(why.start):>6} when formed"
+    yield from (f"         from {entry_line(source)}" for source in why.sources)
+    for step in why.steps:
+        evidence = entry_line(step.evidence) if step.evidence else "an entry that is not in this store"
+        yield f"  {_signed(step.change)} {step.verdict}, {step.date}: {evidence}"
+    if why.other:
+        yield f"  {_signed(why.other)} earlier decay, or an edit"
+    if why.decay:
+        yield f"  {_signed(why.decay)} decay: no support since {why.supported}"
+
+
+def _signed(change: float) -> str:
+    return f"{'-' if change < 0 else '+'}{write_figure(abs(change))}".rjust(6)

@@ -1,0 +1,137 @@
+"""Show: the digest, one entry with its history, or all that is known about a subject."""
+
+import datetime
+import itertools
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from memory_skill.arguments import check_count
+from memory_skill.errors import NotFoundError
+from memory_skill.index.view import View
+from memory_skill.model import (
+    BELIEFS,
+    ENTITY_SUMMARIES,
+    EXPERIENCES,
+    FORGOTTEN,
+    PROMOTED_TO,
+    REFLECTIONS,
+    SUPERSEDED,
+    WORLD_KNOWLEDGE,
+    Entry,
+    Filter,
+)
+from memory_skill.output.lines import within_budget
+from memory_skill.results.reading import Detail, Digest
+from memory_skill.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    pass
+
+_DIGEST_ORDER = (WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, ENTITY_SUMMARIES, EXPERIENCES)
+_SUBJECT_ORDER = (ENTITY_SUMMARIES, WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, EXPERIENCES)
+_MOST_NAMED = 10
+_SHORTEST_LINE = 8  # tokens; so a budget bounds how many entries are worth loading
+
+
+def digest(workspace: Workspace, scope: str, *, last: int, days: int | None, budget: int) -> Digest:
+    """What an agent loads at the start of a session. Each section gets its turn at the budget."""
+    check_count("last", last, 0)
+    check_count("days", days, 0)
+    check_count("budget", budget)
+    view = workspace.view(scope)
+    here = Filter(here=True)
+    pinned = view.entries(here._replace(pinned=True), strongest=True)
+    groups = []
+    for section in _DIGEST_ORDER:
+        where = here._replace(sections=(section,))
+        if section == EXPERIENCES:
+            entries = view.entries(where._replace(since=_days_before(workspace.today, days)), last)
+            entries.sort(key=lambda entry: entry.outcome != "failure")
+        else:
+            entries = view.entries(where, budget // _SHORTEST_LINE + 1, strongest=True)
+        groups.append([entry for entry in entries if not entry.pinned])
+    in_turn = [entry for turn in itertools.zip_longest(*groups) for entry in turn if entry]
+    chosen = within_budget(pinned + in_turn, budget)
+    chosen.sort(key=lambda entry: _DIGEST_ORDER.index(entry.section))
+    return Digest(chosen, view.count(here) - len(chosen))
+
+
+def show(workspace: Workspace, name: str, scope: str, budget: int) -> Detail | Digest:
+    """A whole id wins over an entity or topic, and those win over the start of an id."""
+    check_count("budget", budget)
+    view = workspace.view(scope)
+    if entry := view.get(name.strip().lower()):
+        return detail(view, entry)
+    if about := _about(view, name.strip()):
+        chosen = within_budget(about, budget)
+        shown = {entry.id for entry in chosen}
+        more = [entry.id for entry in about if entry.id not in shown]
+        return Digest(chosen, len(more), name, more[:_MOST_NAMED])
+    try:
+        return detail(view, view.find(name))
+    except NotFoundError:
+        raise NotFoundError(
+            f"No id, entity or topic is called {name!r}. `memory-skill recall` searches the text."
+        ) from None
+
+
+def detail(view: View, entry: Entry) -> Detail:
+    from memory_skill.operations.read.explain import explain
+
+    replaces = _chain(entry, lambda new: [old for id in new.supersedes if (old := view.get(id))])
+    return Detail(
+        entry,
+        *_locate(view, entry),
+        replaces,
+        _chain(entry, lambda old: _successors(view, old)),
+        explain(view, entry),
+    )
+
+
+def _about(view: View, name: str) -> list[Entry]:
+    found = view.entries(Filter(entity=name)) + view.entries(Filter(topic=name)) if name else []
+    entries = {entry.id: entry for entry in found}.values()
+    return sorted(
+        entries, key=lambda e: (e.kind != "thread", e.kind is None, _SUBJECT_ORDER.index(e.section))
+    )
+
+
+def named_successor(entry: Entry) -> str | None:
+    """Across scopes the old entry names the new one, since a project's line cannot name a personal one."""
+    if entry.status == FORGOTTEN:
+        return entry.meta.get(PROMOTED_TO)
+    return (entry.reason or "").removeprefix("by ") if entry.status == SUPERSEDED else None
+
+
+def _successors(view: View, entry: Entry) -> list[Entry]:
+    other = view.get(named_successor(entry) or "")
+    return [*view.replacements(entry), *([other] if other else [])]
+
+
+def _chain(entry: Entry, step: Callable[[Entry], list[Entry]]) -> list[Entry]:
+    chain, seen = [entry], {entry.id}
+    for link in chain:
+        for other in step(link):
+            if other.id not in seen:
+                seen.add(other.id)
+                chain.append(other)
+    return chain[1:]
+
+
+def _locate(view: View, entry: Entry) -> tuple[str | None, int | None]:
+    """The index keeps no line numbers, since every entry added on top would change them all."""
+    for index in view.indexes:
+        query = "SELECT file, position FROM lines WHERE stem = ? AND id = ?"
+        row = index.db.execute(query, (entry.id.partition(".")[0], entry.id)).fetchone()
+        if row and index.store.scope == entry.scope:
+            file, document = index.store.load(row[0])
+            items = [item for item in reversed(document.items) if not item.ancestor]
+            return str(file.path), items[row[1]].start + 1 if row[1] < len(items) else None
+    return None, None
+
+
+def _days_before(today: str, days: int | None) -> str | None:
+    if days is None:
+        return None
+    ordinal = datetime.date.fromisoformat(today).toordinal() - days
+    return datetime.date.fromordinal(max(ordinal, 1)).isoformat()

@@ -1,0 +1,1 @@
+"""Sharing memory: the roster, sync, conflicts and areas."""

@@ -1,0 +1,225 @@
+"""Sync: keep the user scope in a private git remote, so that several machines share it.
+
+The store is locked while its files are committed or merged, and never while git waits for the network.
+"""
+
+import os
+import random
+import time
+from functools import partial
+
+from memory_skill import config
+from memory_skill.errors import SecretError, StoreError, UsageError
+from memory_skill.model import USER
+from memory_skill.operations.team.conflicts import resolve_store
+from memory_skill.operations.upkeep.validate import validate
+from memory_skill.results.team import Synced
+from memory_skill.store import git
+from memory_skill.store.identity import plain_remote
+from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write.commit import commit, drain, exclusively
+from memory_skill.write.summaries import erase_forgotten
+
+_TRIES = 8  # each lost race means that another machine got through
+_LONGEST_PAUSE = 0.25  # seconds; a random part of it keeps racing machines out of step
+_NETWORK_PATIENCE = 120  # seconds
+
+# The person's git settings are for their code. With diff3, git never splits an entry over two conflicts.
+_SETTINGS = (
+    "commit.gpgSign=false",
+    "core.autocrlf=false",
+    "merge.conflictStyle=diff3",
+    "merge.directoryRenames=false",
+    "merge.verifySignatures=false",
+    "rerere.enabled=false",
+)
+_OURS = (MASTER, *SECTION_FILES, ARCHIVE)  # settings and backups stay on their machine
+# What a host puts in a new repository, and what `git add` finds in a memory folder.
+_HARMLESS = (*_OURS, PENDING, config.FILE_NAME, ".gitignore", ".gitattributes", "LICENSE", "README")
+_ADOPTED = "memory-skill.sync"  # in the folder's git config, once sync has taken the repository for its own
+
+
+def sync(workspace: Workspace, remote: str | None) -> Synced:
+    """`remote` is needed the first time on a machine, and is remembered."""
+    store = workspace.user
+    url = _address(workspace, remote) if remote is not None else _remembered(store)
+    drain(workspace)
+    clone = _Clone(workspace, store)
+    with exclusively(workspace, store):
+        earlier = clone.prepare(url)
+        clone.save()
+    try:
+        return _exchange(clone, url)
+    except UsageError:
+        if earlier:  # a wrong address must not take the place of the right one
+            clone.must("remote", "set-url", "--", "origin", earlier)
+        raise
+
+
+def _exchange(clone: "_Clone", url: str) -> Synced:
+    pulled, failure = False, ""
+    for attempt in range(_TRIES):
+        time.sleep(random.uniform(0, _LONGEST_PAUSE) if attempt else 0)
+        if not (fetched := clone.run("fetch", "--quiet", "--prune", "origin")).ok:
+            return Synced("offline", url, pulled, reason=_gist(fetched.error))
+        branch = clone.shared_branch()
+        pulled |= clone.pull(branch)
+        if clone.ask("rev-parse", "HEAD") == clone.tip(branch):
+            return Synced("synced", url, pulled)
+        if (pushed := clone.run("push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")).ok:
+            return Synced("synced", url, pulled, True)
+        failure = _gist(pushed.error)
+    raise StoreError(f"{url} would not take the push: {failure}. Your memory is safe here; sync again.")
+
+
+class _Clone:
+    """The user scope's folder as a git repository of its own."""
+
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        self.workspace = workspace
+        self.store = store
+        self.settings = list(_SETTINGS)
+
+    def prepare(self, url: str) -> str:
+        """Returns the remote's address until now."""
+        if not os.path.lexists(self.store.folder / ".git"):
+            self.must("init", "--quiet", "--initial-branch=main")
+        if not self.ask("config", "--local", _ADOPTED):
+            if other := self._other_content("HEAD"):
+                raise UsageError(
+                    f"{self.store.folder} is a git repository that also holds {other}, so sync left it "
+                    "alone. Commit and push it yourself, or give memory a folder of its own."
+                )
+            self.must("config", "--local", _ADOPTED, "true")
+        if (known := self.ask("config", "remote.origin.url")) != url:
+            self.must("remote", "set-url" if known else "add", "--", "origin", url)
+        if not self.ask("var", "GIT_COMMITTER_IDENT"):
+            self.settings += ["user.name=memory-skill", "user.email=memory-skill@localhost"]
+        return known
+
+    def save(self) -> None:
+        """Commit what is here. That also finishes a merge that was cut short."""
+        self._refuse_links()
+        self._refuse_secrets()
+        self._commit()
+
+    def pull(self, branch: str) -> bool:
+        """Returns whether the remote had anything new."""
+        with exclusively(self.workspace, self.store):
+            self.save()
+            merged = self._merge(branch)
+        if merged:
+            commit(self.workspace, partial(erase_forgotten, scope=USER))
+            with exclusively(self.workspace, self.store):
+                self.save()
+        return merged
+
+    def shared_branch(self) -> str:
+        """The one that the remote has, whatever this machine calls its own."""
+        there = self.ask("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin").split()
+        own = self.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "main"
+        return next(
+            (name for name in (own, "main", "master", *there) if name in there and name != "HEAD"), own
+        )
+
+    def tip(self, branch: str) -> str:
+        return self.ask("rev-parse", "--quiet", "--verify", f"refs/remotes/origin/{branch}")
+
+    def run(self, *arguments: str) -> git.Ran:
+        return git.run(
+            self.store.folder, *arguments, settings=self.settings, patience=_NETWORK_PATIENCE, filters=True
+        )
+
+    def ask(self, *arguments: str) -> str:
+        return git.ask(self.store.folder, *arguments, settings=self.settings)
+
+    def must(self, *arguments: str) -> None:
+        if not (done := self.run(*arguments)).ok:
+            raise StoreError(f"git {arguments[0]} failed in {self.store.folder}: {_gist(done.error)}.")
+
+    def _commit(self) -> None:
+        merging = bool(self.ask("rev-parse", "--quiet", "--verify", "MERGE_HEAD"))
+        if merging:
+            resolve_store(self.workspace, self.store, prose_too=True)
+        fragments = [name for name, _ in self.store.fragments()]
+        folded = [name for name in self.ask("ls-files", "-z", "--", PENDING).split("\0") if name]
+        self.must(
+            "update-index", "--add", "--remove", "--", *_OURS, f"{PENDING}.gitignore", *fragments, *folded
+        )
+        if merging or not self.run("diff-index", "--quiet", "--cached", "HEAD", "--").ok:
+            self.must(
+                "commit", "--quiet", "--allow-empty", "--message", "Merge" if merging else "Save memory"
+            )
+
+    def _merge(self, branch: str) -> bool:
+        theirs = self.tip(branch)
+        if not theirs or self.run("merge-base", "--is-ancestor", theirs, "HEAD").ok:
+            return False
+        self._refuse_other_content(theirs)
+        merged = self.run("merge", "--quiet", "--ff", "--no-commit", "--allow-unrelated-histories", theirs)
+        unmerged = self.ask("diff", "--name-only", "-z", "--diff-filter=U").split("\0")[:-1]
+        foreign = [name for name in unmerged if name not in _OURS and not name.startswith(PENDING)]
+        if foreign or not (merged.ok or unmerged):
+            self.run("merge", "--abort")
+            why = f"{foreign[0]} was changed on both sides" if foreign else _gist(merged.error)
+            raise StoreError(
+                f"Cannot merge: {why}. Nothing was lost. Mend that with git in {self.store.folder}."
+            )
+        self._commit()
+        return True
+
+    def _refuse_links(self) -> None:
+        """Git would send the link, and none of the entries behind it."""
+        for path in (self.store.folder / name for name in _OURS):
+            if path.is_symlink():
+                raise StoreError(f"Nothing was synced: {path} is a link. Put the file itself there.")
+
+    def _refuse_secrets(self) -> None:
+        """The gate never saw what was typed by hand, and a push cannot be taken back."""
+        for problem in validate(self.workspace, USER):
+            if problem.kind == "secret":
+                raise SecretError(f"Nothing was synced: {problem.file}:{problem.line} {problem.message}.")
+
+    def _other_content(self, revision: str) -> str | None:
+        """A file of that commit's that has no place in a repository of personal memory."""
+        names = self.ask("ls-tree", "-r", "-z", "--name-only", revision).split("\0")[:-1]
+        return next((name for name in names if not name.startswith(_HARMLESS)), None)
+
+    def _refuse_other_content(self, theirs: str) -> None:
+        """A slip in the address must not push personal entries into a repository of code or documents."""
+        if not self.ask("merge-base", theirs, "HEAD") and (other := self._other_content(theirs)):
+            raise UsageError(
+                f"The remote holds {other}, so it is not a place for personal memory, and nothing was "
+                "pushed. Give an empty private repository with --remote."
+            )
+
+
+def _address(workspace: Workspace, remote: str) -> str:
+    url = remote.strip()
+    if not url or url.startswith("-") or not url.isprintable():
+        raise UsageError("--remote takes the address of a git repository.")
+    if ":" not in url.partition("/")[0]:  # git would count a relative path from the memory folder
+        url = os.path.abspath(os.path.expanduser(url))
+    listed = (
+        git.ask(workspace.root, "config", "--get-regexp", r"^remote\..*\.url$") if workspace.project else ""
+    )
+    if plain_remote(url) in (plain_remote(line.partition(" ")[2]) for line in listed.splitlines()):
+        raise UsageError(
+            "That is this project's remote. Personal memory needs a private repository of its own."
+        )
+    return url
+
+
+def _remembered(store: Store) -> str:
+    has_git = os.path.lexists(store.folder / ".git")
+    if url := has_git and git.ask(store.folder, "config", "remote.origin.url"):
+        return url
+    raise UsageError(
+        "There is no remote yet. Make an empty private git repository, and give it with --remote."
+    )
+
+
+def _gist(error: str) -> str:
+    lines = [line.strip() for line in error.splitlines() if line.strip() and not line.startswith("hint:")]
+    return "; ".join(line.removeprefix("fatal: ").rstrip(".") for line in lines[:2]) or "git gave no reason"

@@ -1,0 +1,1 @@
+"""Keeping a store's files and settings in order."""

@@ -1,0 +1,1 @@
+"""Working state: open work, the handoff and the activity log."""

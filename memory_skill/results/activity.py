@@ -1,0 +1,26 @@
+"""The results of the activity log."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Event(NamedTuple):
+    """A line of the log. One about an entry holds only its id, so that forgetting leaves nothing here."""
+
+    time: str  # UTC, as 2026-11-02T09:30:00Z
+    kind: str  # edit, command, failed, summary; or the working-state command that was run
+    text: str = ""
+    agent: str = ""
+    session: str = ""
+    id: str = ""
+
+
+class Compacted(NamedTuple):
+    kept: int
+    archived: int
+    archive: Path
+
+
+class Capture(NamedTuple):
+    auto_capture: bool
+    log: Path

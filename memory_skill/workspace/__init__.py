@@ -1,0 +1,1 @@
+"""What one call works with: settings, the stores, their indexes, and the marks of loaded entries."""

@@ -1,0 +1,122 @@
+"""The anchors of an entry. In its comment they read `anchors: 3fa1c0=1f4.9c2e01aa.7b11d3f0 ...`.
+
+Each is keyed by a checksum of its citation, so a hand edit or a merge of `files` cannot pair a
+fingerprint with the wrong path.
+"""
+
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memory_skill.anchors.citation import Citation
+from memory_skill.anchors.fingerprint import Fingerprint
+from memory_skill.anchors.judge import GONE, SAME, Verdict, judge, take
+from memory_skill.anchors.remembered import remembered_verdict
+from memory_skill.anchors.tree import Tree
+from memory_skill.errors import warn
+from memory_skill.model import PROJECT, Entry
+from memory_skill.store import identity
+from memory_skill.store.places import folder_key
+from memory_skill.workspace.workspace import Workspace
+
+_ANCHORS = "anchors"  # in `meta`
+_UNWATCHED = "-"  # in place of a fingerprint: there was nothing to take one of
+_PLACE = "in"  # the key for where a global entry's paths count from
+
+
+class Anchor(NamedTuple):
+    written: str  # as it stands in `files`
+    citation: Citation
+    fingerprint: Fingerprint | None  # None for a citation that was typed by hand
+
+
+class Anchors:
+    """Judges and records anchors against one tree, by default the workspace's files as they are."""
+
+    def __init__(self, workspace: Workspace, tree: Tree | None = None) -> None:
+        self.workspace = workspace
+        self.tree = tree or working_tree(workspace)
+        self._verdicts: dict[tuple[Anchor, bool], Verdict] = {}
+
+    def applies(self, entry: Entry) -> bool:
+        """Whether the entry's paths are this project's. The same path in another means nothing."""
+        if entry.scope == PROJECT:
+            return True
+        keys = entry.project_keys or (_recorded(entry).get(_PLACE),)
+        return any(key in keys for key in self._identity().matches)
+
+    def watched(self, entry: Entry) -> Iterator[Anchor]:
+        recorded = _recorded(entry)
+        for written in entry.files if self.applies(entry) else ():
+            citation = Citation.parse(written)
+            if (value := recorded.get(_key(citation), "")) != _UNWATCHED:
+                yield Anchor(written, citation, Fingerprint.parse(value))
+
+    def verdict(self, anchor: Anchor, *, quick: bool = False) -> Verdict:
+        """`quick` takes a verdict from the cache, if the files look as they did then."""
+        if (anchor, quick) not in self._verdicts:
+            question = self.tree, anchor.citation, anchor.fingerprint
+            folder = self.workspace.cache / f"{folder_key(self.tree.root)}.anchors"
+            self._verdicts[anchor, quick] = (
+                remembered_verdict(*question, folder) if quick else judge(*question)
+            )
+        return self._verdicts[anchor, quick]
+
+    def faults(self, entry: Entry, *, quick: bool = False) -> dict[Anchor, Verdict]:
+        """The anchors whose code has changed or gone."""
+        verdicts = {anchor: self.verdict(anchor, quick=quick) for anchor in self.watched(entry)}
+        return {anchor: verdict for anchor, verdict in verdicts.items() if verdict.state != SAME}
+
+    def anchored(self, entry: Entry, *, afresh: bool = False) -> Entry:
+        """The entry with a fingerprint for each citation that has none yet; `afresh`, for all of them."""
+        meta = {key: value for key, value in entry.meta.items() if key != _ANCHORS}
+        if not entry.files:
+            return entry._replace(meta=meta)
+        recorded = _recorded(entry)
+        values = {}
+        if entry.scope != PROJECT and not entry.project_keys:
+            values[_PLACE] = recorded.get(_PLACE) or self._identity().recorded[0]
+        here = values.get(_PLACE) in self._identity().matches or self.applies(entry)
+        for citation in map(Citation.parse, entry.files):
+            kept = None if afresh else recorded.get(_key(citation))
+            values[_key(citation)] = kept or (self._take(citation) if here else _UNWATCHED)
+        return entry._replace(meta=meta | {_ANCHORS: " ".join(map("=".join, values.items()))})
+
+    def _take(self, citation: Citation) -> str:
+        """An ignored file is missing from other clones, and may be a secret that a checksum would betray."""
+        if not self.tree.admits(citation.base):
+            why = "is outside the project"
+        elif self.tree.is_ignored(citation.path):
+            why = "is ignored by git"
+        elif taken := take(self.tree, citation):
+            return str(taken)
+        else:
+            why = "names no line with text" if self.tree.is_file(citation.path) else "names no file here"
+        warn(f"{citation} {why}, so changes to it will not be noticed.")
+        return _UNWATCHED
+
+    def _identity(self) -> identity.Identity:
+        """A plain folder becomes a project with its first memory file, and keeps this identity then."""
+        return self.workspace.identity or identity.of_folder(self.workspace.root)
+
+
+def working_tree(workspace: Workspace) -> Tree:
+    root, repository = workspace.root, workspace.repository
+    paths = [path for store in workspace.stores() for path in (store.folder, store.master)]
+    ours = [path.relative_to(root).as_posix() for path in paths if root in path.parents]
+    return Tree(root, repository.root if repository else None, ours, workspace.deadline)
+
+
+def describe(anchor: Anchor, verdict: Verdict) -> str:
+    if verdict.state == GONE:
+        return f"{anchor.written} is gone"
+    renamed = f" (now {verdict.now.path})" if verdict.now.path != anchor.citation.path else ""
+    return f"{anchor.written}{renamed} has changed"
+
+
+def _recorded(entry: Entry) -> dict[str, str]:
+    return dict(pair.partition("=")[::2] for pair in entry.meta.get(_ANCHORS, "").split())
+
+
+def _key(citation: Citation) -> str:
+    return f"{zlib.crc32(str(citation).encode(errors='replace')):08x}"[:6]

@@ -1,0 +1,253 @@
+"""The changes of one commit. Every line that is written passes through here, and so through the gate."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from memory_skill.arguments import tidy
+from memory_skill.errors import ConflictError, UsageError, warn
+from memory_skill.gate.duplicates import repeat_key
+from memory_skill.gate.screen import screen
+from memory_skill.markdown.ids import new_id
+from memory_skill.markdown.merge import tombstone
+from memory_skill.model import (
+    BELIEFS,
+    ENTITY_SUMMARIES,
+    FORGOTTEN,
+    LIVE,
+    PROJECT,
+    SUPERSEDED,
+    USER,
+    WORLD_KNOWLEDGE,
+    Entry,
+    Filter,
+)
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write import entities, lineage, repeats
+from memory_skill.write.roster import require_right
+
+ADDED = "added"
+DUPLICATE = "duplicate"
+
+# A fact was checked once; a belief starts just on the likely side, with room to move either way.
+DEFAULT_CONFIDENCE = {WORLD_KNOWLEDGE: 0.8, BELIEFS: 0.6}
+
+
+class Added(NamedTuple):
+    status: str
+    entry: Entry  # the existing one, for a duplicate
+
+
+class Batch:
+    """Reads see the stores with the batch's changes laid over them. Nothing is written until `commit`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.view = workspace.view()
+        self.lines: dict[str, Entry] = {}  # what will be written, by id
+        self.before: dict[str, Entry] = {}  # the stored entries that those lines change or supersede
+        self._added: dict[str, list[str]] = {}  # ids, by repeat key
+        self._summaries: dict[str, list[str]] = {}  # ids, by entity
+        self._superseded: set[str] = set()
+
+    def find(self, prefix: str) -> Entry:
+        return self.current(self.lines.get(prefix) or self.view.find(prefix))
+
+    def get(self, id: str) -> Entry | None:
+        entry = self.lines.get(id) or self.view.get(id)
+        return entry and self.current(entry)
+
+    def current(self, entry: Entry) -> Entry:
+        entry = self.lines.get(entry.id, entry).as_stored()
+        return entry._replace(status=SUPERSEDED) if entry.live and entry.id in self._superseded else entry
+
+    def add(
+        self, draft: Entry, *, everywhere: bool = False, stamp: bool = True, suggest: bool = False
+    ) -> Added:
+        """Add a draft to its scope, unless it repeats an entry that the caller can see.
+
+        `stamp` fills in today's date, the author, the project and default figures; without it the draft
+        is taken as it is, as for an import. A draft that brings its id is added only once. `suggest` gives
+        a new entry the entities that its text names.
+        """
+        self.workspace.store(draft.scope)
+        screen(draft, self.workspace.known_secrets)
+        draft = tidy(draft.as_stored())
+        if draft.id and (known := self.get(draft.id)):
+            return Added(DUPLICATE, known)
+        if stamp and draft.section == ENTITY_SUMMARIES and not draft.entities:
+            raise UsageError("A summary needs the entity that it is about. Name it with --entities.")
+        draft = self._stamped(draft, everywhere) if stamp else draft
+        targets = [self.find(id) if stamp else self.get(id) for id in draft.supersedes]
+        old = [target for target in targets if target]
+        if draft.live and (twin := self._twin(draft, old)):
+            return Added(DUPLICATE, self._repeat(twin, draft, old, count=stamp))
+        if stamp:
+            for target in old:
+                self.require_live(target)
+            old = self._with_kin(draft, old + self.old_summaries(draft))
+        if suggest:
+            draft = draft._replace(entities=entities.suggest(self.view, draft.text))
+
+        entry = draft._replace(
+            id=draft.id or new_id(draft.text), supersedes=() if stamp else draft.supersedes
+        )
+        entry = self._anchored(entry) if stamp and entry.files else entry
+        entry = self._put(self._supersede(entry, old))
+        self._added.setdefault(repeat_key(entry), []).append(entry.id)
+        if entry.section == ENTITY_SUMMARIES and entry.entities:
+            self._summaries.setdefault(entry.entities[0].casefold(), []).append(entry.id)
+        return Added(ADDED, entry)
+
+    def revise(self, entry: Entry, **fields: Any) -> Entry:
+        """Change metadata, never the text. The id stays and `rev` rises, once in a batch."""
+        entry = self.current(entry)
+        if self.is_same(entry, fields):
+            return entry
+        if "status" not in fields:
+            self.require_live(entry)
+        else:
+            require_right(self.workspace, entry)
+        if "files" in fields:
+            fields["meta"] = self._anchored(tidy(entry._replace(**fields))).meta
+        revised = tidy(entry._replace(**fields))
+        if entry.id not in self.lines:
+            self.before[entry.id] = entry
+            return self._put(revised._replace(rev=entry.rev + 1))
+        if (stored := self.before.get(entry.id)) and revised._replace(rev=stored.rev) == tidy(stored):
+            del self.lines[entry.id]  # the batch has undone its own change
+            return self.before.pop(entry.id)
+        return self._put(revised)
+
+    @staticmethod
+    def is_same(entry: Entry, fields: Mapping[str, Any]) -> bool:
+        revised = entry._replace(**fields)
+        return revised == entry or tidy(revised) == tidy(entry)
+
+    def close(self, entry: Entry, status: str, reason: str) -> Entry:
+        """Mark an entry as retracted, retired or superseded. No later revision undoes that."""
+        return self.revise(entry, status=status, reason=reason)
+
+    def forget(self, entry: Entry, **meta: str) -> None:
+        self.workspace.store(entry.scope)
+        require_right(self.workspace, entry)
+        self.before.setdefault(entry.id, entry)
+        self.lines[entry.id] = tombstone(entry, self.workspace.today, **meta)
+
+    def add_tombstone(self, entry: Entry) -> None:
+        """Take over the tombstone of an entry that was forgotten elsewhere, and never stored here."""
+        for target in map(self.get, entry.supersedes):
+            if target and entry.scope == PROJECT and lineage.is_live_for_team(self.view, target):
+                require_right(self.workspace, target)
+        self._put(tidy(entry._replace(text=FORGOTTEN))._replace(text="", section=FORGOTTEN))
+
+    def leave_deaths_to_links(self) -> None:
+        """A new line that arrived as superseded needs no mark if another new line names it."""
+        links = {(new.scope, id) for new in self.lines.values() for id in new.supersedes}
+        for id, new in self.lines.items():
+            if (new.status, new.reason) == (SUPERSEDED, None) and (new.scope, id) in links:
+                self.lines[id] = new._replace(status=LIVE)
+
+    def old_summaries(self, draft: Entry) -> list[Entry]:
+        """The live summaries that this one takes the place of."""
+        if draft.section != ENTITY_SUMMARIES or not draft.entities:
+            return []
+        names = self.view.names(draft.entities[0])
+        stored = self.view.entries(Filter((ENTITY_SUMMARIES,), draft.entities[0], here=True))
+        new = [self.lines[id] for name in set(names) for id in self._summaries.get(name, ())]
+        return [
+            entry
+            for entry in map(self.current, [*stored, *new])
+            if entry.live
+            and entry.scope == draft.scope
+            and entry.entities[0].casefold() in names
+            and (entry.scope == PROJECT or repeats.same_project(self.view, entry, draft))
+        ]
+
+    def require_live(self, entry: Entry) -> None:
+        if entry.live:
+            return
+        newer = [new.id for new in self.view.replacements(entry) if new.status != FORGOTTEN]
+        step = f"Use {newer[-1]}, which replaced it" if newer else "Recall again to see what holds now"
+        raise ConflictError(f"{entry.id} is already {entry.status}, so nothing was changed. {step}.")
+
+    def _put(self, entry: Entry) -> Entry:
+        self.workspace.store(entry.scope)
+        if entry.scope == PROJECT:
+            entry = entry._replace(
+                derived_from=tuple(id for id in entry.derived_from if not self._is_personal(id))
+            )
+        screen(entry, self.workspace.known_secrets)
+        self.lines[entry.id] = entry
+        return entry
+
+    def _anchored(self, entry: Entry) -> Entry:
+        return self.workspace.marks.anchors.anchored(entry)
+
+    def _is_personal(self, id: str) -> bool:
+        return (entry := self.get(id)) is not None and entry.scope != PROJECT
+
+    def _stamped(self, draft: Entry, everywhere: bool) -> Entry:
+        workspace = self.workspace
+        agent, session = workspace.caller
+        session = draft.session or session
+        date = draft.date or workspace.today
+        default = DEFAULT_CONFIDENCE.get(draft.section)
+        draft = draft._replace(
+            date=date,
+            updated=draft.updated or (date if draft.section == BELIEFS else None),
+            confidence=default if draft.confidence is None else draft.confidence,
+            sources=draft.sources or (1 if draft.section == WORLD_KNOWLEDGE else None),
+            author=draft.author or workspace.author,
+            agent=draft.agent or agent,
+            session=repeats.session_digest(session) if session and draft.scope == PROJECT else session,
+            branch=workspace.repository.branch if workspace.repository else None,
+        )
+        if draft.scope == USER and not (everywhere or draft.project_keys) and workspace.identity:
+            draft = draft._replace(project=workspace.identity.name, project_keys=workspace.identity.recorded)
+        return tidy(draft)
+
+    def _twin(self, draft: Entry, old: list[Entry]) -> Entry | None:
+        """The live entry that makes the draft redundant. One that the draft replaces does not."""
+        new = [self.lines[id] for id in self._added.get(repeat_key(draft), ())]
+        replaced = {entry.id for entry in old}
+        for twin in map(self.current, [*self.view.twins(draft), *new]):
+            in_the_way = twin.id in replaced or (replaced and twin.scope != draft.scope)
+            if twin.live and not in_the_way and repeats.covers(self.view, twin, draft):
+                return twin
+        return None
+
+    def _repeat(self, twin: Entry, draft: Entry, old: list[Entry], *, count: bool) -> Entry:
+        """A repeat adds no entry, but what it says beyond the text is kept."""
+        if twin.scope != draft.scope:
+            return twin
+        shared = twin.scope == PROJECT
+        old = [e for e in old if e.live or (shared and lineage.is_live_for_team(self.view, e))]
+        fields = repeats.gains(twin, draft) if count else {}
+        return self.revise(twin, supersedes=self._supersede(twin, old).supersedes, **fields)
+
+    def _with_kin(self, draft: Entry, old: list[Entry]) -> list[Entry]:
+        """What must end along with the entries that a draft replaces, or it would show in their place."""
+        kin = [self.current(copy) for entry in old if (copy := lineage.other_copy(self.view, entry))]
+        kin = [copy for copy in kin if copy.live]
+        if draft.scope == PROJECT:
+            kin += [older for entry in old for older in lineage.corrected_in_project(self.view, entry)]
+        return list({entry.id: entry for entry in (*old, *kin)}.values())
+
+    def _supersede(self, entry: Entry, old: list[Entry]) -> Entry:
+        """A project's lines cannot reach outside it, so there the old entry is marked instead."""
+        named = list(entry.supersedes)
+        for target in old:
+            if entry.scope == PROJECT and target.scope != PROJECT:
+                if target.scope != USER:
+                    raise UsageError(f"{target.id} is in a read-only root. Correct it in the user scope.")
+                self.close(target, SUPERSEDED, f"by {entry.id}")
+                named = [id for id in named if id != target.id]
+                continue
+            if entry.scope == PROJECT:
+                require_right(self.workspace, target)
+            elif target.scope == PROJECT:
+                warn("The project's entry is hidden for you alone. Promote the new one to mend it for all.")
+            named.append(target.id)
+            self.before.setdefault(target.id, target)
+            self._superseded.add(target.id)
+        return entry._replace(supersedes=tuple(dict.fromkeys(named)))

@@ -1,0 +1,196 @@
+"""The one path of every write: decide, lock, decide again if the store has moved, commit, fold."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from memory_skill.errors import MemorySkillError, RefusedError, StoreError, UsageError, warn
+from memory_skill.gate import limits
+from memory_skill.gate.screen import screen
+from memory_skill.model import FORGOTTEN, PROJECT, USER, Entry
+from memory_skill.store import files, fragments, lock, spool
+from memory_skill.store.store import SPOOL, Store
+from memory_skill.workspace.workspace import Workspace
+from memory_skill.write.batch import Batch
+from memory_skill.write.folding import fold_and_refresh
+from memory_skill.write.summaries import follow_deaths
+
+T = TypeVar("T")
+
+
+class Committed(NamedTuple, Generic[T]):
+    result: T
+    spooled: bool = False  # the change waits in the temp folder, and is not durable yet
+    unfolded: bool = False  # the change is still a fragment, as on a branch
+
+
+def commit(workspace: Workspace, decide: Callable[[Batch], T], *, fold: bool = False) -> Committed[T]:
+    """Write what `decide` puts in its batch: all of it, or nothing.
+
+    `decide` may run more than once, so it must have no other effect. It first runs without a lock, so a
+    refusal or a duplicate leaves no trace. `fold` folds even on a branch.
+    """
+    drain(workspace)
+    scopes: set[str] = set()
+    batch, result = _run_decision(workspace, decide)
+    while not (needed := {entry.scope for entry in batch.lines.values()}) <= scopes:
+        scopes |= needed
+        with _locks(workspace, scopes) as writable:
+            if workspace.refresh():
+                batch, result = _run_decision(workspace, decide)
+            if {entry.scope for entry in batch.lines.values()} <= scopes:
+                return Committed(result, *_write(workspace, batch, writable, fold))
+    return Committed(result)
+
+
+@contextlib.contextmanager
+def exclusively(workspace: Workspace, store: Store) -> Iterator[None]:
+    """Hold a store for work on its files that has no fragment, such as curating."""
+    try:
+        with lock.writing(store, workspace.settings.lock_timeout):
+            workspace.index(store).refresh()
+            yield
+    except OSError as error:
+        raise _unwritable(store, error) from error
+
+
+def drain(workspace: Workspace) -> int:
+    """Move spooled fragments into their stores, where those can be written now. Returns how many moved."""
+    moved = 0
+    for store in workspace.stores():
+        if not spool.waiting(store):
+            continue
+        try:
+            with lock.writing(store, workspace.settings.lock_timeout):
+                moved += sum(_unspool(workspace, store, path.name) for path in spool.waiting(store))
+                workspace.index(store).refresh()
+                _fold(workspace, store, force=False)
+        except OSError as error:
+            if not spool.is_read_only(error):
+                raise _unwritable(store, error) from error
+    return moved
+
+
+def _run_decision(workspace: Workspace, decide: Callable[[Batch], T]) -> tuple[Batch, T]:
+    """No extractive summary goes on quoting an entry that the change ends."""
+    batch = Batch(workspace)
+    result = decide(batch)
+    follow_deaths(batch)
+    return batch, result
+
+
+def _unspool(workspace: Workspace, store: Store, name: str) -> bool:
+    path = store.path(SPOOL + name)
+    try:
+        file = files.read(path)
+    except StoreError as error:
+        warn(f"A spooled change has to wait: {error}")
+        return False
+    try:
+        entries = store.parse(SPOOL + name, file.text).entries()
+        for entry in entries:
+            screen(entry, workspace.known_secrets)
+        _check_room(store, entries, len(file.data or b""))
+    except (RefusedError, StoreError, UsageError) as error:
+        spool.set_aside(path, str(error))
+        warn(f"A spooled change was refused and set aside: {error} `memory-skill doctor` shows it.")
+        return False
+    if file.data is not None and not os.path.lexists(store.pending / name):
+        fragments.create(store.pending, file.data, name)
+    files.remove(path)
+    return True
+
+
+@contextlib.contextmanager
+def _locks(workspace: Workspace, scopes: Iterable[str]) -> Iterator[set[str]]:
+    """Lock each scope, always in one order, and yield those that can be written. The others spool."""
+    timeout = workspace.settings.lock_timeout
+    writable = set()
+    with contextlib.ExitStack() as stack:
+        for store in map(workspace.store, sorted(scopes)):
+            try:
+                stack.enter_context(lock.writing(store, timeout))
+                writable.add(store.scope)
+            except OSError as error:
+                if not spool.is_read_only(error):
+                    raise _unwritable(store, error) from error
+                stack.enter_context(lock.locked(spool.open_spool(store), timeout))
+        yield writable
+
+
+def _write(workspace: Workspace, batch: Batch, writable: set[str], fold: bool) -> tuple[bool, bool]:
+    """The project goes first: cut short, a promotion then leaves two copies and never none."""
+    changes = []
+    for scope in (PROJECT, USER):
+        if entries := [entry for entry in batch.lines.values() if entry.scope == scope]:
+            store, data = workspace.store(scope), fragments.render(entries)
+            _check_room(store, [entry for entry in entries if entry.id not in batch.before], len(data))
+            changes.append((store, data))
+
+    created: list[tuple[Store, Path]] = []
+    try:
+        for store, data in changes:
+            may_spool = len(changes) == 1 or store.scope == USER
+            created.append((store, _create(store, data, store.scope in writable, may_spool)))
+    except StoreError:
+        for _, path in created:
+            fragments.withdraw(path)
+        raise
+
+    spooled = unfolded = False
+    for store, path in created:
+        if path.parent == store.pending:
+            unfolded |= not _fold(workspace, store, force=fold)
+        else:
+            spooled = unfolded = True
+            workspace.index(store).refresh()
+    return spooled, unfolded
+
+
+def _create(store: Store, data: bytes, writable: bool, may_spool: bool) -> Path:
+    """The commit itself. Returns the fragment, which is in the store or else in its spool."""
+    try:
+        if writable:
+            try:
+                return fragments.create(store.pending, data)
+            except OSError as error:
+                if not spool.is_read_only(error):
+                    raise
+        if not may_spool:
+            raise StoreError(
+                f"{store.folder} cannot be written, so nothing was changed. Allow writing there."
+            )
+        return fragments.create(spool.open_spool(store), data)
+    except OSError as error:
+        raise _unwritable(store, error) from error
+
+
+def _fold(workspace: Workspace, store: Store, *, force: bool) -> bool:
+    """The change is safe in its fragment by now, so a failure here is no failure of the write."""
+    folds = force or workspace.folds(store)
+    try:
+        if folds:
+            fold_and_refresh(workspace, store)
+        else:
+            workspace.index(store).refresh()
+    except (OSError, MemorySkillError, sqlite3.DatabaseError) as error:
+        warn(
+            f"The change is saved, but the files in {store.folder} could not all be updated "
+            f"({getattr(error, 'strerror', None) or error}). `memory-skill curate` will try again."
+        )
+        return False
+    return folds
+
+
+def _check_room(store: Store, new: list[Entry], size: int) -> None:
+    for section in {entry.section for entry in new if entry.status != FORGOTTEN}:
+        path = store.path(f"{section}.md")
+        limits.check_file_size(size + (found.size if (found := files.signature(path)) else 0), path)
+
+
+def _unwritable(store: Store, error: OSError) -> StoreError:
+    folder = Path(error.filename).parent if isinstance(error.filename, str) else store.folder
+    return StoreError(f"Cannot write to {folder}: {error.strerror or error}. Mend that, then try again.")

@@ -1,0 +1,49 @@
+"""When a draft with the words of a live entry adds no entry, and what the existing one gains from it."""
+
+from typing import Any
+
+from memory_skill.index.view import OTHER_PROJECT, View
+from memory_skill.markdown.ids import short_hash
+from memory_skill.model import PROJECT, USER, Entry
+
+SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
+_GAINED = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files")
+
+
+def session_digest(session: str) -> str:
+    """Stands for a session where its id may not go, as in the project scope."""
+    return short_hash(f"session\n{session}", 6)
+
+
+def covers(view: View, twin: Entry, draft: Entry) -> bool:
+    """Whether the twin is shown wherever the draft would be, and tells of the same outcome."""
+    if twin.outcome and draft.outcome and twin.outcome != draft.outcome:
+        return False
+    if draft.scope == PROJECT:
+        return twin.scope == PROJECT
+    if twin.scope == PROJECT:  # which a write to the user scope may not change
+        return not draft.is_global and (twin.pinned or not draft.pinned)
+    return twin.scope == USER and (twin.is_global or same_project(view, twin, draft))
+
+
+def same_project(view: View, entry: Entry, draft: Entry) -> bool:
+    if entry.is_global or draft.is_global:
+        return entry.is_global and draft.is_global
+    if not set(entry.project_keys).isdisjoint(draft.project_keys):
+        return True
+    return OTHER_PROJECT not in entry.marks and not set(view.project_keys()).isdisjoint(draft.project_keys)
+
+
+def gains(twin: Entry, draft: Entry) -> dict[str, Any]:
+    """What the repeat says beyond the text. From another session, it is one more source."""
+    fields: dict[str, Any] = {}
+    for name in _GAINED:
+        known = {value.casefold() for value in getattr(twin, name)}
+        if new := tuple(value for value in getattr(draft, name) if value.casefold() not in known):
+            fields[name] = getattr(twin, name) + new
+    fields |= {name: getattr(twin, name) or getattr(draft, name) for name in ("pinned", "outcome", "topic")}
+    seen = twin.meta.get(SEEN, "").split()
+    if draft.session and draft.session != twin.session and session_digest(draft.session) not in seen:
+        meta = {**twin.meta, SEEN: " ".join([*seen, session_digest(draft.session)])}
+        fields |= {"sources": (twin.sources or 1) + 1, "meta": meta}
+    return fields

@@ -1,0 +1,100 @@
+"""The roster: who may supersede, retract or forget a project's entries. Without one, anybody may.
+
+Each member has a file in `members/`, so that two people who join at once do not conflict. The roster
+guards against slips; who someone really is, only the git host knows.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_skill.errors import RefusedError, StoreError
+from memory_skill.markdown.cleanup import split_lines
+from memory_skill.model import PROJECT, Entry
+from memory_skill.results.team import Member
+from memory_skill.store import files
+from memory_skill.store.store import Store
+from memory_skill.text import decode
+from memory_skill.workspace.marks import is_generated
+from memory_skill.workspace.workspace import Workspace
+
+FOLDER = "members"
+
+_LINE = r"(?i)[-*+] ([^<>]+?)(?: ?<([^<>]*)>)?(?: ?\((admin|member)\))?"
+
+
+class Roster(NamedTuple):
+    members: list[Member]
+
+    def find(self, person: Member) -> Member | None:
+        """By name, or failing that by email."""
+        by_name = (m for m in self.members if _same(m.name, person.name))
+        by_email = (m for m in self.members if _same(m.email, person.email))
+        return next(by_name, None) or next(by_email, None)
+
+    def is_admin(self, person: Member) -> bool:
+        return bool((member := self.find(person)) and member.admin)
+
+    def objection(self, person: Member, entry: Entry) -> str | None:
+        """Why this person may not end this entry."""
+        if not self.members or self.is_admin(person) or is_generated(entry):
+            return None
+        if (member := self.find(person)) is None:
+            return f"{person.name or 'a person with no git name'} is not on the project's roster"
+        if any(_same(entry.author or "", name) for name in (member.name, person.name)):
+            return None
+        whose = f"is by {entry.author}" if entry.author else "names no author"
+        return f"{entry.id} {whose}, and {member.name} is not an admin"
+
+
+def require_right(workspace: Workspace, entry: Entry) -> None:
+    """Refuse unless the caller may supersede, retract or forget the entry."""
+    if objection := _objection(workspace, entry):
+        raise RefusedError(
+            f"Refused: {objection}. Members (see `memory-skill join`) correct or remove their own entries, "
+            "and admins anyone's. Ask one of them, or supersede it in the user scope, for yourself alone."
+        )
+
+
+def caller(workspace: Workspace) -> Member:
+    email = workspace.environ.get("GIT_AUTHOR_EMAIL") or workspace.git_setting("user.email")
+    return Member(workspace.author or "", email)
+
+
+def read_roster(store: Store, *, strict: bool = True) -> Roster:
+    """Unless `strict`, a bullet that names no member is passed over."""
+    return Roster([member for path in member_files(store) for _, member in members_in(path, strict=strict)])
+
+
+def member_files(store: Store) -> list[Path]:
+    found = sorted(store.inside(store.folder / FOLDER).glob("*.md"))
+    return [store.inside(path) for path in found if not path.name.startswith(".")]
+
+
+def members_in(path: Path, *, strict: bool = True) -> Iterator[tuple[int, Member]]:
+    """Each bullet is a member, and comes with the number of its line, from 0. Other lines are prose."""
+    for number, line in enumerate(split_lines(decode(files.read_bytes(path) or b""))):
+        line = " ".join(line.split())
+        if member := read_member(line):
+            yield number, member
+        elif strict and line.startswith(("- ", "* ", "+ ")):
+            raise StoreError(
+                f"{path}:{number + 1}: write a member as `- Name <email>`, then `(admin)` if so."
+            )
+
+
+def read_member(line: str) -> Member | None:
+    match = re.fullmatch(_LINE, line)
+    return Member(match[1], (match[2] or "").strip(), (match[3] or "").lower() == "admin") if match else None
+
+
+def _objection(workspace: Workspace, entry: Entry) -> str | None:
+    if entry.scope != PROJECT or not (roster := read_roster(workspace.store(PROJECT))).members:
+        return None
+    by_name = Member(workspace.author or "")  # asking git for the email is seldom needed
+    return roster.objection(by_name if roster.find(by_name) else caller(workspace), entry)
+
+
+def _same(one: str, other: str) -> bool:
+    return bool(one) and one.casefold().split() == other.casefold().split()
