@@ -42,6 +42,18 @@ def read_fields(given: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def with_named_tags(fields: Mapping[str, Any], earlier: Mapping[str, str]) -> dict[str, Any]:
+    """Move a title, cues, commands and a last day into `tags`, over the entry's `earlier` ones.
+
+    An empty value removes its tag. `tags` among the fields replaces every tag but these four.
+    """
+    rest = {name: value for name, value in fields.items() if name not in model.NAMED_TAGS}
+    kept = {key: value for key, value in earlier.items() if key in model.NAMED_TAGS or "tags" not in fields}
+    named = {name: fields[name] for name in model.NAMED_TAGS if name in fields}
+    merged = kept | fields.get("tags", {}) | named
+    return rest | {"tags": {key: value for key, value in merged.items() if value or key not in named}}
+
+
 def tidy(entry: Entry) -> Entry:
     """The entry as it will read back: each label on one line, and no list with repeats."""
     fields: dict[str, Any] = {name: _label(getattr(entry, name) or "") or None for name in _LABELS}
@@ -129,6 +141,12 @@ def _flag(name: str, value: Any) -> bool:
     return value
 
 
+def _phrases(name: str, value: Any) -> str:
+    """Join cues or commands as their tag holds them. A string is one of them, commas and all."""
+    phrases = (value,) if isinstance(value, str) else strings(name, value)
+    return "; ".join(dict.fromkeys(filter(None, map(_label, phrases))))
+
+
 def _mapping(name: str, value: Any) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise UsageError(f'{name} must be like {{"severity": "high"}}.')
@@ -146,6 +164,10 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "sources": _count,
     "pinned": _flag,
     "tags": _mapping,
+    "title": lambda name, value: _label(_string(name, value)),
+    "when": _phrases,
+    "before": _phrases,
+    "expires": lambda name, value: value if value == "" else iso_date(name, value),
     **dict.fromkeys((*_LISTS, *_ID_LISTS), strings),
     **dict.fromkeys(("topic", "author", "agent", "session"), _string),
 }

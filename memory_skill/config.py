@@ -20,9 +20,11 @@ class Settings(NamedTuple):
     shared: bool = False
     name: str = ""
     aliases: Mapping[str, list[str]] = _EMPTY
-    brief_characters: int = 900
+    brief_characters: int | None = None
+    contents_bytes: int = 7_000
     auto_capture: bool = True
     prompt_recall: str = "every"
+    chats: str = "off"
     nudge: bool = False
     backend: str = "auto"
     model: str = ""
@@ -35,8 +37,13 @@ class Settings(NamedTuple):
 # choose a model to download, or turn on something that the person has to opt in to.
 PROJECT_KEYS = (
     "memory_dir", "master", "default_branch", "fragments", "shared", "name", "aliases", "brief_characters",
+    "contents_bytes",
 )  # fmt: skip
-_CHOICES = {"prompt_recall": ("every", "first", "off"), "backend": ("auto", "lexical", "semantic")}
+_CHOICES = {
+    "chats": ("off", "search", "keep"),
+    "prompt_recall": ("every", "first", "off"),
+    "backend": ("auto", "lexical", "semantic"),
+}
 
 
 def load_settings(user_file: Path, project_file: Path | None) -> Settings:
@@ -47,6 +54,8 @@ def load_settings(user_file: Path, project_file: Path | None) -> Settings:
         values |= {key: value for key, value in shared.items() if key in PROJECT_KEYS}
         if shared.get("auto_capture") is False:
             values["auto_capture"] = False
+        if shared.get("prompt_recall") == "off":
+            values["prompt_recall"] = "off"
     return Settings(**values)
 
 
@@ -99,7 +108,7 @@ def _expected(key: str, value: Any, default: Any) -> str | None:
     match default:
         case bool():
             return None if isinstance(value, bool) else "true or false"
-        case int():
+        case int() | None:
             return None if type(value) is int and value > 0 else "a whole number above 0"
         case float():
             return None if type(value) in (int, float) and value > 0 else "a number above 0"

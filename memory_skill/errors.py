@@ -1,5 +1,6 @@
 """Every failure that a caller is meant to handle. A message names the cause and the next step."""
 
+import sys
 import warnings
 
 
@@ -89,4 +90,13 @@ class SemanticError(MemorySkillError):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, MemorySkillWarning, stacklevel=2)
+    """Issue a `MemorySkillWarning` that points at the line, outside this package, which made the call."""
+    frame, level = sys._getframe(), 1
+    outermost = level
+    while frame.f_back:
+        frame, level = frame.f_back, level + 1
+        if frame.f_globals.get("__name__") == "memory_skill.memory":
+            outermost = level
+            if not frame.f_code.co_name.startswith(("_", "<")):
+                break
+    warnings.warn(message, MemorySkillWarning, stacklevel=outermost + 1)

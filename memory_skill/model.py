@@ -27,6 +27,7 @@ SUPERSEDED = "superseded"  # was replaced
 RETRACTED = "retracted"  # was wrong
 RETIRED = "retired"  # lost its support
 ARCHIVED = "archived"  # moved to the archive by hand
+EXPIRED = "expired"  # its last day has passed; derived when read, and never written
 FORGOTTEN = "forgotten"  # a tombstone: the text is gone
 PROMOTED_TO = "promoted-to"  # in the `meta` of the tombstone that a promotion leaves
 
@@ -47,6 +48,9 @@ BUILTIN_CONTEXTS = {
     "backend": "Servers, data and APIs.",
     "security": "Access, secrets and vulnerabilities.",
 }
+
+# Tags that have arguments and properties of their own. In a tag that holds several values, `; ` divides them.
+TITLE, WHEN, BEFORE, EXPIRES = NAMED_TAGS = ("title", "when", "before", "expires")
 
 _NOTHING: Mapping[str, str] = {}
 
@@ -101,6 +105,27 @@ class Entry(NamedTuple):
         return self.status == LIVE
 
     @property
+    def title(self) -> str | None:
+        """Its line in the contents list, if it was given one."""
+        return self.tags.get(TITLE) or None
+
+    @property
+    def when(self) -> tuple[str, ...]:
+        """Its cues: the situations that should bring it back."""
+        return _items(self.tags.get(WHEN, ""))
+
+    @property
+    def before(self) -> tuple[str, ...]:
+        """The starts of the commands before which it is shown, such as `git push`."""
+        return _items(self.tags.get(BEFORE, "").replace(",", ";"))
+
+    @property
+    def expires(self) -> str | None:
+        """The last day on which it holds."""
+        day = self.tags.get(EXPIRES, "")
+        return day if len(day) == 10 and day[4::3] == "--" and day.replace("-", "", 2).isdecimal() else None
+
+    @property
     def quotes_others(self) -> bool:
         """Whether this is a summary that reflect put together from other entries' words."""
         return self.section == ENTITY_SUMMARIES and self.tags.get("summary") == "extractive"
@@ -111,10 +136,15 @@ class Entry(NamedTuple):
         return self.scope == USER and (not self.project_keys or self.context == PREFERENCE)
 
     def as_stored(self) -> "Entry":
-        """The entry without its decay, which is never written back."""
-        if self.stored_confidence is None:
-            return self
-        return self._replace(confidence=self.stored_confidence, stored_confidence=None)
+        """Return the entry without its decay or its expiry, which are never written back."""
+        entry = self._replace(status=LIVE) if self.status == EXPIRED else self
+        if entry.stored_confidence is None:
+            return entry
+        return entry._replace(confidence=entry.stored_confidence, stored_confidence=None)
+
+
+def _items(value: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, value.split(";"))))
 
 
 class Filter(NamedTuple):
@@ -133,6 +163,7 @@ class Filter(NamedTuple):
     pinned: bool = False  # only pinned entries
     here: bool = False  # leave out what was learned in other projects
     dead: bool = False  # include dead entries (never tombstones)
+    guards: bool = False  # only entries that are shown before some command
 
 
 class Hit(NamedTuple):

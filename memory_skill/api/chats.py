@@ -9,6 +9,7 @@ from memory_skill.api.base import Base
 
 if TYPE_CHECKING:
     from memory_skill.results.chats import (
+        BackfillOutcome,
         BackfillRun,
         ChatCopy,
         ChatSource,
@@ -64,6 +65,11 @@ class Chats(Base):
         from memory_skill.operations.chats.runs import finish
 
         return self._run(lambda w: finish(w, record))
+
+    def last_backfill(self) -> BackfillOutcome | None:
+        from memory_skill.operations.chats.runs import last_outcome
+
+        return self._run(last_outcome)
 
     def source(self, id: str) -> ChatSource:
         """The passage of a chat that an entry was learned from."""

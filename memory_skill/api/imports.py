@@ -35,14 +35,15 @@ class Imports(Base):
         return self._run(
             lambda w: import_path(
                 w, path, scope=scope, everywhere=is_global, dry_run=dry_run, progress=progress
-            )
+            ),
+            use_roots=False,
         )
 
     def importable(self) -> list[ImportSource]:
         """The places where other tools keep memory of this project or this person."""
         from memory_skill.operations.transfer.importing import sources
 
-        return self._run(sources)
+        return self._run(sources, use_roots=False)
 
     def export(self, *, scope: str = BOTH, out: str | os.PathLike[str] | None = None) -> list[str]:
         """Every entry, dead ones and tombstones too, each as a line of JSON that `import_from` reads.

@@ -10,7 +10,6 @@ from memory_skill.errors import ConfigError
 
 if TYPE_CHECKING:
     from memory_skill.model import Entry
-    from memory_skill.operations.upkeep.settings import Layout
     from memory_skill.results.diagnose import Finding, Status
     from memory_skill.results.upkeep import Configured
 
@@ -50,13 +49,9 @@ class Setup(Base):
 
         return self._run(status)
 
-    def _layout(self) -> Layout:
-        """The project's root and the two stores, for the wiring to point at."""
-        from memory_skill.operations.upkeep.settings import layout
-
-        return self._run(layout)
-
-    def _configure(self, scope: str, settings: Mapping[str, Any], *, dry_run: bool) -> Configured:
+    def configure(
+        self, settings: Mapping[str, Any], *, scope: str = "user", dry_run: bool = False
+    ) -> Configured:
         from memory_skill.operations.upkeep.settings import configure
 
         return self._run(lambda workspace: configure(workspace, scope, settings, dry_run=dry_run))

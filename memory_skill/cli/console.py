@@ -7,7 +7,7 @@ import shutil
 import sys
 import textwrap
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from memory_skill.gate import limits
 from memory_skill.output.data import to_data
 from memory_skill.output.safe import safe_json, safe_text
 from memory_skill.text import decode
+
+_LONG_WORK = 100  # steps; embedding this many entries takes about a second
 
 _caught: list[warnings.WarningMessage] = []
 _memory: Memory | None = None
@@ -69,6 +71,25 @@ def fail(code: str, message: str, status: int, as_json: bool) -> int:
 def at_terminal() -> bool:
     """Without one, nothing prompts."""
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a function of the number done and the total. At a terminal it draws a bar, for long work only."""
+    with contextlib.ExitStack() as stack:
+        bars: list[Any] = []
+
+        def show(done: int, total: int) -> None:
+            if not bars and total >= _LONG_WORK and sys.stderr.isatty():
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
+                bars[0].add_task(title, total=total)
+            for bar in bars:
+                bar.update(bar.task_ids[0], completed=done)
+
+        yield show
 
 
 def read_text(argument: str, *, trim: bool = False) -> str:
@@ -142,5 +163,5 @@ def _take_warnings() -> list[str]:
 
 def _known_secrets() -> frozenset[str]:
     with contextlib.suppress(MemorySkillError):
-        return _memory._known_secrets() if _memory else frozenset()
+        return _memory.known_secrets() if _memory else frozenset()
     return frozenset()

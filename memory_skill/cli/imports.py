@@ -1,9 +1,8 @@
 """The `import` and `export` commands."""
 
-import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,7 +38,7 @@ def import_memory(
         found = memory.importable()
         console.emit(as_json, {"sources": found}, _source_lines(found))
         return
-    with _progress_bar() as progress:
+    with console.progress_bar("Importing") as progress:
         done = memory.import_from(
             source, scope=scope, is_global=is_global, dry_run=dry_run, progress=progress
         )
@@ -70,19 +69,6 @@ def export(
     else:
         sys.stdout.writelines(f"{line}\n" for line in lines)  # never wrapped, even at a terminal
         console.emit(as_json, None, [])
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Importing", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _source_lines(sources: "list[ImportSource]") -> Iterator[str]:

@@ -1,8 +1,7 @@
 """The `recall` command."""
 
-import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console, options
@@ -11,11 +10,7 @@ from memory_skill.output.lines import entry_line, plural
 from memory_skill.output.safe import safe_text
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from memory_skill.results.recall import Results
-
-_LONG_WORK = 100  # entries to embed: about a second
 
 
 def recall(
@@ -51,7 +46,7 @@ def recall(
     """
     filters = options.filters(locals())
     memory, text = console.open_memory(path), console.read_text(" ".join(query), trim=True)
-    with _progress_bar() as progress:
+    with console.progress_bar("Embedding entries") as progress:
         results = memory.recall(
             text,
             k,
@@ -71,30 +66,6 @@ def recall(
     console.emit(as_json, data, _lines(results, k))
     if not as_json:
         _note_fallback(results, explain)
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """A bar that appears at a terminal, and only once there is work to show."""
-    with contextlib.ExitStack() as stack:
-        bars: list[Progress] = []
-
-        def show(done: int, total: int) -> None:
-            if not bars and total >= _LONG_WORK and sys.stderr.isatty():
-                bars.append(stack.enter_context(_new_bar(total)))
-            for bar in bars:
-                bar.update(bar.task_ids[0], completed=done)
-
-        yield show
-
-
-def _new_bar(total: int) -> "Progress":
-    from rich.console import Console
-    from rich.progress import Progress
-
-    bar = Progress(console=Console(stderr=True), transient=True)
-    bar.add_task("Embedding entries", total=total)
-    return bar
 
 
 def _note_fallback(results: "Results", explain: bool) -> None:

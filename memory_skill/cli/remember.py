@@ -22,6 +22,14 @@ def remember(
     supersedes: Annotated[
         Names, option("--supersedes", "ID,ID", "The entries that this one replaces.")
     ] = None,
+    title: Annotated[str | None, option("--title", "TEXT", "Its line in the contents list.")] = None,
+    when: Annotated[
+        Names, option("--when", "CUE", "A situation that should bring it back. Repeatable.")
+    ] = None,
+    before: Annotated[
+        Names, option("--before", "COMMAND", "Show it before a command that starts so. Repeatable.")
+    ] = None,
+    expires: Annotated[str | None, option("--expires", "DATE", "The last day on which it holds.")] = None,
     pin: Annotated[bool, flag("--pin", "Always show it in the brief and the master.")] = False,
     is_global: Annotated[bool, flag("--global", "It applies in every project.")] = False,
     entities: Annotated[
@@ -80,6 +88,10 @@ def remember(
         files=joined(files),
         kind=kind,
         topic=topic,
+        title=title,
+        when=when,
+        before=before,
+        expires=expires,
         pin=pin or None,
         is_global=is_global,
         supersedes=joined(supersedes),

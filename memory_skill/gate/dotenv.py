@@ -14,6 +14,7 @@ from pathlib import Path
 from memory_skill.gate import secret_shapes as shapes
 from memory_skill.gate import secrets
 from memory_skill.gate.secret_names import PASSWORD, SECRET, ends_with_keyword, kind_of
+from memory_skill.text import decode
 
 # Deep enough for the apps/web/.env of a monorepo.
 MAX_DEPTH = 2
@@ -97,8 +98,7 @@ def _read(path: str) -> str:
             data = file.read(MAX_BYTES)
     except OSError:
         return ""
-    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8", "replace")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _assignments(text: str) -> Iterator[tuple[str, str]]:

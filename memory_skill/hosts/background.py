@@ -11,31 +11,21 @@ from typing import Any, NamedTuple
 
 from memory_skill.errors import ConfigError
 from memory_skill.operations.chats import state
+from memory_skill.operations.chats.state import NOTE
 from memory_skill.store.places import absolute
 from memory_skill.workspace.workspace import Workspace
 
 # Set for the agent and all that it starts, so that its own session-start hook does nothing.
 INSIDE_RUN = "MEMORY_SKILL_BACKGROUND"
-NOTE = "background"
-RUNNING = "running"
 
 DAY_SECONDS = 24 * 60 * 60
 DEFAULT_MINUTES = 15  # five chats take a few minutes
 MAX_MINUTES = 12 * 60  # so a run has always ended before the next is due
-# A run that has said nothing this long after its time limit was killed, or the machine was shut down.
-SILENCE_SECONDS = 60
 
 
 class Job(NamedTuple):
     command: list[str]
     seconds: float
-
-
-class Outcome(NamedTuple):
-    status: str  # running, finished, unrecorded, failed, timed-out or interrupted
-    started: str  # local time
-    project: str
-    message: str
 
 
 def start_if_due(workspace: Workspace, session: str | None = None) -> bool:
@@ -81,18 +71,6 @@ def is_due(workspace: Workspace) -> bool:
     """A run that failed counts too: a broken command must not be tried at every session."""
     started = state.load(workspace, NOTE).get("started")
     return not isinstance(started, int | float) or abs(time.time() - started) >= DAY_SECONDS
-
-
-def last_outcome(workspace: Workspace) -> Outcome | None:
-    """How the latest background run went, in whichever project; None if there has been none."""
-    match state.load(workspace, NOTE):
-        case {"started": float(started), "deadline": float(deadline), "status": str(status), **note}:
-            message = str(note.get("message", ""))
-            if status == RUNNING and time.time() > deadline + SILENCE_SECONDS:
-                status, message = "interrupted", "It never reported back. Unmined chats stay pending."
-            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(started))
-            return Outcome(status, when, str(note.get("project", "")), message)
-    return None
 
 
 def _comes_with_project(workspace: Workspace) -> bool:

@@ -58,14 +58,14 @@ def run(workspace: Workspace, session: str) -> None:
             return
         started = time.time()
         note = {"started": started, "deadline": started + job.seconds, "project": str(workspace.root)}
-        state.save(workspace, background.NOTE, note | {"status": background.RUNNING})
+        state.save(workspace, state.NOTE, note | {"status": state.RUNNING})
         try:
             status, message = _run_agent(workspace, job, session) or _recorded(workspace, started)
             state.settle(workspace)  # what a sandboxed agent could not write
             drain(workspace)
         except (OSError, ValueError, MemorySkillError) as error:
             status, message = "failed", str(error)
-        state.save(workspace, background.NOTE, note | {"status": status, "message": message})
+        state.save(workspace, state.NOTE, note | {"status": status, "message": message})
 
 
 def _run_agent(workspace: Workspace, job: background.Job, session: str) -> tuple[str, str] | None:

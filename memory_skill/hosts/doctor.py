@@ -18,7 +18,7 @@ CLEARED = "cleared"  # a logged failure: --fix can only take it off the log
 def doctor(memory: Memory, *, fix: bool) -> list[Finding]:
     """A problem counts as fixed only if a second examination no longer finds it."""
     try:
-        places = sites.all_sites(memory._layout())
+        places = sites.all_sites(memory.roots())
     except ConfigError:  # the settings say what the wiring should point at
         return memory.health()
     before = _examine(memory, places)

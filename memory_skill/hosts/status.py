@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from memory_skill.api import Memory
-from memory_skill.hosts.background import Outcome, last_outcome
 from memory_skill.hosts.wiring import plan, sites
 from memory_skill.model import PROJECT, USER
+from memory_skill.results.chats import BackfillOutcome
 
 
 class Wired(NamedTuple):
@@ -16,13 +16,13 @@ class Wired(NamedTuple):
 
 class Hosts(NamedTuple):
     wired: list[Wired]
-    backfill: Outcome | None  # of the latest background run
+    backfill: BackfillOutcome | None  # of the latest background run
 
 
 def hosts_status(memory: Memory) -> Hosts:
     wired = [
         Wired(name, USER if site.user else PROJECT, parts)
-        for site in sites.all_sites(memory._layout())
+        for site in sites.all_sites(memory.roots())
         for name, parts in plan.wired(site).items()
     ]
-    return Hosts(wired, memory._run(last_outcome))
+    return Hosts(wired, memory.last_backfill())

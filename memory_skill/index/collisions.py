@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Sequence
 
-from memory_skill.index.index import Index, unpack
+from memory_skill.index.index import Index
+from memory_skill.index.rows import unpack
 from memory_skill.model import PROJECT, ROOT
 
 NOTE = "note"  # in the `meta` of a root's entry: the name of the note that it stands for

@@ -1,7 +1,6 @@
 """One store's entries in SQLite. The Markdown is the truth: this is checked against it at every use."""
 
 import contextlib
-import marshal
 import os
 import sqlite3
 import time
@@ -9,16 +8,15 @@ import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from memory_skill.errors import NotReadyError
 from memory_skill.index import terms
-from memory_skill.model import Entry
+from memory_skill.index.rows import Known, is_stable, known_files, stamp
 from memory_skill.store import files
 from memory_skill.store.store import Store, is_fragment
 
 # Raise the first part with any change to the schema, to Entry, or to how Markdown is read.
-VERSION = 3_000 + terms.VERSION
+VERSION = 4_000 + terms.VERSION
 
 SCHEMA = """
 CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, settled INTEGER);
@@ -27,6 +25,7 @@ CREATE TABLE lines (
     row INTEGER PRIMARY KEY, file TEXT, position INTEGER, hash INTEGER, stem TEXT, data BLOB, merged BLOB,
     id TEXT, status TEXT, section TEXT, date TEXT, context TEXT, kind TEXT, topic TEXT, author TEXT,
     agent TEXT, branch TEXT, session TEXT, project_keys TEXT, confidence REAL, pinned INTEGER, twin INTEGER,
+    expires TEXT, guards INTEGER,  -- whether the entry is to be shown before some command
     cited TEXT  -- the entry's files, one a line
 );
 CREATE INDEX lines_by_file ON lines (file, position, hash);
@@ -37,6 +36,7 @@ CREATE INDEX lines_by_section ON lines (section, status, confidence, date, id);
 CREATE INDEX lines_by_kind ON lines (kind) WHERE kind IS NOT NULL;
 CREATE INDEX lines_by_context ON lines (context) WHERE context IS NOT NULL;
 CREATE INDEX lines_pinned ON lines (pinned) WHERE pinned = 1;
+CREATE INDEX lines_guarding ON lines (guards) WHERE guards = 1;
 CREATE INDEX lines_citing ON lines (cited) WHERE cited IS NOT NULL;
 CREATE TABLE mentions (entity TEXT, row INTEGER, PRIMARY KEY (entity, row)) WITHOUT ROWID;
 -- The line `row` supersedes the id `target`.
@@ -44,20 +44,8 @@ CREATE TABLE links (target TEXT, row INTEGER, PRIMARY KEY (target, row)) WITHOUT
 """
 
 _BUSY_SECONDS = 3.0  # longer than any ordinary update holds the index; after that we go around it
-# File times move in ticks, so a second edit within one tick would go unseen. Until a file is older
-# than a tick, its content is checked too.
-_TICK_NS = 20_000_000
-_COARSE_TICK_NS = 2_000_000_000  # FAT and HFS+
 _BUILD_CACHE_KIB = 64_000  # a large build writes all over its indexes; the default spills them to disk
 _CHUNK = 1 << 20
-
-
-class Known(NamedTuple):
-    """What the index knows of a source. No signature means that it is only partly indexed."""
-
-    signature: str | None
-    checksum: int
-    settled: bool
 
 
 class Index:
@@ -97,9 +85,6 @@ class Index:
         return (
             (name, path) for name, path in self.store.sources() if not (self.folded and is_fragment(name))
         )
-
-    def known(self) -> dict[str, Known]:
-        return {name: Known(*rest) for name, *rest in self.db.execute("SELECT * FROM files")}
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -150,8 +135,8 @@ class Index:
         with self.transaction():
             if not self.db.execute("PRAGMA user_version").fetchone()[0]:
                 _create(self.db)
-            complete = catch_up(self, deadline)
-            self.state = self.known()
+            complete = catch_up(self.db, self.store, self.sources(), deadline)
+            self.state = known_files(self.db)
         if not complete:
             raise NotReadyError(f"The index of {self.store.folder} is still being built. Try again.")
 
@@ -184,7 +169,7 @@ class Index:
             if version:
                 raise sqlite3.DatabaseError("the index is of another version")
             return False
-        known = self.known()
+        known = known_files(self.db)
         found = 0
         for name, path in self.sources():
             signature = files.signature(path)
@@ -209,30 +194,6 @@ class Index:
                     (name, known.signature, known.checksum),
                 )
         return True
-
-
-def stamp(signature: files.Signature) -> str:
-    return " ".join(map(str, signature))
-
-
-def is_stable(signature: files.Signature) -> bool:
-    """Whether any edit from now on must change the signature. Ask before reading the file."""
-    tick = _TICK_NS if signature.modified_ns % 10**9 or signature.changed_ns % 10**9 else _COARSE_TICK_NS
-    return all(
-        abs(time.time_ns() - moment) > tick for moment in (signature.modified_ns, signature.changed_ns)
-    )
-
-
-def pack(entry: Entry) -> bytes:
-    fields: tuple[Any, ...] = entry[:]
-    return marshal.dumps(fields, 4)
-
-
-def unpack(data: bytes) -> Entry:
-    try:
-        return Entry._make(marshal.loads(data))
-    except (ValueError, EOFError, TypeError) as error:
-        raise sqlite3.DatabaseError("an entry in the index is damaged") from error
 
 
 def _checksum(path: Path) -> int | None:

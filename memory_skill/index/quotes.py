@@ -1,7 +1,9 @@
 """Which summaries still quote a forgotten entry, as when a merge brings the two together."""
 
-from memory_skill.index.index import Index, unpack
-from memory_skill.model import ENTITY_SUMMARIES, FORGOTTEN, LIVE, Entry
+from memory_skill.index import lookups
+from memory_skill.index.index import Index
+from memory_skill.index.rows import unpack
+from memory_skill.model import ENTITY_SUMMARIES, LIVE, Entry
 
 QUOTED = "quoted"  # in a summary's `meta`: a digest of the text as reflect wrote it
 
@@ -17,7 +19,7 @@ def is_extractive(entry: Entry) -> bool:
 
 def quoting_forgotten(index: Index) -> list[str]:
     """Their ids. Readers pass them by until a fold has written them anew."""
-    gone = {id for (id,) in index.db.execute(f"SELECT id {_OF_SECTION}", [FORGOTTEN])}
+    gone = lookups.forgotten_ids(index)
     query = f"SELECT id, coalesce(merged, data) {_OF_SECTION} AND status = ?"
     rows = index.db.execute(query, [ENTITY_SUMMARIES, LIVE]) if gone else ()
     summaries = ((id, unpack(data)) for id, data in rows)

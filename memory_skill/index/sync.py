@@ -13,21 +13,21 @@ from typing import Any
 
 from memory_skill.gate.duplicates import repeat_key
 from memory_skill.index import terms
-from memory_skill.index.index import Index, Known, is_stable, pack, stamp, unpack
+from memory_skill.index.rows import Known, is_stable, known_files, pack, stamp, unpack
 from memory_skill.markdown.document import Item
 from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
 from memory_skill.model import ARCHIVED, Entry
 from memory_skill.store import files
 from memory_skill.store.fold import Prepended
-from memory_skill.store.store import ARCHIVE
+from memory_skill.store.store import ARCHIVE, Store
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
 _UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
 
 _COLUMNS = (
     "id, status, section, date, context, kind, topic, author, agent, branch, session, project_keys, "
-    "confidence, pinned, twin, cited"
+    "confidence, pinned, twin, expires, guards, cited"
 )
 # Python binds None ten times slower than a number, and most columns of most lines are None.
 _NULL = -1
@@ -47,32 +47,33 @@ def _no_collections() -> Iterator[None]:
 
 
 @_no_collections()
-def catch_up(index: Index, deadline: float | None) -> bool:
+def catch_up(
+    db: sqlite3.Connection, store: Store, sources: Iterable[tuple[str, Path]], deadline: float | None
+) -> bool:
     """Runs in the caller's transaction. Returns False when the deadline cut it short."""
-    known = index.known()
-    for name, path in index.sources():
+    known = known_files(db)
+    for name, path in sources:
         if (signature := files.signature(path)) is None:
             continue
-        if not _catch_up_file(index, name, path, signature, known.get(name), deadline):
+        if not _catch_up_file(db, store, name, path, signature, known.get(name), deadline):
             return False
         known.pop(name, None)
     for name in known:
-        _match(index.db, name, [])
-        index.db.execute("DELETE FROM files WHERE name = ?", (name,))
+        _match(db, name, [])
+        db.execute("DELETE FROM files WHERE name = ?", (name,))
     return True
 
 
-def follow(index: Index, change: Prepended) -> None:
+def follow(db: sqlite3.Connection, store: Store, change: Prepended) -> None:
     """Index what we put on top of a large file, if the index knew the file as it was just before."""
-    with index.transaction():
-        known = index.known().get(change.source)
-        signature = files.signature(index.store.path(change.source))
-        if not (known and known.signature and signature and known.checksum == zlib.crc32(change.before)):
-            return
-        query = "SELECT coalesce(max(position), -1) + 1 FROM lines WHERE file = ?"
-        (top,) = index.db.execute(query, (change.source,)).fetchone()
-        _add(index.db, change.source, list(enumerate(change.items[::-1], top)))
-        _record(index.db, change.source, Known(stamp(signature), zlib.crc32(change.after), False))
+    known = known_files(db).get(change.source)
+    signature = files.signature(store.path(change.source))
+    if not (known and known.signature and signature and known.checksum == zlib.crc32(change.before)):
+        return
+    query = "SELECT coalesce(max(position), -1) + 1 FROM lines WHERE file = ?"
+    (top,) = db.execute(query, (change.source,)).fetchone()
+    _add(db, change.source, list(enumerate(change.items[::-1], top)))
+    _record(db, change.source, Known(stamp(signature), zlib.crc32(change.after), False))
 
 
 def repeat_hash(entry: Entry) -> int:
@@ -81,7 +82,8 @@ def repeat_hash(entry: Entry) -> int:
 
 
 def _catch_up_file(
-    index: Index,
+    db: sqlite3.Connection,
+    store: Store,
     name: str,
     path: Path,
     signature: files.Signature,
@@ -96,10 +98,10 @@ def _catch_up_file(
     complete = True
     unchanged = known is not None and known.checksum == now.checksum
     if not (known and known.signature and unchanged):
-        items = [item for item in index.store.parse(name, file.text).items if not item.ancestor]
-        new = (_left_over if unchanged else _match)(index.db, name, items)
-        complete = _add_in_batches(index.db, name, new, deadline)
-    _record(index.db, name, now if complete else Known(None, now.checksum, False))
+        items = [item for item in store.parse(name, file.text).items if not item.ancestor]
+        new = (_left_over if unchanged else _match)(db, name, items)
+        complete = _add_in_batches(db, name, new, deadline)
+    _record(db, name, now if complete else Known(None, now.checksum, False))
     return complete and (deadline is None or time.monotonic() < deadline)
 
 
@@ -221,6 +223,8 @@ def _columns(entry: Entry, *, archived: bool) -> list[Any]:
         entry.confidence,
         int(entry.pinned),
         repeat_hash(entry),
+        entry.expires,
+        int(bool(entry.before)),
         "\n".join(entry.files) or None,
     )
     return [_NULL if value is None else value for value in values]

@@ -3,12 +3,13 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from memory_skill.errors import NotFoundError, UsageError
-from memory_skill.index.index import Index, unpack
+from memory_skill.index.index import Index
 from memory_skill.index.quotes import quoting_forgotten
-from memory_skill.model import FORGOTTEN, LIVE, PROJECT, ROOT, SUPERSEDED, USER, Entry, Filter
+from memory_skill.index.rows import unpack
+from memory_skill.model import EXPIRED, FORGOTTEN, LIVE, PROJECT, ROOT, SUPERSEDED, USER, Entry, Filter
 from memory_skill.store.store import SPOOL
 
 OTHER_PROJECT = "other-project"
@@ -26,6 +27,7 @@ class View:
     entries for this person. A project's lines come from other people, and hide only the project's own.
 
     `project_keys` is called only when an entry names a project. `mark` may add marks to a loaded entry.
+    Without `today` nothing expires, as for the master, which has to be the same on any day.
     """
 
     def __init__(
@@ -35,12 +37,14 @@ class View:
         user: Index | None = None,
         project_keys: Callable[[], Sequence[str]] = tuple,
         aliases: Mapping[str, Sequence[str]] | None = None,
+        today: str = "",
         mark: Callable[[Entry], Entry] = lambda entry: entry,
     ) -> None:
         self.indexes = list(indexes)
         self.user = user
         self.project_keys = project_keys
         self.aliases = aliases or {}
+        self.today = today
         self.mark = mark
         self._outranked: dict[Index, list[str]] = {}
         self._quoting: dict[Index, tuple[object, list[str]]] = {}  # with the state that they were found in
@@ -129,6 +133,31 @@ class View:
                 counts[entity] = counts.get(entity, 0) + count
         return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
 
+    def counts_by(self, column: Literal["context", "topic"]) -> dict[str, int]:
+        """Return each context or topic, casefolded, with the number of live entries that have it."""
+        counts: dict[str, int] = {}
+        for index in self.indexes:
+            condition, values = self.condition(index, Filter())
+            query = (
+                f"SELECT {column}, count(*) FROM lines WHERE {column} IS NOT NULL AND {condition} GROUP BY 1"
+            )
+            for name, count in index.db.execute(query, values):
+                counts[name] = counts.get(name, 0) + count
+        return counts
+
+    def citations(self, index: Index) -> list[tuple[int, str]]:
+        """Return the row and the cited files, one a line, of each live entry of this project that has any."""
+        condition, values = self.condition(index, Filter(here=True))
+        query = (
+            f"SELECT row, cited FROM lines INDEXED BY lines_citing WHERE cited IS NOT NULL AND {condition}"
+        )
+        return index.db.execute(query, values).fetchall()
+
+    def dead_outside(self, source: str) -> list[Entry]:
+        """Return the dead entries and tombstones that stand in any other file than this one."""
+        dead = "status != 'live' OR id IN (SELECT target FROM links)"
+        return self._where(f"id IS NOT NULL AND file != ? AND ({dead})", [source])
+
     def known_entities(self, names: Sequence[str], where: Filter) -> set[str]:
         """Those of the casefolded names that some entry has as an entity."""
         known = set()
@@ -150,7 +179,11 @@ class View:
     def condition(self, index: Index, where: Filter) -> tuple[str, list[Any]]:
         """SQL over the table `lines` for the entries that pass the filter, and its parameters."""
         # The plus keeps SQLite from walking whole sections when a filter names a few rows.
-        section = "+section" if where.entity or where.context or where.kinds or where.pinned else "section"
+        section = (
+            "+section"
+            if where.entity or where.context or where.kinds or where.pinned or where.guards
+            else "section"
+        )
         parts = ["id IS NOT NULL", f"{section} IN ({', '.join('?' * len(where.sections))})"]
         values: list[Any] = list(where.sections)
 
@@ -160,6 +193,8 @@ class View:
 
         if not where.dead:
             require("status = 'live' AND id NOT IN (SELECT target FROM links)")
+            if self.today:
+                require("(expires IS NULL OR expires >= ?)", self.today)
             if overridden := self._overridden(index):
                 require(f"id NOT {_AMONG}", json.dumps(overridden))
         if where.context:
@@ -179,6 +214,8 @@ class View:
             )
         if where.pinned:
             require("lines.row IN (SELECT row FROM lines WHERE pinned = 1)")
+        if where.guards:
+            require("lines.row IN (SELECT row FROM lines WHERE guards = 1)")
         if where.since:
             require("date >= ?", where.since)
         if where.until:
@@ -201,6 +238,8 @@ class View:
             entry = unpack(data)
             if (superseded or entry.id in overridden) and entry.status == LIVE:
                 status = SUPERSEDED
+            elif status == LIVE and (entry.expires or self.today) < self.today:
+                status = EXPIRED
             marks = [SPOOLED] if file.startswith(SPOOL) else []
             if (
                 index.store.scope != PROJECT

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from memory_skill.markdown.seeds import spell
-from memory_skill.model import Entry, Hit
+from memory_skill.model import NAMED_TAGS, Entry, Hit
 
 
 def to_data(value: Any) -> Any:
     if isinstance(value, Entry):
         derived = {"live": value.live, "global": value.is_global, "version": version(value)}
+        derived |= {name: to_data(getattr(value, name)) for name in NAMED_TAGS}
         return {"id": value.id} | {name: to_data(item) for name, item in value._asdict().items()} | derived
     if isinstance(value, Hit):
         return (

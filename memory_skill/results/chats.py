@@ -73,3 +73,10 @@ class StrippedChat(NamedTuple):
     more: bool  # the chat goes on after it
     left_out: int  # details that did not fit in the budget
     skipped: Mapping[str, int]  # lines of the file that could not be used, by cause
+
+
+class BackfillOutcome(NamedTuple):
+    status: str  # running, finished, unrecorded, failed, timed-out or interrupted
+    started: str  # local time
+    project: str
+    message: str

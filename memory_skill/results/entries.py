@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memory_skill.model import (
-    Entry,
-)
+from memory_skill.model import Entry
 
 
 class Saved(NamedTuple):
@@ -64,3 +62,6 @@ class Screened(NamedTuple):
     entry: Entry | None = None  # the existing one, for a duplicate
     by_topic: Sequence[Entry] = ()
     by_wording: Sequence[Entry] = ()
+
+
+UNCHANGED = "unchanged"

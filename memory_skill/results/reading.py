@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memory_skill.model import (
-    Entry,
-)
+from memory_skill.model import Entry
 
 
 class ConfidenceStep(NamedTuple):
@@ -56,6 +54,7 @@ class Roots(NamedTuple):
     cache: str
     state: str
     config: list[str]  # the settings files that are in use
+    project_root: str = ""  # the project's top folder; outside any project, the working folder
 
 
 class ScopeStats(NamedTuple):

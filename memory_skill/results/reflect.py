@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memory_skill.operations.entries.plan import UNCHANGED
+from memory_skill.results.entries import UNCHANGED
 
 
 class Excerpt(NamedTuple):

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from memory_skill.model import (
-    Entry,
-)
+from memory_skill.model import Entry
 from memory_skill.results.activity import Event
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_skill.index.index import Index, unpack
+from memory_skill.index.index import Index
+from memory_skill.index.rows import unpack
 from memory_skill.search import encoder, models
 from memory_skill.search.encoder import Encoder, Vectors
 from memory_skill.search.query import sentences

@@ -115,10 +115,15 @@ def private_folders(environ: Mapping[str, str], repository: Path | None) -> list
 
 
 def folder_key(folder: Path) -> str:
-    """A file name that stands for a folder. Checksums, because `hashlib` is slow to import."""
-    path = os.fsencode(folder)
+    """Return a file name that stands for a folder."""
     name = "".join(c if c.isascii() and c.isalnum() else "-" for c in folder.parent.name[-24:]).strip("-")
-    return f"{name or 'root'}-{zlib.adler32(path):08x}{zlib.crc32(path):08x}"
+    return f"{name or 'root'}-{checksum(folder)}"
+
+
+def checksum(name: str | Path) -> str:
+    """Return 16 characters that stand for a path or a text. Not a hash: `hashlib` is slow to import."""
+    data = name.encode(errors="replace") if isinstance(name, str) else os.fsencode(name)
+    return f"{zlib.adler32(data):08x}{zlib.crc32(data):08x}"
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:

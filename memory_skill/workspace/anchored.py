@@ -5,7 +5,8 @@ fingerprint with the wrong path.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from memory_skill.anchors.citation import Citation
@@ -15,9 +16,8 @@ from memory_skill.anchors.remembered import remembered_verdict
 from memory_skill.anchors.tree import Tree
 from memory_skill.errors import warn
 from memory_skill.model import PROJECT, Entry
-from memory_skill.store import identity
+from memory_skill.store.identity import Identity
 from memory_skill.store.places import folder_key
-from memory_skill.workspace.workspace import Workspace
 
 _ANCHORS = "anchors"  # in `meta`
 _UNWATCHED = "-"  # in place of a fingerprint: there was nothing to take one of
@@ -31,11 +31,12 @@ class Anchor(NamedTuple):
 
 
 class Anchors:
-    """Judges and records anchors against one tree, by default the workspace's files as they are."""
+    """Judges and records a project's anchors against one tree. `cache` is where quick verdicts are kept."""
 
-    def __init__(self, workspace: Workspace, tree: Tree | None = None) -> None:
-        self.workspace = workspace
-        self.tree = tree or working_tree(workspace)
+    def __init__(self, tree: Tree, cache: Path, project: Callable[[], Identity]) -> None:
+        self.tree = tree
+        self._cache = cache
+        self._identity = project
         self._verdicts: dict[tuple[Anchor, bool], Verdict] = {}
 
     def applies(self, entry: Entry) -> bool:
@@ -56,7 +57,7 @@ class Anchors:
         """`quick` takes a verdict from the cache, if the files look as they did then."""
         if (anchor, quick) not in self._verdicts:
             question = self.tree, anchor.citation, anchor.fingerprint
-            folder = self.workspace.cache / f"{folder_key(self.tree.root)}.anchors"
+            folder = self._cache / f"{folder_key(self.tree.root)}.anchors"
             self._verdicts[anchor, quick] = (
                 remembered_verdict(*question, folder) if quick else judge(*question)
             )
@@ -95,16 +96,9 @@ class Anchors:
         warn(f"{citation} {why}, so changes to it will not be noticed.")
         return _UNWATCHED
 
-    def _identity(self) -> identity.Identity:
-        """A plain folder becomes a project with its first memory file, and keeps this identity then."""
-        return self.workspace.identity or identity.of_folder(self.workspace.root)
-
-
-def working_tree(workspace: Workspace) -> Tree:
-    root, repository = workspace.root, workspace.repository
-    paths = [path for store in workspace.stores() for path in (store.folder, store.master)]
-    ours = [path.relative_to(root).as_posix() for path in paths if root in path.parents]
-    return Tree(root, repository.root if repository else None, ours, workspace.deadline)
+    def against(self, tree: Tree) -> "Anchors":
+        """Return the same project's anchors, judged against another tree."""
+        return Anchors(tree, self._cache, self._identity)
 
 
 def describe(anchor: Anchor, verdict: Verdict) -> str:

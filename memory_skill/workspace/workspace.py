@@ -18,11 +18,17 @@ from memory_skill.store import git, identity, places
 from memory_skill.store.store import Store
 
 if TYPE_CHECKING:
+    from memory_skill.workspace.anchored import Anchors
     from memory_skill.workspace.marks import Marks
 
 
 class Workspace:
-    """Used by one thread, for one call. `deadline` (of `time.monotonic`) bounds the work of indexing."""
+    """The settings, stores and indexes of one call, in one thread. Nothing outside changes it.
+
+    `deadline` (of `time.monotonic`) bounds the work of indexing. Without `use_cache` the indexes are built in
+    memory, and without `use_roots` the read-only roots are left out. `secrets` stand in for those of the
+    project's .env files.
+    """
 
     def __init__(
         self,
@@ -32,6 +38,9 @@ class Workspace:
         *,
         today: str | None = None,
         deadline: float | None = None,
+        use_cache: bool = True,
+        use_roots: bool = True,
+        secrets: frozenset[str] | None = None,
     ) -> None:
         if not start.is_dir():
             raise UsageError(f"{start} is not a folder. Give the project's folder, or one inside it.")
@@ -39,7 +48,9 @@ class Workspace:
         self.environ = environ
         self.today = today or time.strftime("%Y-%m-%d")
         self.deadline = deadline
-        self.use_cache = True
+        self._use_cache = use_cache
+        self._use_roots = use_roots
+        self._secrets = secrets
         self._indexes: dict[Store, Index] = {}
 
         self.home, home_why = places.user_folder(home, environ)
@@ -82,7 +93,7 @@ class Workspace:
     def index(self, store: Store) -> Index:
         """The store's index, brought up to date on first use."""
         if store not in self._indexes:
-            cached = self.use_cache and (store.exists() or any(store.sources()))
+            cached = self._use_cache and (store.exists() or any(store.sources()))
             self._indexes[store] = Index(store, self.cache / f"{store.key}.sqlite" if cached else None)
             self._indexes[store].refresh(self.deadline)
             for problem in store.skipped.values():
@@ -96,6 +107,7 @@ class Workspace:
             indexes=[self.index(store) for store in stores] + (self._root_indexes() if scope == BOTH else []),
             project_keys=lambda: self.identity.matches if self.identity else (),
             aliases=self.settings.aliases,
+            today=self.today,
             mark=self._mark,
         )
 
@@ -129,7 +141,7 @@ class Workspace:
     @cached_property
     def roots(self) -> list[Store]:
         """The read-only roots, nearest first."""
-        if not (self.settings.roots or self.environ.get("MEMORY_SKILL_DIRS")):
+        if not (self._use_roots and (self.settings.roots or self.environ.get("MEMORY_SKILL_DIRS"))):
             return []
         from memory_skill.importers.roots import open_roots
 
@@ -172,6 +184,8 @@ class Workspace:
     @cached_property
     def known_secrets(self) -> frozenset[str]:
         """The secret values of the project's .env files."""
+        if self._secrets is not None:
+            return self._secrets
         from memory_skill.gate.dotenv import secret_values
 
         roots = {self.root, self.repository.root if self.repository else self.root}
@@ -181,7 +195,19 @@ class Workspace:
     def marks(self) -> "Marks":
         from memory_skill.workspace.marks import Marks
 
-        return Marks(self)
+        return Marks(lambda: self.anchors, lambda scope: self.index(self.store(scope)))
+
+    @cached_property
+    def anchors(self) -> "Anchors":
+        """What judges citations against the project's files as they are."""
+        from memory_skill.anchors.tree import Tree
+        from memory_skill.workspace.anchored import Anchors
+
+        paths = [path for store in self.stores() for path in (store.folder, store.master)]
+        ours = [path.relative_to(self.root).as_posix() for path in paths if self.root in path.parents]
+        tree = Tree(self.root, self.repository.root if self.repository else None, ours, self.deadline)
+        # A plain folder becomes a project with its first memory file, and keeps this identity then.
+        return Anchors(tree, self.cache, lambda: self.identity or identity.of_folder(self.root))
 
     @cached_property
     def _on_default_branch(self) -> bool:

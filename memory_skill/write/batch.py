@@ -181,7 +181,7 @@ class Batch:
         return entry
 
     def _anchored(self, entry: Entry) -> Entry:
-        return self.workspace.marks.anchors.anchored(entry)
+        return self.workspace.anchors.anchored(entry)
 
     def _is_personal(self, id: str) -> bool:
         return (entry := self.get(id)) is not None and entry.scope != PROJECT

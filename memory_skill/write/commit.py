@@ -57,14 +57,14 @@ def exclusively(workspace: Workspace, store: Store) -> Iterator[None]:
         raise _unwritable(store, error) from error
 
 
-def drain(workspace: Workspace) -> int:
+def drain(workspace: Workspace, lock_timeout: float | None = None) -> int:
     """Move spooled fragments into their stores, where those can be written now. Returns how many moved."""
     moved = 0
     for store in workspace.stores():
         if not spool.waiting(store):
             continue
         try:
-            with lock.writing(store, workspace.settings.lock_timeout):
+            with lock.writing(store, lock_timeout or workspace.settings.lock_timeout):
                 moved += sum(_unspool(workspace, store, path.name) for path in spool.waiting(store))
                 workspace.index(store).refresh()
                 _fold(workspace, store, force=False)

@@ -1,10 +1,9 @@
 """After a commit: fold the fragments, and bring the index and the master up to date."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Collection, Mapping
 
-from memory_skill.index import sync
+from memory_skill.index import lookups, sync
 from memory_skill.index.index import Index
 from memory_skill.markdown import legacy
 from memory_skill.model import PROJECT, Entry
@@ -50,16 +49,13 @@ def _fold(workspace: Workspace, index: Index, stems: Collection[str], move: Relo
         several_lines = any("\n" in line.item.content for group in fold.lines.values() for line in group)
         write_attributes(index.store, workspace.repository, several_lines=several_lines)
     wanted = {*stems, *fold.lines}
-    query = "SELECT file, stem FROM lines WHERE stem IN (SELECT value FROM json_each(?))"
-    holders: dict[str, set[str]] = {}
-    for name, stem in index.db.execute(query, (json.dumps(list(wanted)),)):
+    for name, held in lookups.holders(index, wanted).items():
         if not is_fragment(name):
-            holders.setdefault(name, set()).add(stem)
-    for name, held in holders.items():
-        fold.take(name, held)
+            fold.take(name, held)
     for prepended in fold.settle(move):
         try:
-            sync.follow(index, prepended)
+            with index.transaction():
+                sync.follow(index.db, index.store, prepended)
         except sqlite3.OperationalError:
             break  # `refresh` goes around an index that is locked
     index.refresh()

@@ -4,7 +4,7 @@ from typing import Any
 
 from memory_skill.index.view import OTHER_PROJECT, View
 from memory_skill.markdown.ids import short_hash
-from memory_skill.model import PROJECT, USER, Entry
+from memory_skill.model import BEFORE, EXPIRES, PROJECT, TITLE, USER, WHEN, Entry
 
 SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
 _GAINED = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files")
@@ -42,8 +42,20 @@ def gains(twin: Entry, draft: Entry) -> dict[str, Any]:
         if new := tuple(value for value in getattr(draft, name) if value.casefold() not in known):
             fields[name] = getattr(twin, name) + new
     fields |= {name: getattr(twin, name) or getattr(draft, name) for name in ("pinned", "outcome", "topic")}
+    fields["tags"] = _gained_tags(twin, draft)
     seen = twin.meta.get(SEEN, "").split()
     if draft.session and draft.session != twin.session and session_digest(draft.session) not in seen:
         meta = {**twin.meta, SEEN: " ".join([*seen, session_digest(draft.session)])}
         fields |= {"sources": (twin.sources or 1) + 1, "meta": meta}
     return fields
+
+
+def _gained_tags(twin: Entry, draft: Entry) -> dict[str, str]:
+    """Return the twin's tags with the repeat's title, cues and last day, which may revive it."""
+    tags = {**twin.tags, **{name: draft.tags[name] for name in (TITLE, EXPIRES) if name in draft.tags}}
+    for name in (WHEN, BEFORE):
+        if getattr(draft, name):
+            tags[name] = "; ".join(dict.fromkeys((*getattr(twin, name), *getattr(draft, name))))
+    if not draft.expires and twin.expires and twin.expires < (draft.date or ""):
+        del tags[EXPIRES]
+    return tags

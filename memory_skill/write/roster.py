@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_skill.errors import RefusedError, StoreError
+from memory_skill.index.disputes import is_generated
 from memory_skill.markdown.cleanup import split_lines
 from memory_skill.model import PROJECT, Entry
 from memory_skill.results.team import Member
 from memory_skill.store import files
 from memory_skill.store.store import Store
 from memory_skill.text import decode
-from memory_skill.workspace.marks import is_generated
 from memory_skill.workspace.workspace import Workspace
 
 FOLDER = "members"

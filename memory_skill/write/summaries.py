@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from memory_skill.errors import RefusedError, warn
+from memory_skill.index import lookups
 from memory_skill.index.quotes import QUOTED, is_extractive
 from memory_skill.index.view import View
 from memory_skill.markdown.ids import stable_id, text_digest
@@ -75,8 +76,7 @@ def follow_deaths(batch: Batch) -> list[Entry]:
 def erase_forgotten(batch: Batch, scope: str) -> None:
     """A git merge can bring a summary together with the tombstone of an entry that it quotes."""
     index = batch.workspace.index(batch.workspace.store(scope))
-    query = "SELECT id FROM lines WHERE section = ? AND id IS NOT NULL"
-    gone = {id for (id,) in index.db.execute(query, [FORGOTTEN])}
+    gone = lookups.forgotten_ids(index)
     stored = View([index]).entries(Filter((ENTITY_SUMMARIES,), dead=True)) if gone else []
     for summary in map(batch.current, stored):
         if not gone.isdisjoint(summary.derived_from) and is_extractive(summary):

@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from fake_secrets import fake_values
@@ -11,6 +12,7 @@ from memory_skill import Memory
 from memory_skill.errors import MemorySkillWarning, UsageError
 from memory_skill.importers.root_files import Rendered
 from memory_skill.model import Filter
+from memory_skill.workspace.running import in_workspace
 
 from support import cli, git, new_repository, snapshot, texts, write
 
@@ -161,5 +163,7 @@ def test_an_edit_has_only_what_it_changed_indexed_again(memory, notes, monkeypat
 
 def test_a_root_that_is_not_indexed_in_time_is_left_out(memory, notes):
     with pytest.warns(MemorySkillWarning, match="still being built"):
-        assert memory._run(lambda workspace: workspace.view().entries(Filter()), deadline=0) == []
+        assert (
+            in_workspace(lambda workspace: workspace.view().entries(Filter()), Path.cwd(), deadline=0) == []
+        )
     assert len(memory.list()) == 1

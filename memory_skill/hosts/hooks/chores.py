@@ -34,6 +34,5 @@ def _drain(workspace: Workspace) -> None:
         return
     from memory_skill.write.commit import drain
 
-    workspace.settings = workspace.settings._replace(lock_timeout=_LOCK_SECONDS)
     with contextlib.suppress(LockError):
-        drain(workspace)
+        drain(workspace, _LOCK_SECONDS)

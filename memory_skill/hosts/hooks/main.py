@@ -10,10 +10,11 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from memory_skill.agents import HOST_NAMES
-from memory_skill.api import Memory
 from memory_skill.errors import MemorySkillError, UsageError
 from memory_skill.hosts.hooks import chores, limit
 from memory_skill.hosts.hooks.call import Call, Payload, parse, read_stdin
+from memory_skill.store.places import absolute
+from memory_skill.workspace.running import in_workspace
 from memory_skill.workspace.workspace import Workspace
 
 EVENTS = ("session-start", "prompt", "tool", "stop")
@@ -46,7 +47,9 @@ class Hook:
         """`deadline` is when indexing has to stop and save its progress."""
         try:
             call = self._call(read)
-            Memory(self.folder)._run(lambda workspace: self._handle(workspace, call), deadline)
+            in_workspace(
+                lambda workspace: self._handle(workspace, call), absolute(self.folder), deadline=deadline
+            )
         except (Exception, limit.OutOfTime) as error:
             self.report(error)
 

@@ -6,10 +6,10 @@ Hooks run side by side, and one may be wired twice. Creating a file is a race th
 import contextlib
 import os
 import time
-import zlib
 from pathlib import Path
 
 from memory_skill.hosts.hooks.call import Call
+from memory_skill.store.places import checksum
 from memory_skill.workspace.workspace import Workspace
 
 SHOWN = "shown-"  # starts the marks of what is in the model's context
@@ -93,9 +93,3 @@ class Session:
         if not self._folder.is_dir():
             os.makedirs(self._folder, 0o700, exist_ok=True)
         return self._folder / mark
-
-
-def checksum(text: str) -> str:
-    """A file name for any text. `hashlib` is slow to import."""
-    data = text.encode(errors="replace")
-    return f"{zlib.adler32(data):08x}{zlib.crc32(data):08x}"

@@ -6,10 +6,11 @@ import os
 
 from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope, ToolUse
-from memory_skill.hosts.hooks.session import SHOWN, Session, checksum
+from memory_skill.hosts.hooks.session import SHOWN, Session
 from memory_skill.model import Entry
 from memory_skill.operations.delivery import auto_recall
 from memory_skill.operations.working import activity
+from memory_skill.store.places import checksum
 from memory_skill.workspace.workspace import Workspace
 
 WORK = "work-"  # starts the marks that count a session's edits and commands, for the nudge

@@ -93,7 +93,7 @@ def _reporting(method: Callable[..., str], memory: Memory, turn: threading.Lock)
 
 def _secrets(memory: Memory) -> frozenset[str]:
     try:
-        return memory._known_secrets()
+        return memory.known_secrets()
     except MemorySkillError:
         return frozenset()
 

@@ -161,7 +161,7 @@ class Tools:
         return self._fenced(outline(self._memory.curate(scope=scope)))
 
     def _fenced(self, lines: Iterable[str]) -> str:
-        return fenced(lines, self._memory._known_secrets(), _ANSWER_BYTES)
+        return fenced(lines, self._memory.known_secrets(), _ANSWER_BYTES)
 
 
 def _agent(ctx: Context[None, Any]) -> str | None:

@@ -67,7 +67,7 @@ def uninstall(memory: Memory, targets: Sequence[str], *, user: bool, dry_run: bo
     """Memory and its settings stay: the settings may say where the memory is."""
     site = _site(memory, user)
     names = plan.choose(targets, site)
-    if not user and set(names) & plan.wired(sites.user_site(memory._layout())).keys():
+    if not user and set(names) & plan.wired(sites.user_site(memory.roots())).keys():
         warn("The wiring in your home folder still applies here. To remove that, add --user.")
     draft = plan.unwire(site, names)
     return Report(str(site.root), names, dry_run, draft.changes() if dry_run else draft.commit())
@@ -78,15 +78,17 @@ def has_server() -> bool:
 
 
 def _site(memory: Memory, user: bool) -> InstallRoot:
-    layout = memory._layout()
+    layout = memory.roots()
     site = sites.user_site(layout) if user else sites.project_site(layout)
     if site is None:
-        raise UsageError(f"{layout.root} is not a project. Go to one, or add --user for every project.")
+        raise UsageError(
+            f"{layout.project_root} is not a project. Go to one, or add --user for every project."
+        )
     return site
 
 
 def _configure(memory: Memory, site: InstallRoot, settings: Mapping[str, Any], dry_run: bool) -> list[Change]:
-    path, is_new, keys = memory._configure(USER if site.user else PROJECT, settings, dry_run=dry_run)
+    path, is_new, keys = memory.configure(settings, scope=USER if site.user else PROJECT, dry_run=dry_run)
     return [Change(site.show(path), CREATED if is_new else UPDATED, keys)] if keys else []
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from memory_skill.config import json_fault
 from memory_skill.errors import ConfigError
-from memory_skill.hosts.wiring.markers import newline_of
+from memory_skill.markdown.edit import line_ending
 
 Route = tuple[str | int, ...]
 
@@ -155,7 +155,7 @@ class JsonText:
 
     def _insert(self, route: Route, label: str, value: Any) -> None:
         opening, items, closing = self._container(route)
-        text, newline = self.text, newline_of(self.text)
+        text, newline = self.text, line_ending(self.text)
         at = len(text[:closing].rstrip())  # after any comment that trails the last item
         tail = text[at:]
         # A container that is written on one line stays on one line.

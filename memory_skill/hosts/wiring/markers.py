@@ -3,6 +3,7 @@
 import re
 
 from memory_skill.errors import ConfigError
+from memory_skill.markdown.edit import line_ending
 from memory_skill.markdown.ids import short_hash
 
 BEGIN = "<!-- memory-skill:instructions:begin -->"
@@ -15,17 +16,13 @@ _STAMP_LINE = re.compile(
 )
 
 
-def newline_of(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
-
-
 def append_paragraph(text: str, paragraph: str) -> str:
     """Add a paragraph after a blank line, in a way that `cut_paragraph` undoes exactly."""
     if not text:
         addition = f"{paragraph}\n"
     else:
         addition = f"\n{paragraph}\n" if text.endswith("\n") else f"\n\n{paragraph}"
-    return text + addition.replace("\n", newline_of(text))
+    return text + addition.replace("\n", line_ending(text))
 
 
 def cut_paragraph(text: str, start: int, end: int) -> str:
@@ -46,7 +43,7 @@ def put_block(text: str, body: str) -> str:
     for start, end in reversed(spans[1:]):  # a merge can double the block
         text = cut_paragraph(text, start, end)
     start, end = spans[0]
-    return text[:start] + block.replace("\n", newline_of(text)) + text[end:]
+    return text[:start] + block.replace("\n", line_ending(text)) + text[end:]
 
 
 def cut_block(text: str) -> str:

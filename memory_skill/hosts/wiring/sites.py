@@ -7,26 +7,32 @@ from pathlib import Path
 
 from memory_skill.hosts.wiring.host import InstallRoot
 from memory_skill.hosts.wiring.templates import BIN, COMMAND
-from memory_skill.operations.upkeep.settings import Layout
+from memory_skill.model import PROJECT, USER
+from memory_skill.results.reading import Roots
 
 MISSING_COMMAND = f"Hooks will do nothing, because {COMMAND} is neither on PATH nor in ~/{BIN}."
 
 
-def user_site(layout: Layout) -> InstallRoot:
-    site = InstallRoot(Path.home().resolve(), user=True)
-    return site._replace(master=site.show(layout.user.master), store=site.show(layout.user.folder))
+def user_site(roots: Roots) -> InstallRoot:
+    """Return the home folder, as the place to wire for every project."""
+    return _pointing(InstallRoot(Path.home().resolve(), user=True), roots, USER)
 
 
-def project_site(layout: Layout) -> InstallRoot | None:
-    """None in the home folder, where a project's host settings would be the person's own."""
-    if layout.project is None or layout.root == Path.home().resolve():
+def project_site(roots: Roots) -> InstallRoot | None:
+    """Return the project's root; None in the home folder, where its host settings are the person's own."""
+    top = Path(roots.project_root)
+    if top == Path.home().resolve() or all(root.scope != PROJECT for root in roots.roots):
         return None
-    site = InstallRoot(layout.root)
-    return site._replace(master=site.show(layout.project.master), store=site.show(layout.project.folder))
+    return _pointing(InstallRoot(top), roots, PROJECT)
 
 
-def all_sites(layout: Layout) -> list[InstallRoot]:
-    return [site for site in (project_site(layout), user_site(layout)) if site]
+def all_sites(roots: Roots) -> list[InstallRoot]:
+    return [site for site in (project_site(roots), user_site(roots)) if site]
+
+
+def _pointing(site: InstallRoot, roots: Roots, scope: str) -> InstallRoot:
+    root = next(root for root in roots.roots if root.scope == scope)
+    return site._replace(master=site.show(Path(root.master or "")), store=site.show(Path(root.folder)))
 
 
 def command_for_hooks() -> str | None:

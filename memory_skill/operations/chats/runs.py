@@ -8,7 +8,8 @@ from memory_skill.errors import ConflictError, UsageError
 from memory_skill.operations.chats import progress, state
 from memory_skill.operations.chats.catalogue import SHORTEST_PREFIX
 from memory_skill.operations.chats.pending import pending
-from memory_skill.results.chats import BackfillRun
+from memory_skill.operations.chats.state import NOTE, RUNNING
+from memory_skill.results.chats import BackfillOutcome, BackfillRun
 from memory_skill.workspace.workspace import Workspace
 
 LAST_RUN = "last-run"
@@ -61,3 +62,19 @@ def _faults(claimed: Mapping[str, int], applied: Mapping[str, progress.Progress]
     for id, so_far in applied.items():
         if so_far.shown and id not in claimed:  # a live session's own plans are no part of a backfill
             yield f"Chat {id} is missing: it was mined, and its plans added {so_far.added}."
+
+
+# A run that has said nothing this long after its time limit was killed, or the machine was shut down.
+SILENCE_SECONDS = 60
+
+
+def last_outcome(workspace: Workspace) -> BackfillOutcome | None:
+    """How the latest background run went, in whichever project; None if there has been none."""
+    match state.load(workspace, NOTE):
+        case {"started": float(started), "deadline": float(deadline), "status": str(status), **note}:
+            message = str(note.get("message", ""))
+            if status == RUNNING and time.time() > deadline + SILENCE_SECONDS:
+                status, message = "interrupted", "It never reported back. Unmined chats stay pending."
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(started))
+            return BackfillOutcome(status, when, str(note.get("project", "")), message)
+    return None

@@ -75,3 +75,9 @@ def write_private(path: Path, parts: Iterable[str]) -> None:
 
 def _places(workspace: Workspace) -> list[Path]:
     return [folder(workspace), *(private / "chats" for private in workspace.private)]
+
+
+NOTE = "background"
+
+
+RUNNING = "running"

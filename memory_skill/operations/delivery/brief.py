@@ -35,7 +35,7 @@ class _Line(NamedTuple):
 def brief(workspace: Workspace, scope: str, characters: int | None = None) -> Brief:
     check_count("characters", characters)
     state = handoff(workspace, scope, history=False)
-    room = min(characters or workspace.settings.brief_characters, _MOST_BYTES)
+    room = min(characters or workspace.settings.brief_characters or 900, _MOST_BYTES)
     if not state.total and not state.last_session:
         return Brief(_EMPTY[: room - 1], [], [], empty=True)
     while len((made := compose(state, room, workspace.known_secrets)).text.encode()) > _MOST_BYTES:

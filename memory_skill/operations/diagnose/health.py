@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import sqlite3
 from collections.abc import Iterator
 
 from memory_skill.errors import ConfigError, MemorySkillError, StoreError, warn
+from memory_skill.index import lookups
 from memory_skill.operations.diagnose import hook_health
 from memory_skill.operations.team import conflicts
 from memory_skill.operations.upkeep.curate import curate
@@ -126,11 +126,8 @@ def _index(workspace: Workspace, store: Store) -> list[Finding]:
             f"The {store.scope} index in {workspace.cache} cannot be updated from here, so recall is slower."
         )
         return [Finding("index", NOTE, message)]
-    try:
-        if index.db.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok":
-            return []
-    except sqlite3.DatabaseError:
-        pass
+    if lookups.is_sound(index):
+        return []
     return [Finding("index", PROBLEM, f"The {store.scope} index is damaged.", fixable=True)]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from memory_skill.errors import UsageError, warn
 from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
+from memory_skill.index import lookups
 from memory_skill.index.view import View
 from memory_skill.markdown.ids import base_id
 from memory_skill.model import (
@@ -107,9 +108,7 @@ def _going_along(view: View, entry: Entry) -> list[Entry]:
 
 
 def _still_written(workspace: Workspace, entry: Entry) -> bool:
-    db = workspace.index(workspace.store(entry.scope)).db
-    query = "SELECT 1 FROM lines WHERE stem = ? AND id IS NULL AND section != ?"
-    return db.execute(query, (base_id(entry.id), FORGOTTEN)).fetchone() is not None
+    return lookups.has_hidden_text(workspace.index(workspace.store(entry.scope)), base_id(entry.id))
 
 
 def _in_history(store: Store, entries: Sequence[Entry]) -> bool:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from memory_skill.arguments import read_fields, strings
+from memory_skill.arguments import read_fields, strings, with_named_tags
 from memory_skill.errors import ConflictError, MemorySkillError, UsageError
 from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
@@ -16,14 +16,13 @@ from memory_skill.operations.entries.remember import add_entry, given_fields
 from memory_skill.operations.entries.retract import retract_entry
 from memory_skill.operations.read.show import named_successor
 from memory_skill.output.data import version
-from memory_skill.results.entries import Applied, Outcome, Screened
+from memory_skill.results.entries import UNCHANGED, Applied, Outcome, Screened
 from memory_skill.search import twins
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.batch import ADDED, DUPLICATE, Batch
 from memory_skill.write.commit import commit
 from memory_skill.write.due import reflect_due
 
-UNCHANGED = "unchanged"
 _NEIGHBOURS = 5
 _FIXED = ("text", "section", "date", "supersedes", "author", "agent", "session")  # retag cannot change these
 
@@ -191,7 +190,7 @@ def _retract(batch: Batch, plan: Plan, change: Change) -> Outcome:
 
 def _retag(batch: Batch, plan: Plan, change: Change) -> Outcome:
     entry = _named(batch, plan, change)
-    fields = given_fields(batch, _fields(change))
+    fields = with_named_tags(given_fields(batch, _fields(change)), entry.tags)
     if fixed := [name for name in _FIXED if name in fields]:
         raise UsageError(f"A retag cannot change the {fixed[0]}. Supersede the entry instead.")
     if batch.is_same(entry, fields):

@@ -7,11 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from memory_skill.anchors.citation import Citation
-from memory_skill.arguments import read_fields
+from memory_skill.arguments import read_fields, with_named_tags
 from memory_skill.errors import UsageError, warn
 from memory_skill.gate.screen import screen_values
 from memory_skill.index.view import OTHER_PROJECT
-from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, ENTITY_SUMMARIES, PROJECT, USER, Entry, Filter
+from memory_skill.model import (
+    BEFORE,
+    BUILTIN_CONTEXTS,
+    CONTEXTS,
+    ENTITY_SUMMARIES,
+    PROJECT,
+    USER,
+    WHEN,
+    Entry,
+    Filter,
+)
 from memory_skill.results.entries import Saved
 from memory_skill.search import twins
 from memory_skill.workspace.workspace import Workspace
@@ -36,7 +46,7 @@ def remember(workspace: Workspace, given: Mapping[str, Any], *, scope: str, ever
 def add_entry(
     batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool = False, id: str = ""
 ) -> Added:
-    """Add what a caller describes. A correction inherits the section, subject and files of the old entry."""
+    """Add what a caller describes. A correction inherits the old entry's section, subject, cues and files."""
     fields = given_fields(batch, given)
     if everywhere and scope != USER:
         raise UsageError("A global entry lives in the user scope. Leave out --global or --scope.")
@@ -45,6 +55,9 @@ def add_entry(
         everywhere = everywhere or (scope == USER and old.is_global)
     if fields.get("date", "") > _tomorrow(batch.workspace.today):
         warn(f"{fields['date']} is in the future, so this entry will stay on top of every list until then.")
+    if "" < fields.get("expires", "") < batch.workspace.today:
+        warn(f"{fields['expires']} has passed, so this entry is stored as expired.")
+    fields = with_named_tags(fields, {})
     draft = Entry(fields.pop("text", ""), id=id, scope=scope, **fields)
     return batch.add(draft, everywhere=everywhere, suggest="entities" not in fields)
 
@@ -66,6 +79,7 @@ def _inherited(workspace: Workspace, old: Entry, scope: str, everywhere: bool) -
         subject = {"entities": old.entities[:1]} if old.section == ENTITY_SUMMARIES else {}
         return {"section": old.section, **subject}
     fields = {name: getattr(old, name) for name in ("section", "entities", "context", "topic", "pinned")}
+    fields |= {name: old.tags[name] for name in (WHEN, BEFORE) if name in old.tags}
     if OTHER_PROJECT in old.marks:
         return fields if everywhere else fields | {"project": old.project, "project_keys": old.project_keys}
     if not old.files:

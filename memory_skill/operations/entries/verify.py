@@ -30,7 +30,7 @@ class Stale(NamedTuple):
 
 
 def stale_entries(workspace: Workspace, scope: str) -> list[Stale]:
-    anchors = workspace.marks.anchors
+    anchors = workspace.anchors
     found = [Stale(entry, "; ".join(_changes(anchors, entry))) for entry in all_citing(workspace.view(scope))]
     return [stale for stale in found if stale.reason]
 
@@ -44,7 +44,7 @@ def verify(workspace: Workspace, id: str, files: str | Sequence[str] | None) -> 
 
 
 def _decide(batch: Batch, entry: Entry, cited: list[str]) -> tuple[Entry, list[str]]:
-    anchors = batch.workspace.marks.anchors
+    anchors = batch.workspace.anchors
     batch.require_live(entry)
     if not (entry.files or cited):
         raise UsageError(f"{entry.id} cites no files. Name the ones that it is about with --files.")

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from memory_skill.anchors.citation import Citation, is_within
-from memory_skill.index.index import Index
 from memory_skill.index.view import View
-from memory_skill.model import BOTH, Entry, Filter
+from memory_skill.model import BOTH, Entry
 from memory_skill.workspace.workspace import Workspace
 
 
@@ -21,7 +20,7 @@ def entries_citing(workspace: Workspace, paths: Iterable[str], scope: str = BOTH
     view = workspace.view(scope)
     found: list[tuple[int, Entry]] = []
     for index in view.indexes if wanted else ():
-        rows = [row for row, cited in _citations(view, index) if _may_concern(workspace, cited, wanted)]
+        rows = [row for row, cited in view.citations(index) if _may_concern(workspace, cited, wanted)]
         for entry in view.load(index, rows).values():
             near = [_closeness(c, wanted) for c in _today(workspace, entry) if concerns(c, wanted)]
             found += [(max(near), entry)] if near else []
@@ -34,7 +33,7 @@ def all_citing(view: View) -> list[Entry]:
     return [
         entry
         for index in view.indexes
-        for entry in view.load(index, [row for row, _ in _citations(view, index)]).values()
+        for entry in view.load(index, [row for row, _ in view.citations(index)]).values()
     ]
 
 
@@ -51,12 +50,6 @@ def concerns(citation: Citation, paths: Sequence[str]) -> bool:
     return any(citation.covers(path) or Citation(path).covers(citation.base) for path in paths)
 
 
-def _citations(view: View, index: Index) -> list[tuple[int, str]]:
-    condition, values = view.condition(index, Filter(here=True))
-    query = f"SELECT row, cited FROM lines INDEXED BY lines_citing WHERE cited IS NOT NULL AND {condition}"
-    return index.db.execute(query, values).fetchall()
-
-
 def _may_concern(workspace: Workspace, cited: str, paths: Sequence[str]) -> bool:
     """A path that is gone may have become one of these."""
     return any(
@@ -69,7 +62,7 @@ def _today(workspace: Workspace, entry: Entry) -> Iterator[Citation]:
     """The entry's citations as written, and as they would be written now."""
     from memory_skill.anchors.tree import OutOfTimeError
 
-    anchors = workspace.marks.anchors
+    anchors = workspace.anchors
     if anchors.applies(entry):
         yield from map(Citation.parse, entry.files)
         with contextlib.suppress(OutOfTimeError):

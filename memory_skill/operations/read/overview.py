@@ -20,7 +20,7 @@ def roots(workspace: Workspace) -> Roots:
         for path in dict.fromkeys((workspace.user_config, workspace.project_config))
         if path.is_file()
     ]
-    return Roots(found, str(workspace.cache), str(workspace.state), settings)
+    return Roots(found, str(workspace.cache), str(workspace.state), settings, str(workspace.root))
 
 
 def stats(workspace: Workspace, scope: str) -> list[ScopeStats]:
@@ -47,13 +47,13 @@ def stats(workspace: Workspace, scope: str) -> list[ScopeStats]:
 
 def tags(workspace: Workspace, scope: str) -> Tags:
     view = workspace.view(scope)
-    used = _counts(view, "context")
+    used = view.counts_by("context")
     definitions = BUILTIN_CONTEXTS | {
         e.context: e.text for e in reversed(view.entries(Filter((CONTEXTS,)))) if e.context
     }
     contexts = [Context(name, definitions.get(name), used.get(name, 0)) for name in {**definitions, **used}]
     entities = {_shown(view, Filter(entity=name), name): n for name, n in view.entities(Filter()).items()}
-    topics = {_shown(view, Filter(topic=name), name): n for name, n in _counts(view, "topic").items()}
+    topics = {_shown(view, Filter(topic=name), name): n for name, n in view.counts_by("topic").items()}
     return Tags(contexts, entities, topics)
 
 
@@ -63,13 +63,3 @@ def _shown(view: View, where: Filter, name: str) -> str:
         return name
     spellings = (each for entry in view.entries(where, 1) for each in (*entry.entities, entry.topic or ""))
     return next((each for each in spellings if each.casefold() == name and find(each)), name)
-
-
-def _counts(view: View, column: str) -> dict[str, int]:
-    counts: dict[str, int] = {}
-    for index in view.indexes:
-        condition, values = view.condition(index, Filter())
-        query = f"SELECT {column}, count(*) FROM lines WHERE {column} IS NOT NULL AND {condition} GROUP BY 1"
-        for name, count in index.db.execute(query, values):
-            counts[name] = counts.get(name, 0) + count
-    return counts

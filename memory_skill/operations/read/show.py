@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from memory_skill.arguments import check_count
 from memory_skill.errors import NotFoundError
+from memory_skill.index import lookups
 from memory_skill.index.view import View
 from memory_skill.model import (
     BELIEFS,
@@ -121,8 +122,7 @@ def _chain(entry: Entry, step: Callable[[Entry], list[Entry]]) -> list[Entry]:
 def _locate(view: View, entry: Entry) -> tuple[str | None, int | None]:
     """The index keeps no line numbers, since every entry added on top would change them all."""
     for index in view.indexes:
-        query = "SELECT file, position FROM lines WHERE stem = ? AND id = ?"
-        row = index.db.execute(query, (entry.id.partition(".")[0], entry.id)).fetchone()
+        row = lookups.place_of(index, entry.id)
         if row and index.store.scope == entry.scope:
             file, document = index.store.load(row[0])
             items = [item for item in reversed(document.items) if not item.ancestor]

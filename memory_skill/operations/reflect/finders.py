@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from memory_skill.beliefs import records
 from memory_skill.beliefs.decay import days_before, noted_date
+from memory_skill.index.disputes import Forks
 from memory_skill.index.quotes import is_extractive
 from memory_skill.model import (
     BELIEFS,
@@ -20,7 +21,6 @@ from memory_skill.operations.reflect.context import ReflectContext
 from memory_skill.operations.reflect.items import Candidate
 from memory_skill.operations.reflect.likeness import Pair, groups
 from memory_skill.output.lines import plural
-from memory_skill.workspace.marks import disputes
 from memory_skill.write.subjects import by_subject, fingerprint, is_lesson, subject
 
 COVERS = "covers"  # in a written summary's `meta`: the fingerprint of its entity's entries at the time
@@ -61,8 +61,9 @@ def beliefs_to_review(stock: ReflectContext) -> Iterator[Candidate]:
 def contradictions(stock: ReflectContext) -> Iterator[Candidate]:
     """Experiences are often alike by accident, and mislead less than a fact does."""
     disputed = set()
-    for _, rivals in disputes(stock.workspace, stock.scope):
-        if len(rivals := [entry for entry in rivals if stock.has(entry)]) > 1:
+    indexes = map(stock.workspace.index, stock.workspace.stores(stock.scope))
+    for ids in (ids for index in indexes for ids in Forks(index).disputes):
+        if len(rivals := [entry for id in ids if (entry := stock.get(id)) and stock.has(entry)]) > 1:
             disputed |= {entry.id for entry in rivals}
             yield Candidate(
                 "contradiction", _CONTRADICTION + 2, "rival corrections of one entry", rivals[:_SHOWN]

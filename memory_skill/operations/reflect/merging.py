@@ -10,8 +10,8 @@ from memory_skill.index.view import OTHER_PROJECT
 from memory_skill.markdown.evidence_log import PREFIX, read_changes, with_all_changes
 from memory_skill.markdown.ids import stable_id
 from memory_skill.model import BELIEFS, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry
-from memory_skill.operations.entries.plan import UNCHANGED, Plan, apply_change
-from memory_skill.results.entries import Outcome
+from memory_skill.operations.entries.plan import Plan, apply_change
+from memory_skill.results.entries import UNCHANGED, Outcome
 from memory_skill.write.batch import DEFAULT_CONFIDENCE, DUPLICATE, Batch
 
 _ANCHORS = "anchors"  # in `meta`

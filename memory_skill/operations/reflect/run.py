@@ -11,7 +11,6 @@ from memory_skill.errors import LockError, RefusedError, StoreError, warn
 from memory_skill.index.view import View
 from memory_skill.markdown.figures import write_figure
 from memory_skill.model import BELIEFS, BOTH, RETIRED, Entry, Filter
-from memory_skill.operations.entries.plan import UNCHANGED
 from memory_skill.operations.entries.remember import SPOOLED
 from memory_skill.operations.reflect.context import ReflectContext
 from memory_skill.operations.reflect.items import excerpt
@@ -19,7 +18,7 @@ from memory_skill.operations.reflect.verdicts import Verdicts, read_verdicts
 from memory_skill.operations.reflect.worklist import worklist
 from memory_skill.operations.upkeep.curate import curate
 from memory_skill.operations.upkeep.profile import load_profile
-from memory_skill.results.entries import Applied, Outcome
+from memory_skill.results.entries import UNCHANGED, Applied, Outcome
 from memory_skill.results.reflect import Changed, Reflected
 from memory_skill.store.store import Store
 from memory_skill.workspace.workspace import Workspace

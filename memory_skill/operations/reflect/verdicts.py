@@ -23,7 +23,6 @@ from memory_skill.model import (
     Filter,
 )
 from memory_skill.operations.entries.plan import (
-    UNCHANGED,
     Change,
     Plan,
     apply_change,
@@ -35,7 +34,7 @@ from memory_skill.operations.read.explain import resolve
 from memory_skill.operations.reflect import merging, weighing
 from memory_skill.operations.reflect.finders import COVERS
 from memory_skill.operations.reflect.items import KEPT, MOST_KEPT
-from memory_skill.results.entries import Outcome
+from memory_skill.results.entries import UNCHANGED, Outcome
 from memory_skill.results.upkeep import Profile
 from memory_skill.write.batch import ADDED, Batch
 from memory_skill.write.subjects import fingerprint, is_lesson

@@ -8,9 +8,8 @@ from memory_skill.beliefs.decay import DIGITS, SUPPORTED, decayed, last_support
 from memory_skill.errors import UsageError
 from memory_skill.markdown.figures import write_figure
 from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
-from memory_skill.operations.entries.plan import UNCHANGED
 from memory_skill.operations.read.explain import resolve
-from memory_skill.results.entries import Outcome
+from memory_skill.results.entries import UNCHANGED, Outcome
 from memory_skill.results.upkeep import Profile
 from memory_skill.write.batch import DEFAULT_CONFIDENCE, Batch
 from memory_skill.write.subjects import subjects

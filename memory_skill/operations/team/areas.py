@@ -23,7 +23,7 @@ def areas(workspace: Workspace, names: Sequence[str], scope: str, *, branch: boo
     """A name is a path, a folder or a glob; or a topic or entity, which stands for the files it cites."""
     if not (names or branch):
         raise UsageError("Name some files, a folder or a topic; or pass --branch.")
-    view, tree = workspace.view(scope), workspace.marks.anchors.tree
+    view, tree = workspace.view(scope), workspace.anchors.tree
     paths: list[str] = []
     named: list[Entry] = []
     for name in names:

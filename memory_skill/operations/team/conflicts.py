@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_skill.errors import warn
+from memory_skill.index import lookups
 from memory_skill.markdown import git_conflicts, master
 from memory_skill.store import files, git
 from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
@@ -45,7 +46,7 @@ def resolve_store(workspace: Workspace, store: Store, *, prose_too: bool = False
     index.refresh()
     if not left:
         before = _signatures(store)
-        doubled = [stem for (stem,) in index.db.execute("SELECT stem FROM lines WHERE id IS NULL")]
+        doubled = lookups.doubled(index)
         fold_and_refresh(workspace, store, stems=doubled)
         unmerged += [name for name, _ in before ^ _signatures(store)] if unmerged else []
     for name in {*unmerged}.difference(left):

@@ -79,7 +79,6 @@ def _import(
     dry_run: bool,
     progress: Progress | None,
 ) -> Imported:
-    workspace.roots = []  # what a read-only root holds is not ours yet, so it is no repeat
     personal = places.for_every_project(workspace.environ, Path.home())
     everywhere = everywhere or any(os.path.samefile(path, place) for place in personal)
     drafts = [draft._replace(entry=_placed(workspace, draft, scope, everywhere)) for draft in reading.drafts]

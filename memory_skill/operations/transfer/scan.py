@@ -1,7 +1,7 @@
 """Scan: record what a newcomer would want to know about the project, once."""
 
+import contextlib
 import tempfile
-from pathlib import Path
 
 from memory_skill.errors import SecretError, warn
 from memory_skill.markdown.ids import stable_id
@@ -22,8 +22,10 @@ def scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run: 
     if not dry_run:
         return _scan(workspace, scope, name, dry_run=False)
     with tempfile.TemporaryDirectory() as folder:  # a dry run leaves nothing, not even in the cache
-        workspace.cache, workspace.use_cache = Path(folder), False
-        return _scan(workspace, scope, name, dry_run=True)
+        environ = {**workspace.environ, "MEMORY_SKILL_CACHE": folder}
+        apart = Workspace(workspace.start, workspace.home, environ, today=workspace.today, use_cache=False)
+        with contextlib.closing(apart):
+            return _scan(apart, scope, name, dry_run=True)
 
 
 def _scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run: bool) -> list[Entry]:

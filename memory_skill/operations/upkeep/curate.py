@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from memory_skill.arguments import check_count
 from memory_skill.errors import warn
+from memory_skill.index import lookups
 from memory_skill.index.view import View
 from memory_skill.markdown.ids import base_id
 from memory_skill.model import FORGOTTEN, SUPERSEDED, Entry
@@ -16,8 +17,6 @@ from memory_skill.write.commit import commit, drain, exclusively
 from memory_skill.write.folding import fold_and_refresh
 from memory_skill.write.master import current_master
 from memory_skill.write.summaries import erase_forgotten
-
-_DEAD = "id IS NOT NULL AND file != ? AND (status != 'live' OR id IN (SELECT target FROM links))"
 
 
 def curate(workspace: Workspace, scope: str, limits: Mapping[str, int | None], *, check: bool) -> Curated:
@@ -46,8 +45,8 @@ def _curate(workspace: Workspace, store: Store, limits: Mapping[str, int]) -> Cu
         migrated = migrate_store(workspace, store)
         index = workspace.index(store)
         view = View([index])
-        dead = {entry.id: _epitaph(view, entry) for entry in view.select(index, _DEAD, [ARCHIVE]).values()}
-        doubled = [base_id for (base_id,) in index.db.execute("SELECT stem FROM lines WHERE id IS NULL")]
+        dead = {entry.id: _epitaph(view, entry) for entry in view.dead_outside(ARCHIVE)}
+        doubled = lookups.doubled(index)
 
         def archive(entry: Entry) -> tuple[Entry, str] | None:
             if entry.id not in dead:

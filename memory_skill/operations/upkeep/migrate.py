@@ -1,5 +1,6 @@
 """Migrate: split a legacy MEMORY.md, which holds the sections itself, into section files."""
 
+from memory_skill.index import lookups
 from memory_skill.markdown import legacy
 from memory_skill.markdown.ids import base_id
 from memory_skill.model import FORGOTTEN, Entry
@@ -23,7 +24,7 @@ def migrate(workspace: Workspace, scope: str) -> list[Migrated]:
 
 def is_unused(workspace: Workspace, store: Store) -> bool:
     """Curating makes no files where there is no memory."""
-    return not store.exists() and workspace.index(store).db.execute("SELECT 1 FROM lines").fetchone() is None
+    return not store.exists() and lookups.is_empty(workspace.index(store))
 
 
 def migrate_store(workspace: Workspace, store: Store) -> Migrated:

@@ -3,20 +3,16 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from memory_skill import config
 from memory_skill.config import read_json
 from memory_skill.errors import ConfigError
 from memory_skill.gate.screen import screen_values
 from memory_skill.markdown.edit import line_ending
-from memory_skill.model import (
-    PROJECT,
-    USER,
-)
+from memory_skill.model import PROJECT, USER
 from memory_skill.results.upkeep import Configured
 from memory_skill.store import files
-from memory_skill.store.store import Store
 from memory_skill.workspace.workspace import Workspace
 
 
@@ -35,16 +31,6 @@ def set_setting(workspace: Workspace, scope: str, key: str, value: Any) -> Path:
         except OSError as error:
             raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
     return path
-
-
-class Layout(NamedTuple):
-    root: Path
-    user: Store
-    project: Store | None
-
-
-def layout(workspace: Workspace) -> Layout:
-    return Layout(workspace.root, workspace.user, workspace.project)
 
 
 def configure(workspace: Workspace, scope: str, settings: Mapping[str, Any], *, dry_run: bool) -> Configured:

@@ -6,14 +6,7 @@ from typing import Any
 
 from memory_skill.arguments import read_fields
 from memory_skill.errors import UsageError
-from memory_skill.model import (
-    BELIEFS,
-    EXPERIENCES,
-    SUPERSEDED,
-    WORLD_KNOWLEDGE,
-    Entry,
-    Filter,
-)
+from memory_skill.model import BELIEFS, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry, Filter
 from memory_skill.operations.entries.remember import SPOOLED, add_entry, remember
 from memory_skill.operations.upkeep.settings import working_scope
 from memory_skill.operations.working import activity

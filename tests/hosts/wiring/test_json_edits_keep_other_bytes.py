@@ -5,9 +5,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memory_skill.errors import ConfigError
-from memory_skill.hosts.claude import wiring
-from memory_skill.hosts.cursor import wiring
-from memory_skill.hosts.gemini import wiring
+from memory_skill.hosts.claude import wiring as claude
+from memory_skill.hosts.cursor import wiring as cursor
+from memory_skill.hosts.gemini import wiring as gemini
 from memory_skill.hosts.wiring.jsontext import JsonText
 
 THEIRS = {"type": "command", "command": 'lint "$FILE" // not a comment'}
@@ -31,19 +31,19 @@ def is_subsequence(short, long):
 
 @pytest.mark.parametrize("text", STYLES.values(), ids=STYLES)
 def test_hooks_are_only_inserted_and_come_out_exactly(text):
-    added = wiring.HOOK_FILE.add(text)
+    added = claude.HOOK_FILE.add(text)
     hooks = json.loads(added)["hooks"]
     assert hooks["Stop"][0] == {"hooks": [THEIRS]}
     assert "hook stop --host claude" in hooks["Stop"][1]["hooks"][0]["command"]
     assert is_subsequence(text, added)
-    assert wiring.HOOK_FILE.add(added) == added
-    assert wiring.HOOK_FILE.remove(added) == text
+    assert claude.HOOK_FILE.add(added) == added
+    assert claude.HOOK_FILE.remove(added) == text
 
 
 @pytest.mark.parametrize("indent", [2, 4, "\t"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_new_lines_follow_the_style_of_the_file(indent, newline):
-    added = wiring.HOOK_FILE.add(json.dumps(SETTINGS, indent=indent).replace("\n", newline))
+    added = claude.HOOK_FILE.add(json.dumps(SETTINGS, indent=indent).replace("\n", newline))
     assert added == json.dumps(json.loads(added), indent=indent).replace("\n", newline)
 
 
@@ -72,16 +72,16 @@ def test_any_member_can_be_added_and_removed(data, indent, draw):
 
 def test_comments_stay_where_the_host_allows_them():
     text = '// mine\n{\n  /* a, } */\n  "url": "http://a/*b*/" // the end\n}\n'
-    added = wiring.HOOK_FILE.add(text)
+    added = gemini.HOOK_FILE.add(text)
     assert '"http://a/*b*/", // the end\n  "hooks": {' in added
-    assert wiring.HOOK_FILE.remove(added) == text
+    assert gemini.HOOK_FILE.remove(added) == text
     with pytest.raises(ConfigError, match="line 1"):
-        wiring.HOOK_FILE.add(text)
+        claude.HOOK_FILE.add(text)
 
 
 def test_a_file_with_only_a_comment_of_theirs_is_not_deleted():
     text = "{\n  // later\n}\n"
-    assert wiring.HOOK_FILE.remove(wiring.HOOK_FILE.add(text)) == text
+    assert gemini.HOOK_FILE.remove(gemini.HOOK_FILE.add(text)) == text
 
 
 @pytest.mark.parametrize(
@@ -95,13 +95,13 @@ def test_a_file_with_only_a_comment_of_theirs_is_not_deleted():
 )
 def test_a_file_of_another_shape_is_refused_with_the_cause(text, cause):
     with pytest.raises(ConfigError, match=cause):
-        wiring.HOOK_FILE.add(text)
+        claude.HOOK_FILE.add(text)
 
 
 def test_their_handler_in_our_group_survives_removal():
-    data = json.loads(wiring.HOOK_FILE.add(""))
+    data = json.loads(claude.HOOK_FILE.add(""))
     data["hooks"]["PostToolUse"][0]["hooks"].append(THEIRS)
-    left = json.loads(wiring.HOOK_FILE.remove(json.dumps(data, indent=2)))
+    left = json.loads(claude.HOOK_FILE.remove(json.dumps(data, indent=2)))
     assert list(left["hooks"]) == ["PostToolUse"]
     assert left["hooks"]["PostToolUse"][0]["hooks"] == [THEIRS]
 
@@ -111,13 +111,13 @@ def test_a_hook_wired_by_hand_is_neither_doubled_nor_removed():
         "hooks": [{"type": "command", "command": '"/opt/my tools/memory-skill" hook stop --host claude'}]
     }
     text = json.dumps({"hooks": {"Stop": [group]}}, indent=2)
-    added = wiring.HOOK_FILE.add(text)
+    added = claude.HOOK_FILE.add(text)
     assert json.loads(added)["hooks"]["Stop"] == [group]
-    assert wiring.HOOK_FILE.remove(added) == text
+    assert claude.HOOK_FILE.remove(added) == text
 
 
 def test_each_host_gets_its_own_shape_and_time_unit():
-    flat = json.loads(wiring.HOOK_FILE.add(""))
+    flat = json.loads(cursor.HOOK_FILE.add(""))
     assert flat["version"] == 1
     assert set(flat["hooks"]["sessionStart"][0]) == {"command", "timeout"}
-    assert json.loads(wiring.HOOK_FILE.add(""))["hooks"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 10_000
+    assert json.loads(gemini.HOOK_FILE.add(""))["hooks"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 10_000

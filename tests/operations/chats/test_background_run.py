@@ -12,6 +12,7 @@ from fake_secrets import fake_cases
 from memory_skill import ConfigError
 from memory_skill.hosts import background, background_run
 from memory_skill.operations.chats import state
+from memory_skill.operations.chats.runs import last_outcome
 from memory_skill.workspace.workspace import Workspace
 
 from support import cli, process, texts, write
@@ -54,7 +55,7 @@ def workspace():
 
 def run():
     background_run.run(workspace(), "opening")
-    return background.last_outcome(workspace())
+    return last_outcome(workspace())
 
 
 def wait_for(condition):
@@ -71,7 +72,7 @@ def test_the_session_start_hook_has_the_agent_mine_chats_and_status_tells(agent,
     payload = json.dumps({"session_id": opening.id, "cwd": str(repo), "source": "startup"})
     hook = process("hook", "session-start", "--host", "claude", stdin=payload, cwd=home)
     assert hook.status == 0
-    wait_for(lambda: (found := background.last_outcome(workspace())) and found.status != "running")
+    wait_for(lambda: (found := last_outcome(workspace())) and found.status != "running")
     reported = cli("status", "--json").json["backfill"]
     assert (reported["status"], reported["message"]) == ("finished", "1 chat mined, 1 entry added.")
     assert "1 chat mined" in cli("status").out
@@ -115,8 +116,8 @@ def test_sessions_that_open_together_start_one_run_and_the_next_waits_a_day(agen
     assert run().status == "unrecorded"
     assert not background.start_if_due(workspace())
     assert len(agent.starts) == 1
-    note = state.load(workspace(), background.NOTE)
-    state.save(workspace(), background.NOTE, note | {"started": note["started"] - background.DAY_SECONDS})
+    note = state.load(workspace(), state.NOTE)
+    state.save(workspace(), state.NOTE, note | {"started": note["started"] - background.DAY_SECONDS})
     run()
     assert len(agent.starts) == 2
 
@@ -136,7 +137,7 @@ def test_the_run_neither_starts_another_nor_leaves_a_chat_to_mine(
     run()
     [start] = agent.starts
     assert "CLAUDECODE" not in start["environ"]
-    state.save(workspace(), background.NOTE, {})
+    state.save(workspace(), state.NOTE, {})
     assert not background.start_if_due(Workspace(repo, None, start["environ"]))
     ClaudeChat(home, repo).person(start["prompt"]).agent("Mined one chat.")
     assert [found.id for found in memory.pending_chats().chats] == [chat.id]
@@ -169,7 +170,7 @@ def test_a_failure_is_reported_by_its_last_line_masked(agent):
 def test_a_command_that_is_missing_or_the_projects_own_is_not_run(agent, repo):
     write(repo / "agent", "#!/bin/sh\ntouch ran\n").chmod(0o755)
     for command in ("no-such-agent", "./agent"):
-        state.save(workspace(), background.NOTE, {})
+        state.save(workspace(), state.NOTE, {})
         agent.opt_in(command=[command])
         assert f"{command} was not found" in run().message
     assert not (repo / "ran").exists()
@@ -177,7 +178,7 @@ def test_a_command_that_is_missing_or_the_projects_own_is_not_run(agent, repo):
 
 def test_a_run_that_never_reported_back_is_interrupted():
     note = {"status": "running", "started": time.time() - 600}
-    state.save(workspace(), background.NOTE, note | {"deadline": time.time() + 1})
-    assert background.last_outcome(workspace()).status == "running"
-    state.save(workspace(), background.NOTE, note | {"deadline": time.time() - 300})
-    assert background.last_outcome(workspace()).status == "interrupted"
+    state.save(workspace(), state.NOTE, note | {"deadline": time.time() + 1})
+    assert last_outcome(workspace()).status == "running"
+    state.save(workspace(), state.NOTE, note | {"deadline": time.time() - 300})
+    assert last_outcome(workspace()).status == "interrupted"

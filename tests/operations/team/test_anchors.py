@@ -272,7 +272,7 @@ def test_a_hook_that_is_out_of_time_shows_the_entry_unmarked(cite, repo, memory)
 
     def marks(workspace):
         view = workspace.view()
-        workspace.deadline = time.monotonic()
+        workspace.anchors.tree.deadline = time.monotonic()
         return [entry.marks for entry in view.entries(Filter())]
 
     assert memory._run(marks) == [()]

@@ -8,6 +8,7 @@ from memory_skill.anchors.judge import SAME
 from memory_skill.anchors.tree import CommitTree
 from memory_skill.errors import MemorySkillError, StoreError, UsageError
 from memory_skill.gate.secrets import mask
+from memory_skill.index.disputes import Forks
 from memory_skill.index.view import View
 from memory_skill.markdown.master import preview
 from memory_skill.model import PROJECT, USER, Problem
@@ -17,8 +18,8 @@ from memory_skill.operations.read.citing import all_citing
 from memory_skill.operations.upkeep.curate import curate
 from memory_skill.operations.upkeep.validate import validate
 from memory_skill.store.store import Store
-from memory_skill.workspace.anchored import Anchors, describe
-from memory_skill.workspace.marks import DISPUTED, STALE, Forks
+from memory_skill.workspace.anchored import describe
+from memory_skill.workspace.marks import DISPUTED, STALE
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.roster import read_roster
 
@@ -89,11 +90,11 @@ def _essence(workspace: Workspace, problem: Problem) -> tuple[str, str | None, s
 
 def _stale(workspace: Workspace, store: Store, base: Base | None) -> Iterator[Problem]:
     """With a base, a finding points at the cited code where that is still there: the diff shows it."""
-    anchors = workspace.marks.anchors
+    anchors = workspace.anchors
     view = View([workspace.index(store)], project_keys=workspace.view(store.scope).project_keys)
     faults = [(entry, *fault) for entry in all_citing(view) for fault in anchors.faults(entry).items()]
     if base and faults:
-        then = Anchors(workspace, CommitTree(anchors.tree, base.fork))
+        then = anchors.against(CommitTree(anchors.tree, base.fork))
         with workspace_at(workspace, base.fork) as past:
             earlier = all_citing(View([past.index(past.store(PROJECT))]))
         known = {(entry.id, anchor) for entry in earlier for anchor in then.watched(entry)}

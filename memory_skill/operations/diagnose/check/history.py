@@ -50,9 +50,14 @@ def workspace_at(workspace: Workspace, commit: str) -> Iterator[Workspace]:
         root = Path(os.path.realpath(temporary))
         (root / config.FILE_NAME).write_text("{}")  # marks the root, should the commit have no settings
         _copy(workspace, commit, [config.FILE_NAME], root)
-        past = Workspace(root, workspace.home, workspace.environ, today=workspace.today)
-        past.use_cache = False
-        past.known_secrets = workspace.known_secrets
+        past = Workspace(
+            root,
+            workspace.home,
+            workspace.environ,
+            today=workspace.today,
+            use_cache=False,
+            secrets=workspace.known_secrets,
+        )
         _copy(workspace, commit, memory_paths(past), root)
         with contextlib.closing(past):
             yield past

@@ -1,0 +1,41 @@
+"""Running one operation in a workspace of its own."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from memory_skill.errors import StoreError, UsageError
+from memory_skill.workspace.workspace import Workspace
+
+T = TypeVar("T")
+
+
+def in_workspace(
+    operation: Callable[[Workspace], T],
+    start: Path,
+    home: Path | None = None,
+    *,
+    environ: dict[str, str] | None = None,
+    today: str | None = None,
+    deadline: float | None = None,
+    use_roots: bool = True,
+) -> T:
+    """Run an operation on the project around `start`. If the index fails under it, run it again without."""
+    environ = dict(os.environ) | (environ or {})
+    opened = partial(Workspace, start, home, environ, today=today, deadline=deadline, use_roots=use_roots)
+    try:
+        with contextlib.closing(opened()) as workspace:
+            try:
+                return operation(workspace)
+            except sqlite3.DatabaseError as error:
+                workspace.close(discard=getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY")
+        with contextlib.closing(opened(use_cache=False)) as workspace:
+            return operation(workspace)
+    except OSError as error:
+        raise StoreError(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.") from error
+    except UnicodeEncodeError as error:
+        raise UsageError(f"An argument or a path is not valid {error.encoding}. Convert it.") from None
