@@ -20,3 +20,12 @@ def calling_agent(environ: Mapping[str, str]) -> tuple[str | None, str | None]:
         if mark in environ:
             return name, environ.get(session)
     return None, None
+
+
+def hook_caller(wired_for: str, payload: Mapping[str, object], environ: Mapping[str, str]) -> str:
+    """Return the host that is running a hook. Cursor and Copilot also run those wired for Claude Code."""
+    if "cursor_version" in payload:
+        return "cursor"
+    # The variable alone is no proof, since a Claude Code that Copilot has started inherits it.
+    is_copilot = "COPILOT_CLI" in environ or "copilot-chat" in str(payload.get("transcript_path"))
+    return "copilot" if wired_for == "claude" and "timestamp" in payload and is_copilot else wired_for
