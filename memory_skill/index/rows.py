@@ -14,6 +14,7 @@ _TICK_NS = 20_000_000
 
 
 _COARSE_TICK_NS = 2_000_000_000  # FAT and HFS+
+_TAGS, _META = map(Entry._fields.index, ("tags", "meta"))
 
 
 class Known(NamedTuple):
@@ -42,7 +43,8 @@ def is_stable(signature: files.Signature) -> bool:
 
 
 def pack(entry: Entry) -> bytes:
-    fields: tuple[Any, ...] = entry[:]
+    fields: list[Any] = list(entry)
+    fields[_TAGS], fields[_META] = dict(entry.tags), dict(entry.meta)  # marshal takes no other mapping
     return marshal.dumps(fields, 4)
 
 

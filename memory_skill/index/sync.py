@@ -24,6 +24,7 @@ from memory_skill.store.store import ARCHIVE, Store
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
 _UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
+_LINES_A_FILE = 5  # opening and recording a file takes about as long as indexing this many lines
 
 _COLUMNS = (
     "id, status, section, date, context, kind, topic, author, agent, branch, session, project_keys, "
@@ -46,16 +47,28 @@ def _no_collections() -> Iterator[None]:
             gc.enable()
 
 
+class _Pace:
+    """Says when a run has to stop. Never within its first batch, so a small store is always finished."""
+
+    def __init__(self, deadline: float | None) -> None:
+        self.deadline = deadline
+        self.batch = _UNHURRIED_BATCH if deadline is None else _BATCH
+        self.done = 0  # lines
+
+    def is_late(self) -> bool:
+        return self.deadline is not None and self.done >= _BATCH and time.monotonic() > self.deadline
+
+
 @_no_collections()
 def catch_up(
     db: sqlite3.Connection, store: Store, sources: Iterable[tuple[str, Path]], deadline: float | None
 ) -> bool:
-    """Runs in the caller's transaction. Returns False when the deadline cut it short."""
-    known = known_files(db)
+    """Index what has changed, in the caller's transaction. Return False if the deadline cut that short."""
+    known, pace = known_files(db), _Pace(deadline)
     for name, path in sources:
         if (signature := files.signature(path)) is None:
             continue
-        if not _catch_up_file(db, store, name, path, signature, known.get(name), deadline):
+        if not _catch_up_file(db, store, name, path, signature, known.get(name), pace):
             return False
         known.pop(name, None)
     for name in known:
@@ -88,7 +101,7 @@ def _catch_up_file(
     path: Path,
     signature: files.Signature,
     known: Known | None,
-    deadline: float | None,
+    pace: _Pace,
 ) -> bool:
     if known and known.settled and known.signature == stamp(signature):
         return True
@@ -98,11 +111,14 @@ def _catch_up_file(
     complete = True
     unchanged = known is not None and known.checksum == now.checksum
     if not (known and known.signature and unchanged):
+        if pace.is_late():
+            return False
+        pace.done += _LINES_A_FILE
         items = [item for item in store.parse(name, file.text).items if not item.ancestor]
         new = (_left_over if unchanged else _match)(db, name, items)
-        complete = _add_in_batches(db, name, new, deadline)
+        complete = _add_in_batches(db, name, new, pace)
     _record(db, name, now if complete else Known(None, now.checksum, False))
-    return complete and (deadline is None or time.monotonic() < deadline)
+    return complete
 
 
 def _record(db: sqlite3.Connection, name: str, known: Known) -> None:
@@ -138,14 +154,13 @@ def _match(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tup
     return new
 
 
-def _add_in_batches(
-    db: sqlite3.Connection, name: str, new: Sequence[tuple[int, Item]], deadline: float | None
-) -> bool:
-    batch = _UNHURRIED_BATCH if deadline is None else _BATCH
-    for start in range(0, len(new), batch):
-        if start and deadline is not None and time.monotonic() > deadline:
+def _add_in_batches(db: sqlite3.Connection, name: str, new: Sequence[tuple[int, Item]], pace: _Pace) -> bool:
+    for start in range(0, len(new), pace.batch):
+        if start and pace.is_late():
             return False
-        _add(db, name, new[start : start + batch])
+        batch = new[start : start + pace.batch]
+        _add(db, name, batch)
+        pace.done += len(batch)
     return True
 
 

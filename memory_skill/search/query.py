@@ -29,7 +29,7 @@ UNSEEN_ENTRIES = 5
 # The same for `Term.evidence`, which is compared with a fixed floor and so must vary less with size.
 UNSEEN_ENTRIES_FOR_EVIDENCE = 100
 
-_LIGHT_TERMS = frozenset(map(stem, LIGHT_WORDS))
+LIGHT_TERMS = frozenset(map(stem, LIGHT_WORDS))
 
 
 class Term(NamedTuple):
@@ -112,7 +112,7 @@ def _entity_terms(asked: list[str], counts: Iterable[str], dbs: Sequence[sqlite3
 
 
 def _emphasis(counts: Mapping[str, int], period: Period | None) -> dict[str, float]:
-    light = _LIGHT_TERMS.union(analyse(period.words)) if period else _LIGHT_TERMS
+    light = LIGHT_TERMS.union(analyse(period.words)) if period else LIGHT_TERMS
     return {
         term: count**REPEAT_POWER * (LIGHT_WEIGHT if term in light else 1) for term, count in counts.items()
     }

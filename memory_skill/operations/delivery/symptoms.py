@@ -2,8 +2,6 @@
 
 import re
 
-from memory_skill.index.analyser import analyse
-
 _TAIL_CHARACTERS = 20_000  # tools print their verdict last
 _LINE_CHARACTERS = 300
 _MOST_LINES = 6
@@ -32,6 +30,8 @@ def symptoms(output: str) -> list[str]:
 
 def shares_a_symptom(text: str, lines: list[str], command: str) -> bool:
     """Whether a text has a word of the error itself, and does not merely mention the tool or some failure."""
+    from memory_skill.index.analyser import analyse
+
     telling = set(analyse(" ".join(lines))).difference(analyse(f"{command} {_ANY_FAILURE}"))
     return not telling.isdisjoint(analyse(text))
 
