@@ -1,49 +1,91 @@
-"""What several lines with one id mean. The answer never depends on their order."""
+"""Reading several lines with one id as entries. The answer never depends on their order."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 from memory_skill.markdown.evidence_log import with_all_changes
-from memory_skill.markdown.ids import base_id, text_digest
+from memory_skill.markdown.ids import base_id, is_made_for, text_digest
 from memory_skill.markdown.seeds import spell
-from memory_skill.model import FORGOTTEN, LIVE, RETRACTED, Entry
+from memory_skill.model import FORGOTTEN, LIVE, PROMOTED_TO, RETRACTED, Entry
 
 _LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files", "derived_from")
 
 
 def tombstone(entry: Entry, today: str, **meta: str) -> Entry:
-    """What forgetting leaves. It keeps `supersedes`, so that what the entry corrected stays dead."""
-    meta = {"of": text_digest(entry.text), **meta}
-    return Entry(
-        "", FORGOTTEN, entry.id, entry.scope, today, supersedes=entry.supersedes, meta=meta, status=FORGOTTEN
-    )
+    """Return the line that forgetting leaves of an entry.
+
+    It keeps `supersedes`, so that what the entry corrected stays dead, and the sessions that learned it, so
+    that other machines can keep those chats out of search.
+    """
+    gone = Entry("", FORGOTTEN, entry.id, entry.scope, today, supersedes=entry.supersedes, status=FORGOTTEN)
+    if PROMOTED_TO not in meta:
+        gone = gone._replace(session=entry.session)
+        meta |= {key: value for key, value in entry.meta.items() if key == "seen"}
+    return gone._replace(meta={"of": text_digest(entry.text), **meta})
 
 
-def merge(lines: Sequence[Entry]) -> list[tuple[Entry, list[int]]]:
-    """Turn lines whose ids share a stem into entries, each with the places of its lines, winner first.
+def digest_of(line: Entry) -> str:
+    """Return the digest of the line's text, or of the text that a tombstone stands for."""
+    return line.meta.get("of", "") if line.status == FORGOTTEN else text_digest(line.text)
 
-    One id on two texts is two entries: the text that the id was made for keeps it, and the other is
-    known as `id.digest`.
+
+def merge(lines: Sequence[Entry], files: Sequence[str] = ()) -> list[tuple[Entry, list[int]]]:
+    """Turn lines with one base id into entries, each with the places of its lines, winner first.
+
+    `files` names each line's file; without it they count as standing in one. One id on two texts in one file
+    is a line that was copied and changed: the text that the id was made for keeps it, and the other is known
+    as `id.digest`. In different files they are one entry, reworded while another branch revised or forgot it.
     """
     if len(lines) == 1:
         return [(lines[0], [0])]
     base = base_id(lines[0].id)
     texts: dict[str, list[int]] = {}
     for place, line in enumerate(lines):
-        digest = line.meta.get("of", "") if line.status == FORGOTTEN else text_digest(line.text)
-        texts.setdefault(digest, []).append(place)
+        texts.setdefault(digest_of(line), []).append(place)
     if "" in texts:  # a tombstone that names no text hides them all
         texts = {"": list(range(len(lines)))}
-    ids = _ids(base, {digest: max(lines[p].id for p in places) for digest, places in texts.items()})
+    for places in texts.values():
+        places.sort(key=lambda place: _precedence(lines[place]), reverse=True)
+    claims = {digest: max(lines[place].id for place in places) for digest, places in texts.items()}
+    for id in set(claims.values()) if files else ():
+        rivals = [digest for digest in texts if claims[digest] == id]
+        written = ([(lines[p], files[p]) for p in texts[digest] if lines[p].text] for digest in rivals)
+        if not any(_are_two_entries(*pair) for pair in combinations(written, 2)):
+            latest, *earlier = sorted(rivals, key=lambda each: _wording_rank([lines[p] for p in texts[each]]))
+            for digest in earlier:
+                texts[latest] += texts.pop(digest)
+                del claims[digest]
+    ids = _ids(base, claims)
     merged = []
     for digest, places in sorted(texts.items()):
-        places.sort(key=lambda place: _precedence(lines[place]), reverse=True)
-        merged.append((_unite([lines[place] for place in places])._replace(id=ids[digest]), places))
+        entry = _unite(sorted((lines[place] for place in places), key=_precedence, reverse=True))
+        merged.append((entry._replace(id=ids[digest], text=lines[places[0]].text), places))
     return merged
 
 
+def _are_two_entries(one: Sequence[tuple[Entry, str]], other: Sequence[tuple[Entry, str]]) -> bool:
+    """Tell whether two texts with one id, each given as its lines and their files, must both be kept."""
+    both_reworded = all(
+        any(line.rev == 1 and not is_made_for(line.id, line.text) for line, _ in each)
+        for each in (one, other)
+    )
+    return both_reworded or any(
+        file == other_file or line.section != other_line.section
+        for line, file in one
+        for other_line, other_file in other
+    )
+
+
+def _wording_rank(lines: Sequence[Entry]) -> tuple[Any, ...]:
+    """Sort an entry's wordings, latest first. A revision only repeats the text that it found."""
+    first = lines[0]
+    is_original = is_made_for(first.id, first.text)
+    return first.status != FORGOTTEN, is_original, min(line.rev for line in lines), digest_of(first)
+
+
 def _ids(base: str, claims: Mapping[str, str]) -> dict[str, str]:
-    """The id of each text, given by its digest. It keeps the one it claims unless another has more right."""
+    """Return the id of each text, by digest. It gets the one it claims unless another has more right."""
     ids: dict[str, str] = {}
     taken = set()
     for digest in sorted(claims, key=lambda digest: (digest[:2] != base[-2:], digest)):
@@ -55,7 +97,7 @@ def _ids(base: str, claims: Mapping[str, str]) -> dict[str, str]:
 
 
 def _precedence(line: Entry) -> tuple[Any, ...]:
-    """What is united counts last, so that a merged line ranks as its winner did."""
+    """Rank a line. What gets united counts last, so that a merged line ranks as its winner did."""
     figures = (line.rev, line.updated or "", line.confidence or 0, line.sources or 0)
     names = (line.date, line.author, line.agent, line.session, line.branch, line.project)
     rest = (line.section, line.text, line.project_keys, line.confidence is None, line.sources is None)
@@ -63,7 +105,7 @@ def _precedence(line: Entry) -> tuple[Any, ...]:
 
 
 def _unite(lines: list[Entry]) -> Entry:
-    """The first line wins. A death, or a correction, holds whichever `rev` recorded it.
+    """Make one entry of lines. The first wins, but a death or a correction holds whichever `rev` has it.
 
     Where lines of one `rev` differ in a single value the greatest is taken, so that merging them in
     steps, as folds on several clones do, comes to the same.

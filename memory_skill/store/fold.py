@@ -131,7 +131,8 @@ class Fold:
 def _entries(group: list[Line]) -> Iterable[tuple[Entry, list[Line]]]:
     """The entries that these lines make, each with the lines that it replaces."""
     current = [line for line in group if not line.item.ancestor]
-    for entry, places in merge([line.entry for line in current]) if current else ():
+    merged = merge([line.entry for line in current], [line.source for line in current]) if current else []
+    for entry, places in merged:
         lines = [current[place] for place in places]
         if entry.status == FORGOTTEN:
             lines += [line for line in group if line.item.ancestor]

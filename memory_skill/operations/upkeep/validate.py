@@ -82,7 +82,7 @@ def _secrets(document: Document, owners: dict[int, str | None], known: Collectio
 
 def _shared_ids(group: list[_Line]) -> Iterator[Problem]:
     """A line that a merge doubled is no problem: it reads as one."""
-    for entry, places in merge([line.entry for line in group]):
+    for entry, places in merge([line.entry for line in group], [line.file for line in group]):
         lines = [group[place] for place in places]
         if entry.status == FORGOTTEN and not lines[0].in_fragment:
             for line in (line for line in lines if line.entry.status != FORGOTTEN):
