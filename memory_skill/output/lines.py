@@ -1,6 +1,7 @@
 """An entry as one line, id first: cheap for a model to read, and quick for a person to skim."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import chain
 
 from memory_skill.gate.secrets import mask
 from memory_skill.model import (
@@ -22,38 +23,101 @@ _NOUNS = {
     ENTITY_SUMMARIES: "summary",
 }
 BYTES_PER_TOKEN = 3.5  # prose has about 4; ids, code and other scripts have fewer
+TITLE_BYTES = 100  # a model picks the right entry from its first 80 characters, and hardly better from more
+CUT = "…"
+
+_ON_BRANCH = "on-branch:"
+_SHORTEST_SENTENCE = 40  # characters; one below this is seldom enough to tell what an entry is about
+_FIRST_UNSPACED = "\u0e00"  # Thai, and Chinese and Japanese after it, put no spaces between words
 
 
 def entry_line(entry: Entry) -> str:
-    """`id date scope (what it is) text`. A line break is shown as ↵, so no text can pose as an entry."""
+    """Return `id date scope (what it is) text`."""
+    head = entry_head(entry)
+    return head if entry.status == FORGOTTEN else f"{head} {entry_text(entry)}"
+
+
+def entry_head(entry: Entry) -> str:
+    """Return `id date scope (what it is)`."""
     if entry.status == FORGOTTEN:
-        how = "promoted" if PROMOTED_TO in entry.meta else FORGOTTEN
-        return f"{entry.id} {entry.date or 'undated'} {entry.scope} ({how})"
-    notes = [entry.kind or _NOUNS.get(entry.section, entry.section)]
-    if entry.confidence is not None:
-        notes[0] += f" {entry.confidence:.2f}"
-    notes += [note for note in (entry.context, entry.outcome, entry.tags.get("severity")) if note]
-    notes += ["extractive"] if entry.quotes_others else []
-    notes += ["pinned"] if entry.pinned else []
-    notes += [] if entry.live else [entry.status]
-    notes += [
-        f"from {entry.project or 'another project'}" if m == "other-project" else m for m in entry.marks
-    ]
+        notes = ["promoted" if PROMOTED_TO in entry.meta else FORGOTTEN]
+    else:
+        notes = [entry.kind or _NOUNS.get(entry.section, entry.section)]
+        if entry.confidence is not None:
+            notes[0] += f" {entry.confidence:.2f}"
+        notes += [note for note in (entry.context, entry.outcome, entry.tags.get("severity")) if note]
+        notes += ["extractive"] if entry.quotes_others else []
+        notes += ["pinned"] if entry.pinned else []
+        notes += cautions(entry)
+    return f"{entry.id} {entry.date or 'undated'} {entry.scope} ({', '.join(notes)})"
+
+
+def cautions(entry: Entry) -> list[str]:
+    """Return each reason why the entry may not hold here and now."""
+    found = [] if entry.live else [entry.status]
+    found += [f"until {entry.expires}"] if entry.expires else []
+    for mark in entry.marks:
+        if mark == "other-project":
+            found.append(f"from {entry.project or 'another project'}")
+        elif mark.startswith(_ON_BRANCH):
+            found.append(f"learned on {mark.removeprefix(_ON_BRANCH)}, not merged here")
+        else:
+            found.append(mark)
+    return found
+
+
+def entry_text(entry: Entry) -> str:
+    """Return the entry's text on one line. A line break is shown as ↵, so no text can pose as an entry."""
     subject = f"{entry.entities[0]}: " if entry.section == ENTITY_SUMMARIES and entry.entities else ""
     lines = entry.text.splitlines()
     if len(lines) > 1:  # a secret whose name is on the line above would not be recognised afterwards
         lines = mask(entry.text).splitlines()
-    text = " ↵ ".join(line.strip() for line in lines if line.strip())
-    return f"{entry.id} {entry.date or 'undated'} {entry.scope} ({', '.join(notes)}) {subject}{text}"
+    return subject + " ↵ ".join(line.strip() for line in lines if line.strip())
+
+
+def title_of(entry: Entry, known: Collection[str] = (), most_bytes: int = TITLE_BYTES) -> str:
+    """Return the entry's title, or else the start of its text up to the end of a sentence or a word.
+
+    Secrets are masked before the cut, `known` ones among them.
+    """
+    text = " ".join(mask(entry.title or entry_text(entry), known).split())
+    if size(text) <= most_bytes:
+        return text
+    start = shortened(text, most_bytes)
+    end = max(start.find(stop, _SHORTEST_SENTENCE) for stop in (". ", "。"))
+    return start if end < 0 or entry.title else start[:end] + CUT
+
+
+def shortened(text: str, most_bytes: int) -> str:
+    """Return the text if it fits, or else its start up to the end of a word, marked as cut."""
+    if size(text) <= most_bytes:
+        return text
+    most = len(text.encode(errors="replace")[: max(most_bytes - size(CUT), 0)].decode(errors="ignore"))
+    # A space is best. Where a long path or address leaves none nearby, any punctuation will do.
+    ends = chain(
+        (at for at in range(most, most // 2, -1) if text[at] == " " or _is_unspaced(text[at - 1 : at + 1])),
+        (at for at in range(most, 0, -1) if not text[at].isalnum()),
+    )
+    return text[: next(ends, most)].rstrip(" ↵") + CUT
+
+
+def _is_unspaced(pair: str) -> bool:
+    """Return whether a word may end between two characters, though there is no space."""
+    return any(c >= _FIRST_UNSPACED and c.isalpha() and not (c.islower() or c.isupper()) for c in pair)
+
+
+def size(text: str) -> int:
+    """Return the text's length in bytes, which is what the strictest host counts."""
+    return len(text.encode(errors="replace"))
 
 
 def tokens(text: str) -> int:
-    """An estimate that needs no tokenizer, and errs on the high side."""
-    return int(len(text.encode(errors="replace")) / BYTES_PER_TOKEN) + 1
+    """Estimate the text's tokens without a tokenizer, erring on the high side."""
+    return int(size(text) / BYTES_PER_TOKEN) + 1
 
 
 def within_budget(entries: Sequence[Entry], budget: int | None) -> list[Entry]:
-    """The entries whose lines fit, in order. One that is too long is passed over, never cut."""
+    """Return the entries whose lines fit, in order. One that is too long is passed over, never cut."""
     if budget is None:
         return list(entries)
     fitting = []

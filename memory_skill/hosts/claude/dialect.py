@@ -10,9 +10,11 @@ class Claude(Dialect):
         name, given = payload.text("tool_name"), payload.part("tool_input")
         failed = payload.text("hook_event_name") == "PostToolUseFailure"
         if name == "Bash":
-            failed = failed and not payload.get("is_interrupt")
-            error = payload.text("error") if failed else ""
-            return ToolUse(SHELL, command=given.text("command"), error=error, failed=failed)
+            if payload.get("is_interrupt"):
+                return ToolUse(SHELL, command=given.text("command"))
+            response = payload.part("tool_response")
+            output = payload.text("error") or f"{response.text('stdout')}\n{response.text('stderr')}"
+            return ToolUse(SHELL, command=given.text("command"), output=output, failed=failed)
         if name in _FILE_TOOLS and not failed:
             return ToolUse(_FILE_TOOLS[name], files=(given.text("file_path", "notebook_path"),))
         return None

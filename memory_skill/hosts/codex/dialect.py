@@ -6,8 +6,7 @@ from memory_skill.hosts.hooks.call import EDIT, SHELL, Dialect, Payload, ToolUse
 
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
 _EXIT_CODE = r"(?im)^(?:exit code:?|process exited with code) (-?\d{1,10})\s*$"
-# These print files and history, where the word "error" says nothing about the command.
-_VIEWER = r"\s*(?:cat|sed|head|tail|nl|less|grep|rg|ls|find|git\s+(?:diff|log|show|grep|blame))\b[^;&]*\Z"
+_HEADER = 400  # characters before the command's own output, in the versions that state an exit code
 
 
 class Codex(Dialect):
@@ -19,13 +18,9 @@ class Codex(Dialect):
         if name != "Bash":
             return None
         output = payload.text("tool_response")
-        if code := re.search(_EXIT_CODE, output[:400]):
-            failed = int(code[1]) != 0
-            return ToolUse(SHELL, command=command, error=output if failed else "", failed=failed)
-        from memory_skill.operations.delivery.symptoms import ends_badly
-
-        suspect = not re.match(_VIEWER, command) and ends_badly(output)
-        return ToolUse(SHELL, command=command, error=output if suspect else "")
+        head = output[:_HEADER]
+        code = re.search(_EXIT_CODE, head) if "code" in head.lower() else None
+        return ToolUse(SHELL, command=command, output=output, failed=int(code[1]) != 0 if code else None)
 
 
 DIALECT = Codex()

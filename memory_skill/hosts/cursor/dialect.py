@@ -13,7 +13,7 @@ class Cursor(Dialect):
         return payload.text("conversation_id", "session_id")
 
     def folder(self, payload: Payload) -> str:
-        """Only some events have `cwd`, and a user-level hook runs in ~/.cursor."""
+        """Return the workspace's root: few events have `cwd`, and a user-level hook runs in ~/.cursor."""
         roots = payload.get("workspace_roots")
         if isinstance(roots, list) and roots and isinstance(roots[0], str):
             return roots[0]
@@ -25,18 +25,24 @@ class Cursor(Dialect):
             return ToolUse(_FILE_TOOLS[name], files=(given.text("file_path", "path"),))
         if name != "Shell":
             return None
-        output = payload.part("tool_output")
-        failed = bool(output.get("exitCode") or payload.text("error_message")) and not payload.get(
-            "is_interrupt"
-        )
-        said = f"{output.text('stdout', 'output')}\n{output.text('stderr')}\n{payload.text('error_message')}"
-        return ToolUse(SHELL, command=given.text("command"), error=said if failed else "", failed=failed)
+        if payload.get("is_interrupt"):
+            return ToolUse(SHELL, command=given.text("command"))
+        result, error = payload.part("tool_output"), payload.text("error_message")
+        output = f"{result.text('stdout', 'output')}\n{result.text('stderr')}\n{error}"
+        failed = bool(result.get("exitCode") or error)
+        return ToolUse(SHELL, command=given.text("command"), output=output, failed=failed)
 
     def may_continue(self, payload: Payload) -> bool:
         return payload.text("status") == "completed" and not payload.get("loop_count")
 
     def context(self, event: str, text: str) -> Envelope:
         return {"additional_context": text}
+
+    def subagent_context(self, payload: Payload, text: str) -> None:
+        return None
+
+    def refusal(self, text: str) -> Envelope:
+        return {"permission": "deny", "user_message": text, "agent_message": text}
 
     def continuation(self, text: str) -> Envelope:
         return {"followup_message": text}

@@ -2,7 +2,7 @@
 
 import re
 
-from memory_skill.hosts.hooks.call import EDIT, READ, SHELL, Dialect, Payload, ToolUse
+from memory_skill.hosts.hooks.call import EDIT, READ, SHELL, Dialect, Envelope, Payload, ToolUse
 
 _FILE_TOOLS = {"replace": EDIT, "write_file": EDIT, "read_file": READ}
 _FAILURE = r"(?m)^Exit Code: -?[1-9]\d*$"
@@ -17,14 +17,23 @@ class Gemini(Dialect):
         name, given = payload.text("tool_name"), payload.part("tool_input")
         response = payload.part("tool_response")
         if name == "run_shell_command":
-            failed = bool(
-                response.get("error") or re.search(_FAILURE, response.text("llmContent")[-_TRAILER:])
-            )
-            error = response.text("returnDisplay", "llmContent") if failed else ""
-            return ToolUse(SHELL, command=given.text("command"), error=error, failed=failed)
+            trailer = response.text("llmContent")[-_TRAILER:]
+            failed = bool(response.get("error") or ("Exit Code" in trailer and re.search(_FAILURE, trailer)))
+            output = response.text("returnDisplay", "llmContent")
+            return ToolUse(SHELL, command=given.text("command"), output=output, failed=failed)
         if name in _FILE_TOOLS and not response.get("error"):
             return ToolUse(_FILE_TOOLS[name], files=(given.text("file_path", "absolute_path"),))
         return None
+
+    def subagent_context(self, payload: Payload, text: str) -> Envelope | None:
+        """Put the text before the subagent's task. There is no event for its start, only the tool call."""
+        if not (task := payload.part("tool_input").text("prompt")) or task.startswith(text):
+            return None
+        given = {"prompt": f"{text}\n\n{task}"}
+        return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": given}}
+
+    def refusal(self, text: str) -> Envelope:
+        return {"decision": "deny", "reason": text}
 
 
 DIALECT = Gemini()

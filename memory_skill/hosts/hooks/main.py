@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from memory_skill.agents import HOST_NAMES
+from memory_skill.agents import HOST_NAMES, hook_caller
 from memory_skill.errors import MemorySkillError, UsageError
 from memory_skill.hosts.hooks import chores, limit
 from memory_skill.hosts.hooks.call import Call, Payload, parse, read_stdin
@@ -46,7 +46,8 @@ class Hook:
     def run(self, read: Callable[[], bytes], deadline: float | None = None) -> None:
         """`deadline` is when indexing has to stop and save its progress."""
         try:
-            call = self._call(read)
+            if (call := self._call(read)) is None:
+                return
             in_workspace(
                 lambda workspace: self._handle(workspace, call), absolute(self.folder), deadline=deadline
             )
@@ -59,7 +60,8 @@ class Hook:
         with contextlib.suppress(OSError):
             record_failure(self.event, self.host, self.folder, _describe(error))
 
-    def _call(self, read: Callable[[], bytes]) -> Call:
+    def _call(self, read: Callable[[], bytes]) -> Call | None:
+        """Read the event. Return None if it is not for this hook to answer."""
         if self.event not in EVENTS or self.host not in HOST_NAMES:
             raise UsageError(
                 f"The command must be `memory-skill hook {'|'.join(EVENTS)} --host {'|'.join(HOST_NAMES)}`. "
@@ -69,10 +71,13 @@ class Hook:
             payload = Payload({"prompt": self._query})
         else:
             payload = parse(read(), or_prompt=self._by_hand)
-        if "cursor_version" in payload:  # Cursor also runs the hooks in Claude Code's settings
-            self.host = "cursor"
+        if os.environ.get("MEMORY_SKILL", "").strip().lower() == "off":
+            return None
+        wired_for, self.host = self.host, hook_caller(self.host, payload, os.environ)
         dialect = importlib.import_module(f"memory_skill.hosts.{self.host}.dialect").DIALECT
         self.folder = self.folder or dialect.folder(payload) or os.getcwd()
+        if self.host != wired_for and dialect.has_own_hooks(self.folder):
+            return None
         return Call(self.host, dialect, payload)
 
     def _handle(self, workspace: Workspace, call: Call) -> None:

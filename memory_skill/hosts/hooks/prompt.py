@@ -22,7 +22,7 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     event = call.event or call.dialect.prompt_event
     mute = call.dialect.prompt_event in call.dialect.mute_events
     try:
-        found = relevant(workspace, typed)
+        found = [match.entry for match in relevant(workspace, typed)]
     except NotReadyError:
         if mute or not session.claim(inject.TOLD_NOT_READY, if_unknown=False):
             raise

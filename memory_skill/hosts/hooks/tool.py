@@ -27,7 +27,7 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     if use and use.kind in (SHELL, EDIT):
         with contextlib.suppress(OSError):  # a full disk is no reason to hold back a memory
             _record(workspace, call, session, use, ours)
-    matching = _matching(workspace, session, use) if use and use.error and not ours else []
+    matching = _matching(workspace, session, use) if use and not ours and _has_failed(use) else []
     if call.event in call.dialect.mute_events:
         inject.hold(session, matching)
         return None
@@ -39,6 +39,18 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     }
     text = inject.block(workspace, groups)
     return call.dialect.context(call.event or call.dialect.tool_event, text) if text else None
+
+
+def _has_failed(use: ToolUse) -> bool:
+    """Return whether a command failed: by its exit status, or by its last words where that is lost."""
+    if use.failed or not use.output.strip():
+        return bool(use.failed)
+    if use.failed is False and not any(sign in use.command for sign in "|;&\n"):
+        return False
+    from memory_skill.operations.delivery.shell import may_hide_a_failure
+    from memory_skill.operations.delivery.symptoms import ends_badly
+
+    return may_hide_a_failure(use.command, status_known=use.failed is False) and ends_badly(use.output)
 
 
 def _record(workspace: Workspace, call: Call, session: Session, use: ToolUse, ours: str | None) -> None:
@@ -78,5 +90,5 @@ def _touched(workspace: Workspace, use: ToolUse) -> list[str]:
 
 def _matching(workspace: Workspace, session: Session, use: ToolUse) -> list[Entry]:
     """Shown at its first error even if a prompt has brought it up before: this is when it matters."""
-    entry = auto_recall.matching_error(workspace, use.command, use.error)
+    entry = auto_recall.matching_error(workspace, use.command, use.output)
     return [entry] if entry and session.claim(f"{SHOWN}at-error-{entry.id}") else []

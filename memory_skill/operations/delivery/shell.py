@@ -1,0 +1,206 @@
+"""The commands in a line of shell: what starts each, and whether its failure would show.
+
+`shlex` knows neither here-documents nor substitutions, and agents put commit messages in both. This runs
+after most tool calls, so it imports only `re`.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+_OUTSIDE_QUOTES = (
+    r"(?s)(?P<open>[$<>]?\()|(?P<close>[)`])"
+    r"""|(?<!<)<<-?[ \t]*['"\\]?(?P<heredoc>[A-Za-z_][\w.-]*)['"]?"""
+    r"""|(?P<gap>[ \t\r]+|\\\r?\n|\#[^\n]*|\d*(?:&>+|[<>]+[&|]?)(?!\()[ \t]*[\w./~-]*)"""
+    r"""|(?P<end>&&|\|[|&]?|[;&\n])|(?P<quote>")|'(?P<literal>[^']*)'?|\\(?P<escaped>.)"""
+    r"""|(?P<text>.(?:[^\s;&|()<>`'"\\$]|\$(?!\())*)"""
+)
+_INSIDE_QUOTES = r'(?s)(?P<open>\$\()|(?P<close>`)|(?P<quote>")|\\(?P<escaped>.)|(?P<text>.[^"\\$`]*)'
+
+_KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
+_SHELLS = ("sh", "bash", "zsh", "dash")
+# What runs the command in its arguments, with those of its options that take a value.
+_RUNNERS = {
+    **dict.fromkeys(("nohup", "exec", "command", "stdbuf", "bunx", "python -m", "python3 -m"), ""),
+    **dict.fromkeys(("poetry run", "pipenv run", "pnpm exec", "bundle exec"), ""),
+    **dict.fromkeys(_SHELLS, "-o"),
+    **dict.fromkeys(("uv run", "uvx"), "-p --python --with --from --project --directory --extra --group"),
+    "sudo": "-u -g",
+    "env": "-u -C",
+    "time": "-f -o",
+    "nice": "-n",
+    "timeout": "-s -k",
+    "xargs": "-I -n -P -L -d",
+    "npx": "-p --package",
+}
+_GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_MOST_LAYERS = 12  # of keywords, variables and runners before one command; real lines have three or four
+
+# These print or filter what is there already, so the word "error" in their output is not about the line.
+_VIEWERS = (
+    "cat bat nl less more head tail sed awk cut tr sort uniq wc tee column jq diff grep egrep rg ag ls find "
+    "fd tree echo printf cd pwd export set true test [ [[ sleep for done fi }"
+)
+_GIT_VIEWERS = ("diff", "log", "show", "grep", "blame", "status")
+
+
+class Command:
+    """One simple command.
+
+    `layers` holds its words, and then the same without each keyword, variable or runner that comes first.
+    `is_checked` says that the whole line fails if this command does.
+    """
+
+    def __init__(self, words: list[str], is_checked: bool) -> None:
+        self.is_checked = is_checked
+        self.layers = [words]
+        while len(self.layers) < _MOST_LAYERS and (inner := _inner(self.layers[-1])):
+            self.layers.append(inner)
+
+    def starts_with(self, start: str) -> bool:
+        """Return whether this is the command that `start` names, as `git -C app push -f` is `git push`."""
+        wanted = _words(start)
+        return bool(wanted) and any(_matches(words, wanted) for words in self.layers)
+
+    @property
+    def only_shows(self) -> bool:
+        words = self.layers[-1]
+        if (program := _program(words[0])) == "git":
+            return any(_matches(words, ["git", name]) for name in _GIT_VIEWERS)
+        return program in _VIEWERS.split() or _is_assignment(words[0])
+
+
+def commands(line: str) -> list[Command]:
+    """Return every command that the line runs, those in substitutions and in `bash -c` included."""
+    found: list[Command] = []
+    is_checked = True
+    for words, operator in reversed(_split(line)):
+        is_checked = is_checked and (operator == "&&" or not found)
+        command = Command(words, is_checked)
+        if script := _script(command):
+            found += [Command(c.layers[0], c.is_checked and is_checked) for c in reversed(commands(script))]
+        else:
+            found.append(command)
+    return found[::-1]
+
+
+def may_hide_a_failure(line: str, *, status_known: bool) -> bool:
+    """Return whether the line runs a program that could fail without the exit status saying so."""
+    return any(
+        not (command.only_shows or (status_known and command.is_checked)) for command in commands(line)
+    )
+
+
+def needed_text(start: str) -> str:
+    """Return the words that a line must hold for one of its commands to start with `start`."""
+    first, *rest = _words(start) or [""]
+    return " ".join((_program(first), *(word for word in rest if not word.startswith("-"))))
+
+
+def _words(start: str) -> list[str]:
+    return next((words for words, _ in _split(start)), [])
+
+
+def _split(line: str) -> list[tuple[list[str], str]]:
+    """Return the words of each simple command, with the operator that follows it."""
+    found: list[tuple[list[str], str]] = []
+    around: list[tuple[list[str], bool, str]] = []  # for each open bracket: words, is_quoted, the bracket
+    heredocs: list[str] = []
+    words, is_quoted, position = [""], False, 0
+    while token := re.compile(_INSIDE_QUOTES if is_quoted else _OUTSIDE_QUOTES).match(line, position):
+        kind, position = token.lastgroup, token.end()
+        if kind == "open" or (token[0] == "`" and not (around and around[-1][2] == "`")):
+            words[-1] += "" if token[0] == "(" else "$"  # stands for what a substitution prints
+            around.append((words, is_quoted, token[0]))
+            words, is_quoted = [""], False
+        elif kind in ("end", "close"):
+            found.append((words, token[0]))
+            words, is_quoted, _ = around.pop() if kind == "close" and around else ([""], False, "")
+            while token[0] == "\n" and heredocs:
+                position = _after_heredoc(line, position, heredocs.pop(0))
+        elif kind == "heredoc":
+            heredocs.append(token[kind])
+        elif kind == "gap":
+            words.append("")
+        elif kind == "quote":
+            is_quoted = not is_quoted
+        elif kind:
+            words[-1] += token[kind]
+    found += [(words, ""), *((outer, "") for outer, _, _ in around)]
+    return [(kept, operator) for words, operator in found if (kept := list(filter(None, words)))]
+
+
+def _after_heredoc(line: str, position: int, marker: str) -> int:
+    end = re.compile(rf"(?m)^[ \t]*{re.escape(marker)}(?=\r?$|\))").search(line, position)
+    return end.end() if end else len(line)
+
+
+def _inner(words: list[str]) -> list[str]:
+    """Return the command after a keyword, variable or runner, or nothing when the words start with none."""
+    if words[0] in _KEYWORDS or _is_assignment(words[0]):
+        return words[1:]
+    program = _program(words[0])
+    runner = next((name for name in (" ".join((program, *words[1:2])), program) if name in _RUNNERS), None)
+    if runner is None or (runner == "command" and words[1:2] in (["-v"], ["-V"])):
+        return []
+    position = len(runner.split())
+    while position < len(words) and words[position].startswith("-"):
+        position += 1 + (words[position] in _RUNNERS[runner].split())
+    return words[position + (runner == "timeout") :]  # its duration comes first
+
+
+def _script(command: Command) -> str:
+    """Return the line that the command hands to a shell with `-c`, if it does."""
+    for words in command.layers:
+        if _program(words[0]) in _SHELLS and (inner := _inner(words)):
+            return inner[0] if "c" in _letters(words[: -len(inner)]) else ""
+    return ""
+
+
+def _matches(words: Sequence[str], wanted: Sequence[str]) -> bool:
+    """Compare the program by its name, the other words in order, and options wherever they stand."""
+    if (program := _program(words[0])) != _program(wanted[0]):
+        return False
+    if words[1 : len(wanted)] == wanted[1:]:
+        return True
+    places = {0}
+    for word in wanted[1:]:
+        if not word.startswith("-"):
+            places = {
+                at for last in places for at in _operands(program, words, last + 1) if words[at] == word
+            }
+        elif not _has_option(words, word):
+            return False
+    return bool(places)
+
+
+def _operands(program: str, words: Sequence[str], position: int) -> Iterator[int]:
+    """Yield where the next word that is no option may be. Only git's options are known to take a value."""
+    for at in range(position, len(words)):
+        if words[at].startswith("-"):
+            continue
+        before = words[at - 1]
+        if program == "git" and before in _GIT_VALUES:
+            continue
+        yield at
+        if program == "git" or not before.startswith("-") or "=" in before:
+            return
+
+
+def _has_option(words: Sequence[str], option: str) -> bool:
+    if any(option in (word, word.partition("=")[0]) for word in words):
+        return True
+    return not option.startswith("--") and set(option[1:]) <= _letters(words)
+
+
+def _letters(words: Sequence[str]) -> set[str]:
+    """Return the one-letter options among the words, however they are grouped."""
+    return {letter for word in words if word[0] == "-" and word[1:].isalpha() for letter in word[1:]}
+
+
+def _is_assignment(word: str) -> bool:
+    name, equals, _ = word.partition("=")
+    return bool(equals) and name.isidentifier()
+
+
+def _program(word: str) -> str:
+    return word.rpartition("/")[2].removesuffix(".exe")

@@ -1,0 +1,132 @@
+import pytest
+
+from memory_skill.operations.delivery.shell import commands, may_hide_a_failure, needed_text
+
+COMMIT = "git commit -m \"$(cat <<'EOF'\nDon't do this (yet):\n\ngit push\nEOF\n)\""
+
+
+def runs(line, start):
+    return any(command.starts_with(start) for command in commands(line))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git push",
+        "  git   push origin main",
+        "cd app && git push",
+        "make test; git push 2>&1 | tail -3",
+        "make test\r\ngit push\r\n",
+        "false || git push &",
+        "(cd app;git push)",
+        "{ git push; }",
+        "if ! git push; then echo no; fi",
+        "for r in a b; do git push $r; done",
+        "out=$(git push)",
+        'echo "said: $(git push)"',
+        "echo `git push`",
+        "cat <(git push)",
+        "GIT_TRACE=1 LANG='en US' git push",
+        "sudo -u deploy env A=1 timeout -k 5 30 /usr/bin/git push",
+        "git -C app -c user.name=x --no-pager push",
+        "git \\\n  push",
+        "\"git\" 'push'",
+        "git.exe push",
+        "bash -lc 'cd app && git push'",
+        "ls | xargs -I {} git push {}",
+        ">log git push",
+        f"{COMMIT} && git push",
+        "cat > a.txt <<EOF\ntext\nEOF\ngit push",
+        "cat <<< hello\ngit push",
+        "echo $# a#b; git push",
+    ],
+)
+def test_a_command_is_found_wherever_the_line_starts_it(line):
+    assert runs(line, "git push")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "git",
+        "git pushy",
+        "git-push",
+        "git stash push",
+        "git commit -m push",
+        "git --no-pager log push",
+        "git -C push status",
+        "echo git push",
+        'echo "first; git push"',
+        "echo 'a && git push $(git push)'",
+        'echo "\\$(git push) \\"; git push"',
+        "echo a \\; git push",
+        "ls # then; git push",
+        "grep -rn 'git push' docs",
+        "sudo -E echo git push",
+        "command -v git push",
+        "bash -c 'echo git push'",
+        "echo $(date) git push",
+        "echo $(date)$(date) git push",
+        "echo `date` git push",
+        "$(which echo) git push",
+        "cat > deploy.sh <<-'EOF'\n\tgit push\n\tEOF",
+        "echo 'never closed; git push",
+        COMMIT,
+        "(" * 50_000,
+    ],
+    ids=lambda line: line[:40],
+)
+def test_a_mention_is_not_a_command(line):
+    assert not runs(line, "git push")
+
+
+@pytest.mark.parametrize(
+    ("start", "line", "expected"),
+    [
+        ("git push --force", "git push origin main --force", True),
+        ("git push --force", "git push origin main", False),
+        ("git push --force", "git push --force-with-lease", False),
+        ("git push origin main", "git push -u origin main", True),
+        ("git push origin main", "git push origin topic", False),
+        ("rm -rf", "rm -f -r build", True),
+        ("rm -rf", "rm -r build", False),
+        ("kubectl apply", "kubectl -n prod apply -f a.yml", True),
+        ("kubectl apply", "kubectl --context=prod explain apply", False),
+        ("pytest", "uv run --with xdist python -m pytest -q", True),
+        ("pytest", "uv add pytest", False),
+        ("pytest", "uv run --with pytest ruff", False),
+        ("uv run", "uv run pytest", True),
+        ("./deploy.sh", "bash scripts/deploy.sh prod", True),
+        ("./deploy.sh", "cat ./deploy.sh", False),
+        ("PROD=1 make", "make", False),
+        ("PROD=1 make", "PROD=1 make all", True),
+    ],
+)
+def test_options_match_anywhere_and_other_words_in_order(start, line, expected):
+    assert runs(line, start) is expected
+
+
+def test_a_line_needs_the_programs_name_and_not_its_options():
+    assert needed_text("./bin/deploy --force prod") == "deploy prod"
+
+
+@pytest.mark.parametrize(
+    ("line", "with_status", "without_status"),
+    [
+        ("pytest", False, True),
+        ("cd app && npm ci && npm test\n", False, True),
+        ("cat input.txt | python parse.py", False, True),
+        ("pytest 2>&1 | tail -20", True, True),
+        ("pytest || true", True, True),
+        ("pytest; echo $?", True, True),
+        ("bash -c 'pytest | tail'", True, True),
+        ("git push | cat", True, True),
+        ("cd logs && cat last.log | grep -i error | head", False, False),
+        ("git -C app log -p | tail", False, False),
+        ("for f in *.log; do tail $f; done", False, False),
+    ],
+)
+def test_only_a_program_whose_status_is_lost_can_hide_a_failure(line, with_status, without_status):
+    assert may_hide_a_failure(line, status_known=True) is with_status
+    assert may_hide_a_failure(line, status_known=False) is without_status
