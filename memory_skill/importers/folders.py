@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from memory_skill.model import SECTIONS
-from memory_skill.store.places import master_head
+from memory_skill.store.foreign import head
 from memory_skill.store.store import ARCHIVE, MASTER, Store
 
 MARKDOWN = (".md", ".markdown", ".mdc")
@@ -35,17 +35,17 @@ def store_at(folder: Path, scope: str) -> Store | None:
         if _holds_our_files(place):
             return Store(scope, place, folder / MASTER, boundary=folder)
     # A master from before the section files holds the sections itself. An index of notes holds links.
-    head = master_head(folder / MASTER)
-    if re.search(rb"(?mi)^## (?:experiences|world knowledge)\s*$", head) and b".md)" not in head:
+    start = head(folder / MASTER)
+    if re.search(rb"(?mi)^## (?:experiences|world knowledge)\s*$", start) and b".md)" not in start:
         return Store(scope, folder / "memory", folder / MASTER, boundary=folder)
     return None
 
 
 def _holds_our_files(folder: Path) -> bool:
     """A folder of notes may happen to have a `beliefs.md` or an `archive.md` too."""
-    heads = (master_head(folder / f"{section}.md") for section in SECTIONS)
+    heads = (head(folder / f"{section}.md") for section in SECTIONS)
     return (
         os.path.exists(folder / "pending" / ".gitignore")
-        or any(head and b"\ndescription:" not in head for head in heads)
-        or b"<!-- memory-skill format" in master_head(folder / ARCHIVE)
+        or any(start and b"\ndescription:" not in start for start in heads)
+        or b"<!-- memory-skill format" in head(folder / ARCHIVE)
     )

@@ -6,7 +6,7 @@ import re
 import stat
 from pathlib import Path
 
-from memory_skill.model import ENTITY_SUMMARIES, SECTIONS, WORLD_KNOWLEDGE
+from memory_skill.model import CONTEXTS, ENTITY_SUMMARIES, EXPERIENCES, SECTIONS, WORLD_KNOWLEDGE
 
 GPTME = "gptme's or Claude Code's notes"
 DAILY_NOTES = "daily notes"
@@ -15,10 +15,12 @@ _HEAD_BYTES = 64 * 1024
 _FILES_SAMPLED = 20  # a folder of notes shows what it is in its first few
 _NAMES = (*SECTIONS, "archive")
 _ONLY_OURS = (WORLD_KNOWLEDGE, ENTITY_SUMMARIES)  # nobody else gives a file these names
+_BESIDE_A_STORE = (*_NAMES, CONTEXTS, "README", "MEMORY")
 
 # What only this tool and agentic-memory write.
 _OUR_MARKS = rb"<!-- (?:memory-skill|id: )|\{entities:|\(confidence: ?[\d.]"
 _NOTE = rb"(?s)\A\W*---\s*\n(?:(?!\n---).)*?(?<![\w-])(?:name|description|type):"
+_NOT_TEXT = rb"(?s)<!--.*?(?:-->|\Z)|\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(?:---\s*\n.*?\n---|(?=[^<]))"
 _DATED_BULLET = rb"(?m)^[-*+] +\*\*\d{4}-\d\d-\d\d\*\*"
 # A heading, a bold line or a line that ends in a colon. The store would serve a bullet without it.
 _LABEL = rb"(?m)^(?:#+ .*|\*\*.*\*\*|[^-*+\s<].*:)[ \t\r]*$"
@@ -77,19 +79,14 @@ def _is_ours(folder: Path, name: str) -> bool:
         return True
     if name == "archive":
         return False
-    labels = re.findall(_LABEL, re.sub(rb"(?s)<!--.*?-->|\A[\x80-\xff]{2,3}(?=[#*-])", b"", text))
-    own = [label for label in labels if label.strip(b"# \t\r").lower() == name.encode()]
-    if own and (re.search(_DATED_BULLET, text) or name == "experiences"):
-        return True
+    labels = re.findall(_LABEL, re.sub(_NOT_TEXT, b"", text))
+    own = [label for label in labels[:1] if label.startswith(b"#") and name.encode() in label.lower()]
+    is_alone = all(other.removesuffix(".md") in _BESIDE_A_STORE for other in _markdown_names(folder))
+    if name == EXPERIENCES:  # the file that our instructions tell people to type into
+        return bool(own) or is_alone
     if len(labels) > len(own):
-        return False
-    others = {other.removesuffix(".md") for other in _markdown_names(folder)}
-    return any(label.startswith(b"## ") for label in own) or others <= {
-        *_NAMES,
-        "contexts",
-        "README",
-        "MEMORY",
-    }
+        return bool(own and re.search(_DATED_BULLET, text))
+    return is_alone or any(label.startswith(b"## ") for label in own)
 
 
 def _markdown_names(folder: Path) -> list[str]:
