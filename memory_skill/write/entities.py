@@ -2,16 +2,32 @@
 
 import itertools
 import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
+from memory_skill.index import tallies
 from memory_skill.index.view import View
 from memory_skill.model import Filter
+from memory_skill.write.vocabulary import is_name, is_noun, is_plain, is_technology, may_be_technology
 
 _MOST = 5  # more tags than this make a line hard to read, and each says less
-_LOOKED_AT = 2_000  # characters; what an entry is about comes early
+_LOOKED_AT = 600  # characters; what an entry is about comes early
+_OPENING = 120  # characters, in which a plain noun has to stand to be the subject
 _LONGEST = 60
+_RECURRING_NAME, _RECURRING_NOUN = 1, 3  # other entries that hold it; a plain word recurs by chance too
+_ENGLISH_SHARE = 0.6  # of a text's lower-case words; below it, a word that is not English proves nothing
 
-_WORD = re.compile(r"\w[\w./@+#-]*[\w+#]|\w")
-_QUOTED = re.compile(r"`([\w./@:+#-]{2,})(?:\(\))?`")
+_WORD = re.compile(r"\w[\w./@+#-]*[\w+#]|\w", re.ASCII)
+_ANY_WORD = re.compile(_WORD.pattern)
+_CODE = re.compile(r"`([^`\n]+)`")
+_QUOTED_NAME = re.compile(r"[\w.@][\w./@:+#-]+[\w+#]")
+_SIMPLE = re.compile(r"[a-z][a-z0-9]{2,}")
+_HUMP = re.compile(r".[A-Z][a-z]|[a-z][A-Z]")
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{6,}|(?:.*\d){3}.*")
+_PART = re.compile(
+    r"\b[Tt]he ([a-z][\w-]+) (?:service|module|package|library|crate|plugin|daemon|queue|pipeline|API)\b"
+)
+_THE = re.compile(r"\b(?:[Tt]he|[Oo]ur|An?) ([a-z]{3,})\b(?!-)")
 _IDENTIFIER = re.compile(
     r"""[\w.-]*[a-z]/[\w./-]*\.\w+ | [\w.-]+(?:/[\w.-]+){2,}(?<![0-9])  # a path
       | [a-zA-Z][\w-]+(?:\.[a-z][\w-]*)*\.[a-z]{2,}\w*                   # a file or a dotted name
@@ -22,23 +38,115 @@ _IDENTIFIER = re.compile(
 _UNSPACED = "\u2e80"  # scripts from here on put no spaces around a name
 
 
+class Suggester:
+    """Suggests entities for the texts of one batch, which count as each other's neighbours."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._texts: set[str] = set()
+        self._holders: Counter[str] = Counter()  # of each word, among those texts
+
+    def expect(self, texts: Iterable[str]) -> None:
+        """Count the words of texts that are still to come, so that the first gets the names of the last."""
+        for text in map(_opening, texts):
+            if text not in self._texts:
+                self._texts.add(text)
+                self._holders.update(set(_WORD.findall(text.casefold())))
+
+    def suggest(self, text: str) -> tuple[str, ...]:
+        """Return the store's own entities first, then tools and services, recurring names and identifiers."""
+        self.expect([text])
+        text = _opening(text)
+        prose = _CODE.sub(" ", text)
+        found = [
+            *self._known(text),
+            *_technologies(text),
+            *filter(_may_name_a_part, _PART.findall(prose)),
+            *self._recurring(_unusual(text, prose), _RECURRING_NAME),
+            *self._recurring(filter(is_noun, _THE.findall(prose[:_OPENING])), _RECURRING_NOUN)[:1],
+            *_identifiers(text),
+        ]
+        distinct: dict[str, str] = {}
+        for name in found:
+            if len(name) <= _LONGEST and is_name(name):
+                distinct.setdefault(name.casefold().lstrip(".@"), name)
+        return tuple(distinct.values())[:_MOST]
+
+    def _known(self, text: str) -> list[str]:
+        """Return the entities of the store that the text names. `Go` is known by its capital instead."""
+        words = [word.casefold() for word in (*_ANY_WORD.findall(text), *_unspaced(text))]
+        pairs = [joint.join(pair) for pair in itertools.pairwise(words) for joint in " -"]
+        aliased = [name for word in words for name in self._view.names(word)[1:2]]
+        candidates = [*(word for word in words if not may_be_technology(word)), *pairs, *aliased]
+        known = self._view.known_entities(candidates, Filter(here=True))
+        return [name for name in candidates if name in known]
+
+    def _recurring(self, words: Iterable[str], others: int) -> list[str]:
+        """Return the words that this many other entries hold."""
+        words = [word for word in dict.fromkeys(words) if is_name(word)]
+        stored = tallies.holder_counts(self._view, words)
+        return [word for word in words if stored[word] + self._holders[word] - 1 >= others]
+
+
 def suggest(view: View, text: str) -> tuple[str, ...]:
-    """Entities that the store already knows, then identifiers and paths."""
-    text = re.sub(r"\w{2,12}://\S+", " ", text[:_LOOKED_AT])
-    words = [word for word in _WORD.findall(text) if len(word) <= _LONGEST]
-    plain = [word.casefold() for word in words]
-    pairs = [joint.join(pair) for pair in itertools.pairwise(plain) for joint in " -"]
-    candidates = [*plain, *pairs, *_unspaced(text)]
-    candidates += [name for word in plain for name in view.names(word)[1:2]]
-    known = view.known_entities(candidates, Filter(here=True))
-    found = [name for name in candidates if name in known]
-    found += [name for name in _QUOTED.findall(text) if len(name) <= _LONGEST and not name.startswith("-")]
-    found += filter(_IDENTIFIER.fullmatch, words)
-    distinct = {name.casefold(): name for name in reversed(found)}
-    return tuple(dict.fromkeys(distinct[name.casefold()] for name in found))[:_MOST]
+    """Suggest entities for one text."""
+    return Suggester(view).suggest(text)
+
+
+def _opening(text: str) -> str:
+    """Return the whole words that a text starts with, without its addresses."""
+    opening = text if len(text) <= _LOOKED_AT else re.sub(r"(?<=\s)\S{,80}\Z", "", text[:_LOOKED_AT])
+    return re.sub(r"\w{2,12}://\S+", " ", opening)
+
+
+def _technologies(text: str) -> Iterator[str]:
+    """Yield the well-known tools and services that the text names."""
+    for match in _WORD.finditer(text):
+        word, before = match[0], text[: match.start()]
+        if is_technology(word):
+            yield word.casefold()
+        elif may_be_technology(word):
+            is_command = before.count("`") % 2 and before[-1] == "`" and word.islower()
+            if is_command or (word.istitle() and re.search(r"[a-z,] \Z", before[-3:])):
+                yield word.casefold()
+        elif "/" in word and not _IDENTIFIER.fullmatch(word):
+            yield from filter(is_technology, word.casefold().split("/"))
+
+
+def _may_name_a_part(word: str) -> bool:
+    """Tell "the billing service" from "the whole service"."""
+    return is_noun(word) or not is_plain(word) or word.endswith(("ing", "s"))
+
+
+def _unusual(text: str, prose: str) -> Iterator[str]:
+    """Yield the words that no dictionary has, of the prose and at the start of commands."""
+    words = [word for word in _ANY_WORD.findall(prose) if word.isalpha() and word.islower()]
+    is_english = (
+        sum(map(is_plain, words)) >= _ENGLISH_SHARE * len(words) or max(text, default="") >= _UNSPACED
+    )
+    capitals = re.findall(r"\b[A-Z][A-Z0-9]+\b(?!-\w*\d)", prose)
+    named = (
+        re.findall(r"(?<![\w./-])[A-Za-z0-9]+(?![\w/-]|\.\w|['’]t)", prose, re.ASCII) if is_english else []
+    )
+    commands = [code.split(" ")[0] for code in _CODE.findall(text)]
+    for word in (*named, *capitals, *commands):
+        lower = word.casefold()
+        is_simple = _SIMPLE.fullmatch(lower) and not (_HASH.fullmatch(lower) or _HUMP.search(word))
+        if is_simple and not (is_plain(lower) or lower.endswith(("ed", "ing", "ly"))):
+            yield lower
+
+
+def _identifiers(text: str) -> Iterator[str]:
+    """Yield the names in backticks that are no plain words, then paths and the names of code."""
+    for code in _CODE.findall(text):
+        name = code.removesuffix("()")
+        if _QUOTED_NAME.fullmatch(name) and not (is_plain(name.casefold()) or _HASH.fullmatch(name)):
+            yield name
+    yield from filter(_IDENTIFIER.fullmatch, _WORD.findall(text))
 
 
 def _unspaced(text: str) -> list[str]:
+    """Return each run of characters that could be a name, where the script has no spaces."""
     runs = re.findall(f"[{_UNSPACED}-\ud7ff]+", text) if max(text, default="") >= _UNSPACED else []
     latin = re.findall(r"[a-z][a-z0-9_-]+", text.casefold()) if runs else []
     return latin + [run[i : i + n] for run in runs for n in range(2, 9) for i in range(len(run) - n + 1)]

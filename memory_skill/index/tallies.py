@@ -1,0 +1,83 @@
+"""Counts that a write asks for, answered from the index without loading the store."""
+
+import contextlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from memory_skill.index import terms
+from memory_skill.index.analyser import analyse
+from memory_skill.index.index import Index
+from memory_skill.index.view import View
+from memory_skill.model import BELIEFS, EXPERIENCES, Entry, Filter
+
+_AT_ONCE = 50  # beliefs loaded at a time, for a caller that may stop at the first
+
+
+def holder_counts(view: View, words: Sequence[str]) -> Counter[str]:
+    """Count the lines, dead or alive, that hold each word."""
+    term_of = {word: found[-1] for word in words if (found := analyse(word))}
+    counts: Counter[str] = Counter()
+    for index in view.stocked if term_of else ():
+        held = terms.frequencies(index.db, term_of.values())
+        counts.update({word: held.get(term, 0) for word, term in term_of.items()})
+    return counts
+
+
+def experience_tally(view: View, index: Index, since: str) -> int:
+    """Return a number that rises by one with each experience of this project, a backdated one too.
+
+    Counting this project's alone would visit every row. So it counts all, which an SQL index answers,
+    less working state and what other projects have added since that date.
+    """
+    keys = view.project_keys()
+    foreign = "project_keys IS NOT NULL" + " AND NOT instr(project_keys, ?)" * len(keys)
+    added_elsewhere = f"+section = ? AND +kind IS NULL AND date >= ? AND {foreign}"
+    return (
+        _count(index, "section = ?", EXPERIENCES)
+        - _count(index, "+section = ? AND kind IS NOT NULL", EXPERIENCES)
+        - _count(index, added_elsewhere, EXPERIENCES, since, *keys)
+    )
+
+
+def count_lessons(view: View, index: Index, where: Filter, most: int) -> int:
+    """Count the entries that pass a filter and are no working state, up to `most`."""
+    condition, values = view.condition(index, where)
+    query = f"SELECT count(*) FROM (SELECT 1 FROM lines WHERE {condition} AND kind IS NULL LIMIT ?)"
+    return int(index.db.execute(query, [*values, most]).fetchone()[0])
+
+
+def beliefs_under(view: View, index: Index, confidence: float) -> list[str]:
+    """Return the ids of this project's beliefs that are stored with less than this confidence, sorted."""
+    condition, values = view.condition(index, Filter((BELIEFS,), here=True))
+    query = f"SELECT id FROM lines WHERE {condition} AND confidence < ? ORDER BY id"
+    return [id for (id,) in index.db.execute(query, [*values, confidence])]
+
+
+def beliefs_formed_by(view: View, index: Index, date: str) -> Iterator[Entry]:
+    """Yield this project's beliefs that are undated, or no newer than a date."""
+    condition, values = view.condition(index, Filter((BELIEFS,), here=True))
+    query = f"SELECT row FROM lines WHERE {condition} AND kind IS NULL AND coalesce(date, '') <= ?"
+    with contextlib.closing(index.db.execute(query, [*values, date])) as cursor:
+        while rows := [row for (row,) in cursor.fetchmany(_AT_ONCE)]:
+            yield from view.load(index, rows).values()
+
+
+def sharing_rare_terms(view: View, text: str, rarest: int, most: int) -> list[Entry]:
+    """Return the `most` live entries of each store that hold most of the text's `rarest` terms."""
+    found: list[Entry] = []
+    for index in view.stocked:
+        held = terms.frequencies(index.db, set(analyse(text)))
+        rare = sorted((term for term in held if 1 < held[term] <= most**2), key=held.__getitem__)[:rarest]
+        rows = Counter(key >> terms.LENGTH_BITS for term in rare for key in terms.holders(index.db, term))
+        condition, values = view.condition(index, Filter(here=True))
+        chosen = json.dumps([row for row, _ in rows.most_common(most)])
+        among = f"row IN (SELECT value FROM json_each(?)) AND {condition.replace(' section ', ' +section ')}"
+        found += view.select(index, among, [chosen, *values]).values()
+    return found
+
+
+def _count(index: Index, condition: str, *values: Any) -> int:
+    query = f"SELECT count(*) FROM lines WHERE id IS NOT NULL AND {condition}"
+    return int(index.db.execute(query, values).fetchone()[0])
