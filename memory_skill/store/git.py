@@ -1,15 +1,18 @@
 """The repository around a folder. What a hook needs is read from files; the rest asks git."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_skill.errors import warn
+
 _PATIENCE = 20  # seconds; listing the root commits of a very large history takes about ten
 # Set when a git hook runs us. They would choose another repository, or change what a path means.
 _INHERITED = (
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"),
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"),
     *(f"GIT_{style}_PATHSPECS" for style in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
 )
 # A relative hooks folder or file monitor is a program that the repository's own files supply.
@@ -17,6 +20,7 @@ _NO_HELPERS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "log.show
 # A committed .gitattributes chooses among the person's diff drivers and filters, and what they are fed.
 _DIFFING = ("log", "show", "diff", "diff-index", "diff-tree")
 _FILTERING = ("diff", "diff-index", "diff-files", "status", "update-index")
+_LONGEST_GITMODULES = 1 << 20  # bytes: some thousands of submodules
 
 
 class Ran(NamedTuple):
@@ -24,45 +28,95 @@ class Ran(NamedTuple):
     out: bytes
     error: str
 
+    @property
+    def refused(self) -> bool:
+        """Whether git distrusts the repository's owner. It names the setting in every language."""
+        return not self.ok and "--add safe.directory" in self.error
+
 
 class Repository:
+    """One working tree of a git repository."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
     @classmethod
     def around(cls, folder: Path) -> "Repository | None":
+        """Return the nearest repository that holds the folder."""
         root = next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
         return cls(root) if root else None
 
     @cached_property
     def git_dir(self) -> Path:
+        """The folder of git's files for this working tree."""
         pointer = _first_line(self.root / ".git")
         return self.root / pointer[8:] if pointer.startswith("gitdir: ") else self.root / ".git"
 
     @cached_property
     def common_dir(self) -> Path:
-        """The same for all worktrees of a repository."""
+        """The folder of git's files that all worktrees share."""
         return Path(os.path.realpath(self.git_dir / _first_line(self.git_dir / "commondir")))
 
     @property
     def branch(self) -> str | None:
-        """None on a detached HEAD."""
+        """The branch that is checked out, or None on a detached HEAD."""
         head = _first_line(self.git_dir / "HEAD")
         if head.endswith("/.invalid"):  # the reftable format keeps HEAD elsewhere
             return self.ask("symbolic-ref", "--quiet", "--short", "HEAD") or None
         return head[16:] if head.startswith("ref: refs/heads/") else None
 
+    @property
+    def main_tree(self) -> Path:
+        """The first working tree, or this one where the repository is bare or kept elsewhere."""
+        return self.common_dir.parent if self.common_dir.name == ".git" else self.root
+
+    @property
+    def working_trees(self) -> list[Path]:
+        """All working trees: this one, the first, then the others."""
+        pointers = sorted(self.common_dir.glob("worktrees/*/gitdir"))
+        linked = [(path.parent / line).parent for path in pointers if (line := _first_line(path))]
+        return list(dict.fromkeys((self.root, self.main_tree, *map(Path, map(os.path.normpath, linked)))))
+
+    @property
+    def superproject(self) -> "Repository | None":
+        """The repository that has this one as a submodule."""
+        outer = Repository.around(self.root.parent) if self.root.parent != self.root else None
+        if outer is None or not os.path.isfile(listing := outer.root / ".gitmodules"):
+            return None
+        path = re.escape(os.fsencode(self.root.relative_to(outer.root).as_posix()))
+        with open(listing, "rb") as stream:
+            listed = re.search(rb'(?m)^[ \t]*path *= *"?%b/?"?\s*$' % path, stream.read(_LONGEST_GITMODULES))
+        return outer if listed else None
+
+    @cached_property
+    def refusal(self) -> str | None:
+        """What to tell the person, if git will not work here because someone else owns the repository."""
+        return _refusal(self.root) if run(self.root, "rev-parse", "--git-dir").refused else None
+
+    def left_out(self, *paths: Path) -> list[str]:
+        """Return the committed files, at or under these paths, that a sparse checkout leaves out."""
+        if not os.path.exists(self.git_dir / "info" / "sparse-checkout"):
+            return []
+        listed = run(self.root, "ls-files", "-z", "-t", "--", *(literal(str(path)) for path in paths)).out
+        skipped = (os.fsdecode(line[2:]) for line in listed.split(b"\0") if line.startswith(b"S "))
+        return [name for name in skipped if not os.path.lexists(self.root / name)]
+
     def on_default_branch(self, setting: str = "") -> bool:
-        """Tried in turn for the default: the setting, origin/HEAD, main, master, a sole branch."""
+        """Whether the default branch is checked out.
+
+        That is the first of: the setting, origin/HEAD, main, master, a sole branch. A repository that git
+        refuses has none, since a fragment is safe on any branch.
+        """
         branch = self.branch
         if branch is None:
             return not _first_line(self.git_dir / "HEAD")  # a broken .git has no branches to keep apart
         if setting:
-            return branch == setting
-        listed = self.ask(
-            "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin"
-        )
-        refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
+            return branch == setting and not self.refusal
+        form = "--format=%(refname) %(symref)"
+        listed = run(self.root, "for-each-ref", form, "refs/heads", "refs/remotes/origin")
+        if not listed.ok:
+            return branch in ("main", "master") and not listed.refused
+        refs = dict(line.partition(" ")[::2] for line in os.fsdecode(listed.out).splitlines())
         if head := refs.get("refs/remotes/origin/HEAD"):
             return head == f"refs/remotes/origin/{branch}"
         for name in ("main", "master"):
@@ -74,7 +128,21 @@ class Repository:
         return all(ref == f"refs/heads/{branch}" for ref in refs if ref.startswith("refs/heads/"))
 
     def ask(self, *arguments: str) -> str:
+        """Return git's answer at the root, or nothing."""
         return ask(self.root, *arguments)
+
+
+def plain_remote(url: str) -> str:
+    """Return `host/path`, the same for the HTTPS and SSH spellings, without credentials."""
+    address = re.sub(r"^[a-z+]+://", "", url.strip(), flags=re.IGNORECASE)
+    address = re.sub(r"^[^/]*@", "", address)
+    address = re.sub(r"^([^/:]+):(?:\d+/)?/?", r"\1/", address)
+    return address.partition("?")[0].rstrip("/").removesuffix(".git").lower()
+
+
+def literal(path: str) -> str:
+    """Return a path that git will not take for a pattern."""
+    return f":(literal){path}"
 
 
 def ask(folder: Path, *arguments: str, settings: Sequence[str] = ()) -> str:
@@ -91,24 +159,58 @@ def run(
     patience: float = _PATIENCE,
     filters: bool = False,
 ) -> Ran:
-    """Run a git command in the repository around `folder`. Every call to git goes through here.
+    """Run a git command in the repository around `folder`, and warn if git refuses that repository.
 
-    Git is told which repository that is. Left to search, it would take a committed folder that holds
+    `filters` lets content filters run, for a repository whose files are all the person's own.
+    """
+    import subprocess
+
+    line = command_line(folder, command, *arguments, settings=settings, filters=filters)
+    if isinstance(line, Ran):
+        return line
+    try:
+        done = subprocess.run(
+            line.words, stdin=subprocess.DEVNULL, capture_output=True, env=line.environ, timeout=patience
+        )
+    except (OSError, ValueError) as error:
+        return Ran(False, b"", f"cannot run git: {getattr(error, 'strerror', error)}")
+    except subprocess.TimeoutExpired:
+        return Ran(False, b"", f"git gave no answer in {patience:g} s")
+    ran = Ran(done.returncode == 0, done.stdout, done.stderr.decode(errors="replace").strip())
+    if ran.refused:  # which git finds out only at the root
+        warn(_refusal(folder))
+    return ran
+
+
+class CommandLine(NamedTuple):
+    words: list[str]
+    environ: dict[str, str]
+
+
+def command_line(
+    folder: Path, command: str, *arguments: str, settings: Sequence[str] = (), filters: bool = False
+) -> CommandLine | Ran:
+    """Return how to start a git command safely, or git's failure. Every call to git is made from this.
+
+    Git is told which repository it works in. Left to search, it would take a committed folder that holds
     `HEAD`, `objects` and `config` for one, and obey that config. No hook, diff driver or filter runs.
-    `filters` allows the last, for a repository whose files are all the person's own.
     """
     repository = None if command == "init" else Repository.around(folder)
     options = [] if repository or command == "init" else [f"--git-dir={os.devnull}"]
     if repository and repository.root != folder:
         # At the root git finds `.git` first, and checks who owns it, which it skips when given --git-dir.
-        if not (found := run(repository.root, "rev-parse", "--absolute-git-dir", patience=patience)).ok:
+        if not (found := run(repository.root, "rev-parse", "--absolute-git-dir")).ok:
             return found
         options = [f"--git-dir={os.fsdecode(found.out.rstrip())}", f"--work-tree={repository.root}"]
     if repository and command in _FILTERING and not filters:
         settings = [*settings, *_no_filters(repository)]
     options += [part for setting in (*_NO_HELPERS, *settings) for part in ("-c", setting)]
     plain = ("--no-textconv", "--no-ext-diff", "--ignore-submodules=dirty") if command in _DIFFING else ()
-    return _start(["git", "-C", str(folder), *options, command, *plain, *arguments], patience)
+    environ = {key: value for key, value in os.environ.items() if key not in _INHERITED}
+    environ |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "1"}
+    if repository:  # past a damaged `.git`, git would go on to the repository above
+        environ["GIT_CEILING_DIRECTORIES"] = str(repository.root.parent)
+    return CommandLine(["git", "-C", str(folder), *options, command, *plain, *arguments], environ)
 
 
 def _no_filters(repository: Repository) -> list[str]:
@@ -117,23 +219,14 @@ def _no_filters(repository: Repository) -> list[str]:
     return [f"{key}=" for key in keys.splitlines()]
 
 
-def _start(command: list[str], patience: float) -> Ran:
-    import subprocess
+def _refusal(root: Path) -> str:
+    import shlex
 
-    environ = {key: value for key, value in os.environ.items() if key not in _INHERITED}
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=environ | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-            timeout=patience,
-        )
-    except OSError as error:
-        return Ran(False, b"", f"cannot run git: {error.strerror}")
-    except subprocess.TimeoutExpired:
-        return Ran(False, b"", f"git gave no answer in {patience:g} s")
-    return Ran(done.returncode == 0, done.stdout, done.stderr.decode(errors="replace").strip())
+    return (
+        f"Git refuses {root}, because another user owns it. So project entries stay fragments, cited code is "
+        "not followed, and personal entries from other clones may be missed. If you trust it, run: "
+        f"git config --global --add safe.directory {shlex.quote(root.as_posix())}"
+    )
 
 
 def _first_line(path: Path) -> str:

@@ -10,12 +10,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from memory_skill import config
-from memory_skill.model import SECTIONS
+from memory_skill.store.foreign import head, holds_store
 
 _APPLICATION = "memory-skill"
-_OUR_FILES = (*(f"{section}.md" for section in SECTIONS), "archive.md", "pending/.gitignore")
 _OUR_MASTER = rb"(?mi)^(?:<!-- memory-skill:begin|<!-- Curated subset|#+ (?:experiences|world knowledge)\s*$)"
-_MASTER_HEAD = 64 * 1024
 
 
 def user_folder(given: Path | None, environ: Mapping[str, str]) -> tuple[Path, str]:
@@ -30,42 +28,30 @@ def user_folder(given: Path | None, environ: Mapping[str, str]) -> tuple[Path, s
 def project_root(start: Path, git_root: Path | None, home: Path) -> tuple[Path, str]:
     """Walk up to our files or the top of the repository. Returns the root, and why it is that."""
     for folder in (start, *start.parents):
-        if home not in (folder, folder / "memory") and _has_our_files(folder):
+        if home not in (folder, folder / "memory") and has_our_files(folder):
             return folder, "the nearest folder with memory files"
         if folder == git_root:
             return folder, "the git root"
     return start, "the working folder"
 
 
-def holds_section_files(folder: Path) -> bool:
-    return any(os.path.exists(folder / name) for name in _OUR_FILES)
-
-
-def _has_our_files(folder: Path) -> bool:
-    if os.path.exists(folder / config.FILE_NAME) or holds_section_files(folder / "memory"):
+def has_our_files(folder: Path) -> bool:
+    """Whether the folder has a settings file, a `memory/` or a master of ours."""
+    if os.path.exists(folder / config.FILE_NAME) or holds_store(folder / "memory"):
         return True
-    return bool(re.search(_OUR_MASTER, head)) if (head := master_head(folder / "MEMORY.md")) else False
-
-
-def master_head(path: Path) -> bytes:
-    """The start of a MEMORY.md, enough to tell whose it is. A symlink is not followed."""
-    with contextlib.suppress(OSError):
-        if stat.S_ISREG(os.lstat(path).st_mode):
-            with open(path, "rb") as stream:
-                return stream.read(_MASTER_HEAD).replace(b"\0", b"")
-    return b""
+    return bool(re.search(_OUR_MASTER, start)) if (start := head(folder / "MEMORY.md")) else False
 
 
 def is_about_ram(master: Path) -> bool:
     """Whether this MEMORY.md is documentation of the other kind of memory, and so not ours to add to."""
-    head = master_head(master)
-    if not head or re.search(_OUR_MASTER, head):
+    start = head(master)
+    if not start or re.search(_OUR_MASTER, start):
         return False
     subject = (
         rb"(?i)[mc]alloc|allocat|\bheap\b|garbage coll|memory (?:manag|leak|layout|usage|map|model|safe)"
     )
-    title = re.search(rb"(?m)^\W*#.*", head)
-    return bool(title and re.search(subject, title[0])) or len(re.findall(subject, head)) >= 5
+    title = re.search(rb"(?m)^\W*#.*", start)
+    return bool(title and re.search(subject, title[0])) or len(re.findall(subject, start)) >= 5
 
 
 def cache_folder(environ: Mapping[str, str]) -> Path:

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memory_skill import config
 from memory_skill.errors import StoreError
-from memory_skill.model import CONTEXTS, EXPERIENCES, SECTIONS, Problem
-from memory_skill.store import files
-from memory_skill.store.places import folder_key, holds_section_files
+from memory_skill.model import CONTEXTS, EXPERIENCES, PROJECT, SECTIONS, Problem
+from memory_skill.store import files, git
+from memory_skill.store.foreign import foreign_contents, foreign_message, holds_store
+from memory_skill.store.places import folder_key
 
 if TYPE_CHECKING:
     from memory_skill.markdown.document import Document
@@ -28,7 +30,10 @@ def is_fragment(name: str) -> bool:
 
 
 class Store:
-    """`boundary` is the repository, for files that other people wrote: no symlink may lead out of it."""
+    """The files of one scope.
+
+    `boundary` is the repository, for files that other people wrote: no symlink may lead out of it.
+    """
 
     def __init__(
         self,
@@ -56,16 +61,19 @@ class Store:
         A move writes before it removes, so a reader that keeps to this order misses nothing.
         """
         for spool in self.spools:
-            yield from ((SPOOL + path.name, path) for path in _markdown_in(spool))
+            yield from ((SPOOL + name, path) for name, (path, _) in _markdown_in(spool).items())
         yield from self.fragments()
-        for name in (MASTER, *SECTION_FILES, ARCHIVE):
+        for name in (MASTER,) if self.foreign() else (MASTER, *SECTION_FILES, ARCHIVE):
             path = self.master if name == MASTER else self.folder / name
             if os.path.lexists(path) and self._admits(path):
                 yield name, path
 
     def fragments(self) -> list[tuple[str, Path]]:
-        found = _markdown_in(self.pending) if self._admits(self.pending) else []
-        return [(PENDING + path.name, path) for path in found if self._admits(path)]
+        """Return the name and the path of each fragment, oldest first."""
+        found = _markdown_in(self.pending) if self._admits(self.pending) else {}
+        return [
+            (PENDING + name, path) for name, (path, link) in found.items() if not link or self._admits(path)
+        ]
 
     def path(self, name: str) -> Path:
         """Where a source is, or will be."""
@@ -88,13 +96,39 @@ class Store:
         return file, self.parse(name, file.text)
 
     def exists(self) -> bool:
-        return holds_section_files(self.folder)
+        return holds_store(self.folder)
+
+    def foreign(self) -> str | None:
+        """Say why the project's folder is left alone, if it is another tool's or a person's own."""
+        contents = foreign_contents(self.folder) if self.scope == PROJECT else None
+        return contents and foreign_message(self.folder, contents)
+
+    def left_out(self) -> str | None:
+        """Say how to get the project's files, if a sparse checkout leaves any of them out."""
+        repository = git.Repository.around(self.boundary) if self.boundary else None
+        settings = (above / config.FILE_NAME for above in self.folder.parents)
+        if not repository or not (
+            missing := repository.left_out(
+                self.folder, self.master, *(path for path in settings if repository.root in path.parents)
+            )
+        ):
+            return None
+        folder = self.folder.relative_to(repository.root).as_posix()
+        wanted = dict.fromkeys(folder if name.startswith(f"{folder}/") else name for name in missing)
+        return (
+            f"This sparse checkout leaves out the project's memory, and a write would replace it. "
+            f"In {repository.root}, run `git sparse-checkout add {' '.join(wanted)}` first."
+        )
 
     def check_writable(self) -> None:
-        """Refuse a folder that is someone's code, or that leads out of the repository."""
+        """Refuse a folder that is someone's code or notes, leads out of the repository, or is left out."""
         self.inside(self.pending)
+        if why := self.left_out():
+            raise StoreError(why)
         if self.boundary is None or self.exists() or not os.path.lexists(self.folder):
             return
+        if why := self.foreign():
+            raise StoreError(why)
         if not self.folder.is_dir() or any(name.endswith(_CODE) for name in os.listdir(self.folder)):
             raise StoreError(
                 f"{self.folder} is not a memory folder, so it was left alone. Choose another: put "
@@ -126,11 +160,13 @@ def _escape_message(path: Path) -> str:
     )
 
 
-def _markdown_in(folder: Path) -> list[Path]:
+def _markdown_in(folder: Path) -> dict[str, tuple[Path, bool]]:
+    """Return each Markdown file's path and whether it is a link, in the order of their names."""
     try:
-        names = os.listdir(folder)
+        with os.scandir(folder) as items:
+            found = sorted((item.name, item.is_symlink()) for item in items if item.name.endswith(".md"))
     except (FileNotFoundError, NotADirectoryError):
-        return []
+        return {}
     except OSError as error:
         raise files.unreadable(folder, error) from error
-    return [folder / name for name in sorted(names) if name.endswith(".md") and not name.startswith(".")]
+    return {name: (folder / name, link) for name, link in found if not name.startswith(".")}

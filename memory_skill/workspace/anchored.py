@@ -5,7 +5,7 @@ fingerprint with the wrong path.
 """
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,8 @@ from memory_skill.store.places import folder_key
 
 _ANCHORS = "anchors"  # in `meta`
 _UNWATCHED = "-"  # in place of a fingerprint: there was nothing to take one of
-_PLACE = "in"  # the key for where a global entry's paths count from
+# The keys for the project that a global entry's paths count from. The first release reads only the one.
+_PLACE, _REST_OF_PLACE = "in", "at"
 
 
 class Anchor(NamedTuple):
@@ -33,7 +34,7 @@ class Anchor(NamedTuple):
 class Anchors:
     """Judges and records a project's anchors against one tree. `cache` is where quick verdicts are kept."""
 
-    def __init__(self, tree: Tree, cache: Path, project: Callable[[], Identity]) -> None:
+    def __init__(self, tree: Tree, cache: Path, project: Identity) -> None:
         self.tree = tree
         self._cache = cache
         self._identity = project
@@ -41,10 +42,7 @@ class Anchors:
 
     def applies(self, entry: Entry) -> bool:
         """Whether the entry's paths are this project's. The same path in another means nothing."""
-        if entry.scope == PROJECT:
-            return True
-        keys = entry.project_keys or (_recorded(entry).get(_PLACE),)
-        return any(key in keys for key in self._identity().matches)
+        return entry.scope == PROJECT or self._identity.owns(entry.project_keys or _place(entry))
 
     def watched(self, entry: Entry) -> Iterator[Anchor]:
         recorded = _recorded(entry)
@@ -76,8 +74,9 @@ class Anchors:
         recorded = _recorded(entry)
         values = {}
         if entry.scope != PROJECT and not entry.project_keys:
-            values[_PLACE] = recorded.get(_PLACE) or self._identity().recorded[0]
-        here = values.get(_PLACE) in self._identity().matches or self.applies(entry)
+            first, *rest = _place(entry) or self._identity.recorded
+            values = {_PLACE: first} | ({_REST_OF_PLACE: ",".join(rest)} if rest else {})
+        here = self.applies(entry) or not (entry.project_keys or _place(entry))
         for citation in map(Citation.parse, entry.files):
             kept = None if afresh else recorded.get(_key(citation))
             values[_key(citation)] = kept or (self._take(citation) if here else _UNWATCHED)
@@ -110,6 +109,12 @@ def describe(anchor: Anchor, verdict: Verdict) -> str:
 
 def _recorded(entry: Entry) -> dict[str, str]:
     return dict(pair.partition("=")[::2] for pair in entry.meta.get(_ANCHORS, "").split())
+
+
+def _place(entry: Entry) -> list[str]:
+    """Return the keys of the project in which a global entry's citations were made."""
+    recorded = _recorded(entry)
+    return [key for name in (_PLACE, _REST_OF_PLACE) for key in recorded.get(name, "").split(",") if key]
 
 
 def _key(citation: Citation) -> str:

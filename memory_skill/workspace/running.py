@@ -23,10 +23,20 @@ def in_workspace(
     today: str | None = None,
     deadline: float | None = None,
     use_roots: bool = True,
+    needs_project: bool = True,
 ) -> T:
     """Run an operation on the project around `start`. If the index fails under it, run it again without."""
     environ = dict(os.environ) | (environ or {})
-    opened = partial(Workspace, start, home, environ, today=today, deadline=deadline, use_roots=use_roots)
+    opened = partial(
+        Workspace,
+        start,
+        home,
+        environ,
+        today=today,
+        deadline=deadline,
+        use_roots=use_roots,
+        needs_project=needs_project,
+    )
     try:
         with contextlib.closing(opened()) as workspace:
             try:

@@ -10,16 +10,29 @@ from typing import TYPE_CHECKING
 from memory_skill import config
 from memory_skill.agents import calling_agent
 from memory_skill.beliefs.decay import decayed
-from memory_skill.errors import ConfigError, LimitError, NotReadyError, StoreError, UsageError, warn
+from memory_skill.errors import (
+    ConfigError,
+    LimitError,
+    MemorySkillError,
+    NotReadyError,
+    StoreError,
+    UsageError,
+    warn,
+)
 from memory_skill.index.index import Index
 from memory_skill.index.view import View
 from memory_skill.model import BOTH, PROJECT, ROOT, USER, Entry
-from memory_skill.store import git, identity, places
+from memory_skill.store import git, places
+from memory_skill.store.checkouts import Checkouts
+from memory_skill.store.identity import Identity, identify
+from memory_skill.store.location import locate
 from memory_skill.store.store import Store
 
 if TYPE_CHECKING:
     from memory_skill.workspace.anchored import Anchors
     from memory_skill.workspace.marks import Marks
+
+_MOST_WORKING_TREES = 32  # each is searched for .env files, on a hook's path too
 
 
 class Workspace:
@@ -27,7 +40,8 @@ class Workspace:
 
     `deadline` (of `time.monotonic`) bounds the work of indexing. Without `use_cache` the indexes are built in
     memory, and without `use_roots` the read-only roots are left out. `secrets` stand in for those of the
-    project's .env files.
+    project's .env files. Without `needs_project`, a project whose files cannot be used is left out with a
+    warning, unless its scope is asked for by name.
     """
 
     def __init__(
@@ -41,6 +55,7 @@ class Workspace:
         use_cache: bool = True,
         use_roots: bool = True,
         secrets: frozenset[str] | None = None,
+        needs_project: bool = True,
     ) -> None:
         if not start.is_dir():
             raise UsageError(f"{start} is not a folder. Give the project's folder, or one inside it.")
@@ -51,29 +66,47 @@ class Workspace:
         self._use_cache = use_cache
         self._use_roots = use_roots
         self._secrets = secrets
+        self._needs_project = needs_project
         self._indexes: dict[Store, Index] = {}
+        self._git_settings: dict[str, str] = {}
 
         self.home, home_why = places.user_folder(home, environ)
-        self.repository = git.Repository.around(start)
-        git_root = self.repository.root if self.repository else None
-        self.root, root_why = places.project_root(start, git_root, self.home)
-        in_project = self.home not in (self.root, self.root / "memory")
-
         moved = environ.get("MEMORY_SKILL_CONFIG_PATH")
         self.user_config = places.absolute(moved) if moved else self.home / config.FILE_NAME
-        self.project_config = self.root / config.FILE_NAME
-        own_config = in_project and not self.project_config.is_symlink()
-        self.settings = config.load_settings(self.user_config, self.project_config if own_config else None)
+        self.own_settings = self.settings = config.load_settings(self.user_config, None)
 
-        self.private = places.private_folders(environ, git_root)
+        self._location = locate(start, self.home, self.user_config)
+        self.root, self.repository = self._location.root, self._location.repository
+        self.project_config = self.root / config.FILE_NAME
+        self.private = places.private_folders(environ, self.repository.root if self.repository else None)
         self.user = Store(USER, self.home, self.home / "MEMORY.md", why=home_why, private=self.private)
-        self.project = self._project_store(git_root or self.root, root_why) if in_project else None
+
+        self._in_user_scope = self.home in (self.root, self.root / "memory")
+        self._project: Store | None = None
+        self._fault: MemorySkillError | None = None  # why the project's files cannot be used
+        try:
+            if not self._in_user_scope:
+                if not self.project_config.is_symlink():
+                    self.settings = config.load_settings(self.user_config, self.project_config)
+                self._project = self._project_store()
+        except ConfigError as error:
+            self.settings, self._fault = self.own_settings, error
+
+    @property
+    def project(self) -> Store | None:
+        """The project's store. None where the working folder is the user scope's own."""
+        if self._fault and self._needs_project:
+            raise self._fault
+        return None if self._fault else self._project
 
     def stores(self, scope: str = BOTH) -> list[Store]:
-        """The user's comes first."""
+        """Return the stores of a scope, or of both with the user's first."""
         if scope not in (USER, PROJECT, BOTH):
             raise UsageError(f"The scope must be user, project or both, not {scope!r}.")
-        return [store for store in (self.user, self.project) if store and scope in (store.scope, BOTH)]
+        if scope == PROJECT:
+            return [] if self._in_user_scope else [self.store(PROJECT)]
+        with_project = scope == BOTH and (self._needs_project or self._project_is_usable) and self.project
+        return [self.user, with_project] if with_project else [self.user]
 
     def store(self, scope: str) -> Store:
         """The store that a write to `scope` goes to."""
@@ -86,26 +119,34 @@ class Workspace:
             )
         if scope != PROJECT:
             raise UsageError(f"A write goes to the user or the project scope, not to {scope!r}.")
-        if self.project is None:
+        if self._fault:
+            raise self._fault
+        if self._project is None:
             raise UsageError(f"{self.start} is not in a project. Go to one, or name it with --path.")
-        return self.project
+        return self._project
 
     def index(self, store: Store) -> Index:
         """The store's index, brought up to date on first use."""
         if store not in self._indexes:
             cached = self._use_cache and (store.exists() or any(store.sources()))
-            self._indexes[store] = Index(store, self.cache / f"{store.key}.sqlite" if cached else None)
-            self._indexes[store].refresh(self.deadline)
+            index = Index(store, self.cache / f"{store.key}.sqlite" if cached else None)
+            self._indexes[store] = index
+            try:
+                index.refresh(self.deadline)
+            except (LimitError, StoreError):
+                self._indexes.pop(store).close()
+                raise
             for problem in store.skipped.values():
                 warn(problem.message)
         return self._indexes[store]
 
     def view(self, scope: str = BOTH) -> View:
+        """Return the entries of a scope, or of both and the read-only roots, as this person sees them."""
         stores = self.stores(scope)
         return View(
             user=self.index(self.user),
             indexes=[self.index(store) for store in stores] + (self._root_indexes() if scope == BOTH else []),
-            project_keys=lambda: self.identity.matches if self.identity else (),
+            project_keys=lambda: (*self._identity.matches, self._identity.recorded[-1]),
             aliases=self.settings.aliases,
             today=self.today,
             mark=self._mark,
@@ -116,6 +157,7 @@ class Workspace:
         return any([index.refresh() for index in self._indexes.values()])  # noqa: C419 (refresh them all)
 
     def close(self, *, discard: bool = False) -> None:
+        """Close the indexes, or with `discard` delete them."""
         for index in self._indexes.values():
             if discard:
                 index.discard()
@@ -123,12 +165,19 @@ class Workspace:
         self._indexes.clear()
 
     def folds(self, store: Store) -> bool:
-        """Off the default branch a project write stays a fragment, so that pull requests do not conflict."""
+        """Whether a write is folded at once. Off the default branch, a project's stays a fragment."""
         return store.scope == USER or self._on_default_branch
 
     def git_setting(self, name: str) -> str:
         """Return one of git's settings as it holds here, or nothing."""
-        return git.ask(self.repository.root if self.repository else self.start, "config", name)
+        if name not in self._git_settings:
+            nearest = self._location.nearest
+            self._git_settings[name] = git.ask(nearest.root if nearest else self.start, "config", name)
+        return self._git_settings[name]
+
+    def includes(self, folder: Path) -> bool:
+        """Whether work in this folder is work in this project: a subfolder, a worktree or a submodule."""
+        return self._location.is_same_project(locate(folder, self.home, self.user_config))
 
     @cached_property
     def cache(self) -> Path:
@@ -157,20 +206,15 @@ class Workspace:
     @property
     def main_tree(self) -> Path:
         """The repository's first worktree, by which other tools know the project."""
-        if self.repository is None:
-            return self.root
-        common = self.repository.common_dir
-        return common.parent if common.name == ".git" else self.repository.root
+        return self.repository.main_tree if self.repository else self.root
 
     @cached_property
-    def identity(self) -> identity.Identity | None:
-        """None outside any project: a folder with no git, memory files or settings file."""
-        if self.project is None:
-            return None
-        if self.repository:
-            return identity.of_repository(self.repository, self.cache)
-        marked = self.project.exists() or self.project_config.exists()
-        return identity.of_folder(self.root) if marked else None
+    def identity(self) -> Identity | None:
+        """What ties a personal entry to this project. None outside any project, where entries are global."""
+        has_store = self._project and self._project.exists()
+        return (
+            self._identity if not self._in_user_scope and (has_store or self._location.is_project()) else None
+        )
 
     @cached_property
     def author(self) -> str | None:
@@ -183,13 +227,18 @@ class Workspace:
 
     @cached_property
     def known_secrets(self) -> frozenset[str]:
-        """The secret values of the project's .env files."""
+        """The secret values of the .env files of the project, in all its repository's working trees."""
         if self._secrets is not None:
             return self._secrets
         from memory_skill.gate.dotenv import secret_values
 
-        roots = {self.root, self.repository.root if self.repository else self.root}
-        return frozenset().union(*map(secret_values, roots))
+        roots = [self.root]
+        for repository in filter(None, (self.repository, self._location.nearest)):
+            trees = repository.working_trees[:_MOST_WORKING_TREES]
+            if self.root.is_relative_to(repository.root):
+                roots += [tree / self.root.relative_to(repository.root) for tree in trees]
+            roots += trees
+        return frozenset().union(*map(secret_values, dict.fromkeys(roots)))
 
     @cached_property
     def marks(self) -> "Marks":
@@ -203,11 +252,28 @@ class Workspace:
         from memory_skill.anchors.tree import Tree
         from memory_skill.workspace.anchored import Anchors
 
-        paths = [path for store in self.stores() for path in (store.folder, store.master)]
+        paths = [
+            path for store in (self.user, self._project) if store for path in (store.folder, store.master)
+        ]
         ours = [path.relative_to(self.root).as_posix() for path in paths if self.root in path.parents]
         tree = Tree(self.root, self.repository.root if self.repository else None, ours, self.deadline)
-        # A plain folder becomes a project with its first memory file, and keeps this identity then.
-        return Anchors(tree, self.cache, lambda: self.identity or identity.of_folder(self.root))
+        return Anchors(tree, self.cache, self._identity)
+
+    @cached_property
+    def _identity(self) -> Identity:
+        """The root's, project or not: a plain folder becomes one with its first memory file."""
+        return identify(self._location, Checkouts(self.cache, self.state))
+
+    @cached_property
+    def _project_is_usable(self) -> bool:
+        try:
+            if self._project:
+                self.index(self._project)
+        except (LimitError, StoreError) as error:
+            self._fault = error
+        if self._fault:
+            warn(f"The project's memory is left out: {self._fault}")
+        return not self._fault
 
     @cached_property
     def _on_default_branch(self) -> bool:
@@ -216,7 +282,7 @@ class Workspace:
         return self.repository.on_default_branch(self.settings.default_branch)
 
     def _root_indexes(self) -> list[Index]:
-        """A root that cannot be read, or not in time, must not keep anyone from their own memory."""
+        """Return the indexes of the roots, and pass over one that cannot be read, or not in time."""
         for root in list(self.roots):
             try:
                 self.index(root)
@@ -231,19 +297,22 @@ class Workspace:
         entry = decayed(entry, self.today)
         return self.marks.on(entry) if entry.live and (entry.files or entry.supersedes) else entry
 
-    def _project_store(self, boundary: Path, why: str) -> Store:
+    def _project_store(self) -> Store:
         folder, master = self._within_root("memory_dir"), self._within_root("master")
+        why, boundary = self._location.why, self.repository.root if self.repository else self.root
         if places.is_about_ram(master):
             why += f"; {master.name} is about something else, so the master is in {folder.name}/"
             master = folder / "MEMORY.md"
         return Store(PROJECT, folder, master, why=why, boundary=boundary, private=self.private)
 
     def _within_root(self, setting: str) -> Path:
-        path = Path(os.path.normpath(self.root / getattr(self.settings, setting)))
-        inside = self.root in path.parents and ".git" not in (
-            part.lower() for part in path.relative_to(self.root).parts
-        )
-        if not inside or (setting == "master" and path.suffix != ".md"):
+        """Return the path that a setting names, which is inside the project and no part of the user scope."""
+        named = getattr(self.settings, setting)
+        path = Path(os.path.normpath(self.root / named))
+        parts = path.relative_to(self.root).parts if self.root in path.parents and named.isprintable() else ()
+        if not parts or ".git" in map(str.lower, parts) or (setting == "master" and path.suffix != ".md"):
             what = "a Markdown file" if setting == "master" else "a folder"
             raise ConfigError(f'"{setting}" in {config.FILE_NAME} must name {what} inside {self.root}.')
+        if self.home not in self.root.parents and places.absolute(path).is_relative_to(self.home):
+            raise ConfigError(f'{path} lies in the user scope. Give "{setting}" another value.')
         return path

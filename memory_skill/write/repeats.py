@@ -1,17 +1,19 @@
 """When a draft with the words of a live entry adds no entry, and what the existing one gains from it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from memory_skill.index.view import OTHER_PROJECT, View
 from memory_skill.markdown.ids import short_hash
 from memory_skill.model import BEFORE, EXPIRES, PROJECT, TITLE, USER, WHEN, Entry
+from memory_skill.store.identity import Identity
 
 SEEN = "seen"  # in `meta`: digests of the further sessions that learned the same
 _GAINED = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files")
 
 
 def session_digest(session: str) -> str:
-    """Stands for a session where its id may not go, as in the project scope."""
+    """Return what stands for a session where its id may not go, as in the project scope."""
     return short_hash(f"session\n{session}", 6)
 
 
@@ -34,8 +36,20 @@ def same_project(view: View, entry: Entry, draft: Entry) -> bool:
     return OTHER_PROJECT not in entry.marks and not set(view.project_keys()).isdisjoint(draft.project_keys)
 
 
+def id_in_project(view: View, project: Identity, id_from: Callable[[str], str]) -> str:
+    """Return the id of a personal entry that is made once in each project. `id_from` makes it of a key.
+
+    An earlier run may have used any of the project's keys. Another project may share the first of them.
+    """
+    first, own = project.recorded[0], project.recorded[-1]
+    for id in map(id_from, dict.fromkeys((first, *project.matches, own))):
+        if (known := view.get(id)) and OTHER_PROJECT not in known.marks:
+            return id
+    return id_from(own if view.get(id_from(first)) else first)
+
+
 def gains(twin: Entry, draft: Entry) -> dict[str, Any]:
-    """What the repeat says beyond the text. From another session, it is one more source."""
+    """Return the fields that the repeat adds to the text. From another session, it is one more source."""
     fields: dict[str, Any] = {}
     for name in _GAINED:
         known = {value.casefold() for value in getattr(twin, name)}

@@ -2,8 +2,7 @@
 
 import pytest
 
-from memory_skill.store.git import Repository
-from memory_skill.store.identity import plain_remote
+from memory_skill.store.git import Repository, plain_remote
 
 from support import git
 
