@@ -1,17 +1,22 @@
-"""From what a caller gives (arguments, or a change in a plan) to the fields of an entry."""
+"""Reading what a caller gives, as arguments or in a plan, into an entry's fields or a filter."""
 
 import datetime
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from memory_skill import model
+from memory_skill import checks, model
+from memory_skill.checks import check_count as check_count
+from memory_skill.checks import require
 from memory_skill.errors import UsageError
 from memory_skill.markdown import comment, tags
 from memory_skill.markdown.dates import parse_date
 from memory_skill.markdown.figures import parse_confidence
 from memory_skill.markdown.text import normalise
 from memory_skill.model import Entry, Filter
+
+if TYPE_CHECKING:
+    from memory_skill.inputs import Filters
 
 _SECTION_NAMES = {
     "experience": model.EXPERIENCES,
@@ -97,9 +102,7 @@ def strings(name: str, value: Any) -> tuple[str, ...]:
         return tuple(
             filter(None, (part.strip() for part in re.split(r",(?![^{},]*(?:,[^{},]*){0,20}\})", value)))
         )
-    if not isinstance(value, list | tuple | set | frozenset):
-        raise UsageError(f"{name} must be a list of strings.")
-    return tuple(_string(name, item) for item in value)
+    return tuple(require(name, value, checks.strings))
 
 
 def _label(value: str) -> str:
@@ -107,17 +110,13 @@ def _label(value: str) -> str:
 
 
 def _string(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise UsageError(f"{name} must be a string, not {type(value).__name__}.")
-    return value
+    return str(require(name, value, checks.string))
 
 
 def _one_of(choices: tuple[str, ...]) -> Callable[[str, Any], str | None]:
     def read(name: str, value: Any) -> str | None:
         choice = _string(name, value).strip().lower()
-        if choice and choice not in choices:
-            raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-        return choice or None
+        return require(name, choice, checks.one_of(choices)) if choice else None
 
     return read
 
@@ -130,27 +129,14 @@ def _confidence(name: str, value: Any) -> float:
 
 
 def _count(name: str, value: Any) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", str(value)):
-        raise UsageError(f"{name} must be a whole number above 0, not {value!r}.")
-    return int(value)
-
-
-def _flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise UsageError(f"{name} must be true or false.")
-    return value
+    digits = isinstance(value, str) and re.fullmatch(r"[0-9]{1,9}", value)
+    return int(require(name, int(value) if digits else value, checks.whole_number(1, 10**9 - 1)))
 
 
 def _phrases(name: str, value: Any) -> str:
     """Join cues or commands as their tag holds them. A string is one of them, commas and all."""
     phrases = (value,) if isinstance(value, str) else strings(name, value)
     return "; ".join(dict.fromkeys(filter(None, map(_label, phrases))))
-
-
-def _mapping(name: str, value: Any) -> dict[str, str]:
-    if not isinstance(value, Mapping):
-        raise UsageError(f'{name} must be like {{"severity": "high"}}.')
-    return {_string(name, key): _string(name, item) for key, item in value.items()}
 
 
 _READERS: dict[str, Callable[[str, Any], Any]] = {
@@ -162,8 +148,10 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "kind": _one_of(model.KINDS),
     "confidence": _confidence,
     "sources": _count,
-    "pinned": _flag,
-    "tags": _mapping,
+    "pinned": lambda name, value: require(name, value, checks.flag),
+    "tags": lambda name, value: dict(
+        require(name, value, checks.mapping(checks.string, '{"severity": "high"}'))
+    ),
     "title": lambda name, value: _label(_string(name, value)),
     "when": _phrases,
     "before": _phrases,
@@ -173,60 +161,32 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
 }
 
 
-class Filters(TypedDict, total=False):
-    """The keyword arguments that `recall` and `list` share."""
-
-    section: str | Sequence[str] | None
-    entity: str | None
-    context: str | None
-    kind: str | Sequence[str] | None
-    topic: str | None
-    author: str | None
-    agent: str | None
-    branch: str | None
-    since: str | datetime.date | None
-    until: str | datetime.date | None
-    pinned: bool
-    here: bool
-    all: bool
+def read_filter(given: "Filters") -> Filter:
+    """Check a caller's filter arguments, and return them as a `Filter`."""
+    fields = {}
+    for name, value in given.items():
+        if name not in _FILTERS:
+            raise UsageError(f"{name!r} is not a filter. The filters are: {', '.join(_FILTERS)}.")
+        field, read = _FILTERS[name]
+        if value is not None and value != "" and (read_value := read(name, value)):
+            fields[field] = read_value
+    return Filter(**fields)
 
 
-def read_filter(given: Filters) -> Filter:
-    if unknown := given.keys() - Filters.__annotations__.keys():
-        raise UsageError(
-            f"{min(unknown)!r} is not a filter. The filters are: {', '.join(Filters.__annotations__)}."
-        )
-    for name in ("entity", "context", "topic", "author", "agent", "branch"):
-        if not isinstance(given.get(name), str | None):
-            raise UsageError(f"The filter {name} takes one name, as a string.")
-    where = Filter(
-        entity=given.get("entity"),
-        context=given.get("context"),
-        topic=given.get("topic"),
-        author=given.get("author"),
-        agent=given.get("agent"),
-        branch=given.get("branch"),
-        pinned=given.get("pinned", False),
-        here=given.get("here", False),
-        dead=given.get("all", False),
-    )
-    if not any(map(given.get, ("section", "kind", "since", "until"))):
-        return where
-    from memory_skill import arguments
-
-    sections = tuple(map(arguments.section_name, arguments.strings("section", given.get("section") or ())))
-    kinds = [
-        arguments.read_fields({"kind": kind})["kind"]
-        for kind in arguments.strings("kind", given.get("kind") or ())
-    ]
-    return where._replace(
-        sections=sections or where.sections,
-        kinds=tuple(kinds),
-        since=arguments.iso_date("since", since) if (since := given.get("since")) else None,
-        until=arguments.iso_date("until", until) if (until := given.get("until")) else None,
-    )
+def _each(read: Callable[[str, Any], Any]) -> Callable[[str, Any], tuple[Any, ...]]:
+    return lambda name, value: tuple(read(name, item) for item in strings(name, value))
 
 
-def check_count(name: str, value: int | None, least: int = 1) -> None:
-    if value is not None and (type(value) is not int or not least <= value < 2**31):
-        raise UsageError(f"{name} must be a whole number from {least} up, not {value!r}.")
+def _filter_flag(name: str, value: Any) -> bool:
+    return bool(require(name, value, checks.argument_flag))
+
+
+# Each filter argument, with its field of `Filter` and its reader.
+_FILTERS: dict[str, tuple[str, Callable[[str, Any], Any]]] = {
+    "section": ("sections", _each(_READERS["section"])),
+    "kind": ("kinds", _each(_READERS["kind"])),
+    **{name: (name, _string) for name in ("entity", "context", "topic", "author", "agent", "branch")},
+    **{name: (name, iso_date) for name in ("since", "until")},
+    **{name: (name, _filter_flag) for name in ("pinned", "here")},
+    "all": ("dead", _filter_flag),
+}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memory_skill import checks
 from memory_skill.errors import ConfigError
 
 FILE_NAME = "memory-skill.config.json"
@@ -21,7 +22,7 @@ class Settings(NamedTuple):
     name: str = ""
     aliases: Mapping[str, list[str]] = _EMPTY
     brief_characters: int | None = None
-    contents_bytes: int = 7_000
+    contents_bytes: int = 8_000
     auto_capture: bool = True
     prompt_recall: str = "every"
     chats: str = "off"
@@ -39,10 +40,17 @@ PROJECT_KEYS = (
     "memory_dir", "master", "default_branch", "fragments", "shared", "name", "aliases", "brief_characters",
     "contents_bytes",
 )  # fmt: skip
-_CHOICES = {
-    "chats": ("off", "search", "keep"),
-    "prompt_recall": ("every", "first", "off"),
-    "backend": ("auto", "lexical", "semantic"),
+_CHECKS: dict[str, checks.Check] = {
+    **dict.fromkeys(("memory_dir", "master", "default_branch", "name", "model"), checks.string),
+    **dict.fromkeys(("fragments", "shared", "auto_capture", "nudge"), checks.flag),
+    **dict.fromkeys(("brief_characters", "contents_bytes"), checks.whole_number()),
+    "aliases": checks.mapping(checks.strings, '{"postgres": ["pg", "psql"]}'),
+    "prompt_recall": checks.one_of(("every", "first", "off")),
+    "chats": checks.one_of(("off", "search", "keep")),
+    "backend": checks.one_of(("auto", "lexical", "semantic")),
+    "roots": checks.strings,
+    "backfill": checks.mapping(lambda _: None, '{"command": ["claude", "-p"]}'),
+    "lock_timeout": checks.positive_number,
 }
 
 
@@ -90,34 +98,10 @@ def json_fault(error: json.JSONDecodeError) -> str:
 def checked(values: Mapping[str, Any], path: Path) -> dict[str, Any]:
     """The keys that are settings, each of the right type. Other keys belong to other readers."""
     result = {}
-    for key, default in Settings._field_defaults.items():
+    for key in Settings._fields:
         if (value := values.get(key)) is None:
             continue
-        if expected := _expected(key, value, default):
+        if expected := _CHECKS[key](value):
             raise ConfigError(f'{path}: "{key}" must be {expected}.')
         result[key] = tuple(value) if isinstance(value, list) else value
     return result
-
-
-def _expected(key: str, value: Any, default: Any) -> str | None:
-    if key in _CHOICES:
-        return None if value in _CHOICES[key] else f"one of {', '.join(_CHOICES[key])}"
-    if key == "aliases":
-        fits = isinstance(value, dict) and all(map(_is_strings, value.values()))
-        return None if fits else 'like {"postgres": ["pg", "psql"]}'
-    match default:
-        case bool():
-            return None if isinstance(value, bool) else "true or false"
-        case int() | None:
-            return None if type(value) is int and value > 0 else "a whole number above 0"
-        case float():
-            return None if type(value) in (int, float) and value > 0 else "a number above 0"
-        case str():
-            return None if isinstance(value, str) else "a string"
-        case tuple():
-            return None if _is_strings(value) else "a list of strings"
-    return None if isinstance(value, dict) else "an object"
-
-
-def _is_strings(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)

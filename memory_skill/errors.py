@@ -2,6 +2,10 @@
 
 import sys
 import warnings
+from contextvars import ContextVar
+
+# While this holds a list, warnings go there. Unlike `warnings.catch_warnings`, it is safe among threads.
+COLLECTED_WARNINGS: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
 class MemorySkillError(Exception):
@@ -91,12 +95,11 @@ class SemanticError(MemorySkillError):
 
 def warn(message: str) -> None:
     """Issue a `MemorySkillWarning` that points at the line, outside this package, which made the call."""
+    if (collected := COLLECTED_WARNINGS.get()) is not None:
+        return collected.append(message)
     frame, level = sys._getframe(), 1
-    outermost = level
-    while frame.f_back:
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(
+        ("memory_skill.", "functools", "contextlib")
+    ):
         frame, level = frame.f_back, level + 1
-        if frame.f_globals.get("__name__") == "memory_skill.memory":
-            outermost = level
-            if not frame.f_code.co_name.startswith(("_", "<")):
-                break
-    warnings.warn(message, MemorySkillWarning, stacklevel=outermost + 1)
+    return warnings.warn(message, MemorySkillWarning, stacklevel=level)

@@ -4,12 +4,16 @@ They are named tuples rather than dataclasses because a hook imports them before
 `dataclasses` alone costs more than the search. Read them by field name: later versions add fields.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Final, Literal, NamedTuple, NoReturn
 
-USER = "user"
-PROJECT = "project"
-BOTH = "both"
+WriteScope = Literal["user", "project"]
+Scope = Literal["user", "project", "both"]
+Names = str | Sequence[str] | None  # a list, or one string with commas
+
+USER: Final = "user"
+PROJECT: Final = "project"
+BOTH: Final = "both"
 ROOT = "root"  # the scope of an entry in a read-only root
 
 EXPERIENCES = "experiences"
@@ -52,7 +56,17 @@ BUILTIN_CONTEXTS = {
 # Tags that have arguments and properties of their own. In a tag that holds several values, `; ` divides them.
 TITLE, WHEN, BEFORE, EXPIRES = NAMED_TAGS = ("title", "when", "before", "expires")
 
-_NOTHING: Mapping[str, str] = {}
+
+class _Nothing(dict[str, str]):
+    """The empty mapping that entries share as their default. It is a dict, so that it pickles and dumps."""
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("An entry cannot be changed. Use `entry._replace(...)`.")
+
+    __setitem__ = __ior__ = setdefault = update = _refuse
+
+
+_NOTHING: Mapping[str, str] = _Nothing()
 
 
 class Entry(NamedTuple):

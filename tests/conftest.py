@@ -1,5 +1,6 @@
 """Every test gets a home, a cache, a temp folder and a git identity of its own."""
 
+import importlib
 import os
 import tempfile
 
@@ -48,3 +49,9 @@ def memory(repo):
 @pytest.fixture
 def user_folder(home):
     return home / ".agents" / "memory"
+
+
+@pytest.fixture
+def framework():
+    """Imports an optional package. Without it a test is skipped, except in CI, where it fails."""
+    return importlib.import_module if os.environ.get("CI") else pytest.importorskip

@@ -69,7 +69,7 @@ COMMANDS = {
     },
     "Run by a host": {
         "hook": "serve.hook",
-        "mcp": "serve.mcp",
+        "mcp": "mcp.mcp",
     },
 }
 

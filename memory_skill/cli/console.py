@@ -1,5 +1,6 @@
 """All that a command reads from and writes to its terminal."""
 
+import codecs
 import contextlib
 import json
 import re
@@ -13,13 +14,13 @@ from typing import Any
 
 import typer
 
-from memory_skill.api import Memory
 from memory_skill.config import json_fault
 from memory_skill.errors import LimitError, MemorySkillError, MemorySkillWarning, UsageError
 from memory_skill.gate import limits
+from memory_skill.memory import Memory
 from memory_skill.output.data import to_data
 from memory_skill.output.safe import safe_json, safe_text
-from memory_skill.text import decode
+from memory_skill.text import Encoding, decode
 
 _LONG_WORK = 100  # steps; embedding this many entries takes about a second
 
@@ -102,7 +103,19 @@ def read_text(argument: str, *, trim: bool = False) -> str:
     data = sys.stdin.buffer.read(most := 64 * limits.ENTRY_CHARACTERS)
     if len(data) == most and not trim:  # it may be mostly padding, and would then be stored cut short
         limits.check_entry_size(most)
-    return decode(data)
+    return _piped_text(data, is_whole=len(data) < most)
+
+
+def _piped_text(data: bytes, *, is_whole: bool = True) -> str:
+    """Decode standard input, which is UTF-8 unless it says otherwise, as PowerShell's does. Never guess."""
+    encoding = Encoding.of(data)
+    try:
+        return codecs.getincrementaldecoder(encoding.name)().decode(data[len(encoding.bom) :], is_whole)
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"Standard input is not {encoding.name.upper()} (byte {error.start + 1}). Nothing was changed. "
+            "Convert it, as with `iconv -f ENCODING -t utf-8`."
+        ) from None
 
 
 def read_json(file: str) -> Any:
@@ -116,7 +129,7 @@ def read_json(file: str) -> Any:
     if len(data) > limits.FILE_BYTES:
         raise LimitError(f"{name} is past the limit of 64 MiB for one file. Split it.")
     try:
-        return json.loads(_without_fence(decode(data)))
+        return json.loads(_without_fence(_piped_text(data) if file == "-" else decode(data)))
     except json.JSONDecodeError as error:
         raise UsageError(f"{name}, line {error.lineno}: {json_fault(error)}.") from None
     except (RecursionError, ValueError):

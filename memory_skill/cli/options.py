@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from memory_skill import model
+
 
 def option(name: str, metavar: str, help: str, panel: str | None = None) -> Any:
     return typer.Option(*name.split(), metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
@@ -25,7 +27,7 @@ def joined(values: list[str] | None) -> str | None:
 
 Folder = Annotated[Path | None, option("--path", "DIR", "Work on the project around this folder.")]
 Json = Annotated[bool, flag("--json", "Print JSON.")]
-Scope = Annotated[str, option("--scope", "SCOPE", "user, project or both (the default).")]
+Scope = Annotated[model.Scope, option("--scope", "SCOPE", "user, project or both (the default).")]
 Id = Annotated[str, argument("ID", "An entry's id, or the start of it.")]
 Budget = Annotated[int | None, option("--budget", "TOKENS", "Show no more than fits in this many tokens.")]
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, argument, flag, joined, option
+from memory_skill.model import WriteScope
 from memory_skill.output.lines import entry_line
 
 if TYPE_CHECKING:
@@ -18,7 +19,9 @@ Names = list[str] | None
 def remember(
     text: Annotated[str, argument("TEXT", "What to remember, or - to read it from standard input.")],
     section: Annotated[str | None, option("--section", "NAME", _SECTIONS)] = None,
-    scope: Annotated[str, option("--scope", "SCOPE", "user (the default), or project to share it.")] = "user",
+    scope: Annotated[
+        WriteScope, option("--scope", "SCOPE", "user (the default), or project to share it.")
+    ] = "user",
     supersedes: Annotated[
         Names, option("--supersedes", "ID,ID", "The entries that this one replaces.")
     ] = None,

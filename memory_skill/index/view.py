@@ -17,7 +17,7 @@ SPOOLED = "spooled"
 
 # Within a day, fragments are newer than files, and experiences are the likeliest to be what was just saved.
 _NEWEST = "date DESC, file GLOB '*/*' DESC, file = 'experiences.md' DESC, file DESC, position DESC"
-_STRONGEST = "confidence DESC, date DESC, id DESC"
+_STRONGEST = f"confidence DESC, {_NEWEST}"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _LAST = "\U0010ffff"
 

@@ -7,9 +7,22 @@ from typing import Any
 
 from memory_skill.markdown.seeds import spell
 from memory_skill.model import NAMED_TAGS, Entry, Hit
+from memory_skill.results.recall import Results
+
+
+def to_json(result: Any) -> Any:
+    """Return a result as dicts, lists, strings and numbers, with the keys that the command's `--json` has.
+
+    Nothing is masked. Where a method returns a bare list, so does this, and the command puts it under a key.
+    """
+    if isinstance(result, Results):
+        about = {name: getattr(result, name) for name in vars(Results) if not name.startswith("_")}
+        return to_data({**about, "results": list(result)})
+    return to_data(result)
 
 
 def to_data(value: Any) -> Any:
+    """Return a value, and all that it holds, as plain data."""
     if isinstance(value, Entry):
         derived = {"live": value.live, "global": value.is_global, "version": version(value)}
         derived |= {name: to_data(getattr(value, name)) for name in NAMED_TAGS}

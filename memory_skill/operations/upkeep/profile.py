@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from memory_skill import config
-from memory_skill.errors import ConfigError, UsageError, warn
+from memory_skill import checks, config
+from memory_skill.errors import ConfigError, warn
 from memory_skill.markdown.edit import line_ending
 from memory_skill.results.upkeep import Profile
 from memory_skill.store import files
@@ -25,8 +25,7 @@ def set_profile(workspace: Workspace, given: Mapping[str, Any]) -> Profile:
     """Change the values that are given, and keep all else in the file."""
     changes = {name: value for name, value in given.items() if value is not None}
     for name, value in changes.items():
-        if expected := _expected(name, value):
-            raise UsageError(f"{name} must be {expected}, not {value!r}.")
+        checks.require(name, value, _check(name))
     if not changes:
         return load_profile(workspace)
     path = workspace.home / FILE_NAME
@@ -45,7 +44,7 @@ def _read(values: Mapping[str, Any], path: Path) -> Profile:
     values = {**(nested if isinstance(nested, dict) else {}), **values}
     known = {name: values[name] for name in Profile._fields if values.get(name) is not None}
     for name, value in known.items():
-        if expected := _expected(name, value):
+        if expected := _check(name)(value):
             raise ConfigError(f'{path}: "{name}" must be {expected}. Set it with `memory-skill profile`.')
     for name in sorted(values.keys() - {*Profile._fields, "disposition"}):
         if meant := closest(name, Profile._fields):
@@ -60,8 +59,11 @@ def closest(name: str, choices: tuple[str, ...]) -> str | None:
     return next(iter(difflib.get_close_matches(name.lower(), choices, 1, 0.75)), None)
 
 
-def _expected(name: str, value: Any) -> str | None:
-    is_number = type(value) in (int, float)
-    if name == "bias_strength":
-        return None if is_number and 0 <= value <= 1 else "a number from 0 to 1"
-    return None if is_number and value in range(1, 6) else "a whole number from 1 to 5"
+def _check(name: str) -> checks.Check:
+    """Return the check for a value of the profile. JSON may spell a trait as 4.0."""
+    trait = checks.whole_number(1, 5)
+    return (
+        checks.fraction
+        if name == "bias_strength"
+        else lambda v: trait(int(v) if type(v) is float and v.is_integer() else v)
+    )

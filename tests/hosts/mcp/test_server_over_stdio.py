@@ -150,6 +150,48 @@ def test_a_warning_comes_with_the_answer(call, memory):
     assert "warning: " in call("remember", text="They no longer hang.", supersedes=[shared.id])
 
 
+def test_only_tools_are_announced(repo):
+    async def announced():
+        async with over_stdio(repo) as client:
+            return client.server_capabilities
+
+    found = asyncio.run(announced())
+    assert found.tools and not found.resources and not found.prompts
+
+
+@pytest.mark.parametrize("start", ["home", "elsewhere"])
+def test_a_server_started_outside_any_project_says_so_and_can_be_told_which(memory, repo, tmp_path, start):
+    server = mcp.StdioServerParameters(
+        command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=dict(os.environ), cwd=tmp_path / start
+    )
+    shared = {"text": LESSON, "scope": "project"}
+
+    async def ask():
+        async with mcp.Client(server) as client:
+            calls = (
+                shared,
+                shared | {"project": str(repo)},
+                {"text": "I like tabs."},
+                shared | {"project": "shop"},
+            )
+            return [await client.call_tool("remember", arguments) for arguments in calls]
+
+    refused, told, personal, relative = asyncio.run(ask())
+    assert refused.is_error and "is no project" in refused.content[0].text
+    assert not told.is_error and texts(memory.list(scope="project")) == [LESSON]
+    assert not personal.is_error and "Only personal memory" in personal.content[0].text
+    assert relative.is_error and "full path" in relative.content[0].text
+    assert not (tmp_path / start / "MEMORY.md").exists() and not (tmp_path / start / "memory").exists()
+
+
+def test_a_list_may_come_as_json_in_a_string(call, memory):
+    call("remember", text=LESSON, entities='["redis", "e2e"]')
+    call("apply", changes=json.dumps([{"text": "Use cents."}]))
+
+    assert [entry.entities for entry in memory.list(entity="e2e")] == [("redis", "e2e")]
+    assert len(memory.list()) == 2
+
+
 def test_without_the_extra_the_command_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     ran = cli("mcp")
