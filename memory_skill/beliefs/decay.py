@@ -9,32 +9,52 @@ HALF_LIFE_DAYS = 365
 DIGITS = 3  # of a confidence; the smallest step at the default profile is 0.025
 
 SUPPORTED = "supported"  # in `meta`: the date of the latest evidence for the belief
+ARRIVED = "arrived"  # in `meta`: the day on which it was imported, or first seen by a reflect
 
 
 def decayed(entry: Entry, today: str) -> Entry:
-    """The stored figure holds as of `updated`. It decays from then, or from the end of the grace."""
-    if entry.section != BELIEFS or entry.pinned or entry.context == PREFERENCE or not entry.live:
+    """Return the entry with the confidence that it has today."""
+    if not (days := _fading_days(entry, today)) or _is_foreign(entry):
         return entry
     entry = entry.as_stored()
-    unsupported = age(last_support(entry), today)
-    if entry.confidence is None or unsupported is None:
-        return entry
-    unchanged = age(entry.updated, today)
-    days = min(unsupported - GRACE_DAYS, unsupported if unchanged is None else unchanged)
-    if (
-        days <= 0
-        or (now := round(entry.confidence * 0.5 ** (days / HALF_LIFE_DAYS), DIGITS)) >= entry.confidence
-    ):
-        return entry
-    return entry._replace(confidence=now, stored_confidence=entry.confidence)
+    stored = entry.confidence or 0.0
+    now = round(stored * 0.5 ** (days / HALF_LIFE_DAYS), DIGITS)
+    return entry._replace(confidence=now, stored_confidence=stored) if now < stored else entry
+
+
+def awaits_arrival(entry: Entry, today: str) -> bool:
+    """Tell whether a belief would fade, were it not one that a person or another tool put in the file."""
+    return _fading_days(entry, today) > 0 and _is_foreign(entry)
 
 
 def last_support(belief: Entry) -> str | None:
-    return noted_date(belief, SUPPORTED) or belief.updated or belief.date
+    """Return the date of the latest evidence for a belief, or of its arrival if that is later."""
+    supported = noted_date(belief, SUPPORTED) or belief.updated or belief.date
+    return max(filter(None, (supported, noted_date(belief, ARRIVED))), default=None)
+
+
+def _fading_days(entry: Entry, today: str) -> int:
+    """Count the days since the grace ended, or since `updated`, as of which the stored figure holds."""
+    if entry.section != BELIEFS or entry.pinned or entry.context == PREFERENCE or not entry.live:
+        return 0
+    unsupported = age(last_support(entry), today)
+    if entry.confidence is None or unsupported is None:
+        return 0
+    unchanged = age(entry.updated, today)
+    return max(min(unsupported - GRACE_DAYS, unsupported if unchanged is None else unchanged), 0)
+
+
+def _is_foreign(belief: Entry) -> bool:
+    """Tell whether a belief came with no id of ours, and has been neither dated nor weighed since."""
+    if belief.author or belief.meta.keys() & {ARRIVED, SUPPORTED}:
+        return False
+    from memory_skill.markdown.ids import derived_id
+
+    return belief.id == derived_id(belief)
 
 
 def noted_date(entry: Entry, key: str) -> str | None:
-    """A date in the entry's comment, where anyone may have typed anything."""
+    """Return a date from the entry's comment, or None if what stands there is no date."""
     try:
         return datetime.date.fromisoformat(entry.meta.get(key, "")).isoformat()
     except ValueError:
@@ -42,7 +62,7 @@ def noted_date(entry: Entry, key: str) -> str | None:
 
 
 def age(date: str | None, today: str) -> int | None:
-    """In days; None for what is undated."""
+    """Return the days since a date, or None for what is undated."""
     return (datetime.date.fromisoformat(today) - datetime.date.fromisoformat(date)).days if date else None
 
 

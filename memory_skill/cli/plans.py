@@ -7,10 +7,12 @@ from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, option
 from memory_skill.cli.remember import reflect_due_line
 from memory_skill.output.data import version
-from memory_skill.output.lines import entry_line
+from memory_skill.output.lines import entry_line, title_of
 
 if TYPE_CHECKING:
     from memory_skill.results.entries import Applied, Screened
+
+_TITLE_BYTES = 60  # enough to tell the changes apart, for a caller who has just written them
 
 File = Annotated[str, option("--file", "FILE", "The plan as JSON, or - for standard input.")]
 PlanScope = Annotated[str | None, option("--scope", "SCOPE", "user or project, if the plan does not say.")]
@@ -50,7 +52,10 @@ def _gate_lines(results: list["Screened"]) -> Iterator[str]:
 
 def _apply_lines(applied: "Applied") -> Iterator[str]:
     for number, result in enumerate(applied.results, 1):
-        yield f"{number}. {result.status}{f': {entry_line(result.entry)}' if result.entry else ''}"
+        named = (
+            f": {result.entry.id} {title_of(result.entry, most_bytes=_TITLE_BYTES)}" if result.entry else ""
+        )
+        yield f"{number}. {result.status}{named}".rstrip()
     yield f"Plan {applied.status}."
     if applied.reflect_due:
         yield reflect_due_line(applied.reflect_due)

@@ -11,7 +11,7 @@ from memory_skill.gate.limits import check_plan_size
 from memory_skill.gate.screen import screen_values
 from memory_skill.markdown.ids import short_hash, stable_id
 from memory_skill.markdown.seeds import spell, spell_record
-from memory_skill.model import BUILTIN_CONTEXTS, CONTEXTS, RETRACTED, USER, Entry, Filter
+from memory_skill.model import BOTH, BUILTIN_CONTEXTS, CONTEXTS, RETRACTED, USER, Entry, Filter
 from memory_skill.operations.entries.remember import add_entry, given_fields
 from memory_skill.operations.entries.retract import retract_entry
 from memory_skill.operations.read.show import named_successor
@@ -39,8 +39,11 @@ class Plan(NamedTuple):
     digest: str = ""  # of the plan as it was given
 
 
+Action = Callable[[Batch, Plan, Change], Outcome]
+
+
 def read_plan(given: Any) -> Plan:
-    """A bare list is taken as the changes."""
+    """Check the form of a plan as a caller gives it. A bare list is taken as the changes."""
     if isinstance(given, list):
         given = {"changes": given}
     if not isinstance(given, Mapping) or not isinstance(changes := given.get("changes"), list | tuple):
@@ -68,6 +71,7 @@ def _digest(plan: Plan) -> str:
 
 
 def apply(workspace: Workspace, plan: Plan) -> Applied:
+    """Commit all the changes of a plan, or none."""
     workspace.store(plan.scope)
 
     def decide(batch: Batch) -> Applied:
@@ -80,13 +84,15 @@ def apply(workspace: Workspace, plan: Plan) -> Applied:
     return applied._replace(status="spooled") if spooled else applied
 
 
-def apply_changes(batch: Batch, plan: Plan) -> list[Outcome]:
+def apply_changes(batch: Batch, plan: Plan, actions: Mapping[str, Action] | None = None) -> list[Outcome]:
+    """Put a plan's definitions and changes in the batch. `actions` take the place of those of `apply`."""
     for definition in plan.definitions:
-        _define(batch, plan, definition)
+        _define(batch, plan._replace(scope=USER) if plan.scope == BOTH else plan, definition)
+    batch.entities.expect(text for change in plan.changes if isinstance(text := change.get("text"), str))
     results = []
     for number, change in enumerate(plan.changes, 1):
         try:
-            results.append(apply_change(batch, plan, change))
+            results.append(apply_change(batch, plan, change, actions))
         except MemorySkillError as error:
             raise type(error)(f"Change {number}: {error} No change of the plan was made.") from None
     return results
@@ -126,13 +132,23 @@ def check_unchanged(batch: Batch, entry: Entry, change: Mapping[str, Any]) -> No
             raise ConflictError(f"{entry.id} has changed since it was read. Read it again, and decide anew.")
 
 
-def apply_change(batch: Batch, plan: Plan, change: Change) -> Outcome:
-    action = change.get("action", "add")
-    if not isinstance(action, str) or action not in _ACTIONS:
-        raise UsageError(f"The action must be one of {', '.join(_ACTIONS)}.")
-    if change.get("scope", plan.scope) != plan.scope:
+def apply_change(
+    batch: Batch, plan: Plan, change: Change, actions: Mapping[str, Action] | None = None
+) -> Outcome:
+    """Put one change in the batch, by the action that it names."""
+    action, actions = change.get("action", "add"), actions or _ACTIONS
+    if not isinstance(action, str) or action not in actions:
+        raise UsageError(f"The action must be one of {', '.join(actions)}.")
+    if plan.scope not in (change.get("scope", plan.scope), BOTH):
         raise UsageError("A plan has one scope. Give it at the top, and put other changes in another plan.")
-    return _ACTIONS[action](batch, plan, change)._replace(action=action)
+    return actions[action](batch, plan, change)._replace(action=action)
+
+
+def entry_named(batch: Batch, change: Change) -> Entry:
+    """Return the entry that a change names as its "id"."""
+    if not isinstance(change.get("id"), str):
+        raise UsageError('Give the "id" of the entry.')
+    return batch.find(change["id"])
 
 
 def _add(batch: Batch, plan: Plan, change: Change) -> Outcome:
@@ -152,7 +168,7 @@ def _add(batch: Batch, plan: Plan, change: Change) -> Outcome:
 
 
 def _id_for(batch: Batch, plan: Plan, change: Change) -> str:
-    """The id of what a change adds is the same each time, and so shows that the plan was applied before."""
+    """Return the id of what a change adds. It is the same each time, and so shows a plan applied before."""
     if not plan.digest or not isinstance(text := change.get("text"), str):
         return ""
     identity = batch.workspace.identity if plan.scope == USER else None
@@ -161,7 +177,7 @@ def _id_for(batch: Batch, plan: Plan, change: Change) -> str:
 
 
 def _earlier_results(batch: Batch, plan: Plan) -> list[Outcome] | None:
-    """A plan commits whole, so one entry of it, even a forgotten one, means that all of it is done."""
+    """Return the results of a plan that was applied before, which one entry of it, even forgotten, proves."""
     added = [batch.get(_id_for(batch, plan, change)) for change in plan.changes]
     if not any(added):
         return None
@@ -172,7 +188,7 @@ def _earlier_results(batch: Batch, plan: Plan) -> list[Outcome] | None:
 
 
 def _replacement(batch: Batch, old: list[Entry], text: Any) -> Entry | None:
-    """The entry that this very change added, when the plan has been applied before."""
+    """Return the entry that this very change added, when the plan has been applied before."""
     if any(entry.live for entry in old) or not isinstance(text, str):
         return None
     named = [batch.get(named_successor(old[0]) or ""), *batch.view.replacements(old[0])]
@@ -214,9 +230,7 @@ def _define(batch: Batch, plan: Plan, change: Change) -> Outcome:
 
 
 def _named(batch: Batch, plan: Plan, change: Change) -> Entry:
-    if not isinstance(change.get("id"), str):
-        raise UsageError('Give the "id" of the entry.')
-    entry = batch.find(change["id"])
+    entry = entry_named(batch, change)
     if entry.scope != plan.scope:
         raise UsageError(
             f"{entry.id} is in the {entry.scope} scope, and the plan is for the {plan.scope} scope."
@@ -236,7 +250,7 @@ def _by_topic(entry: Entry, newest: Callable[[Filter], list[Entry]]) -> list[Ent
     return [other for other in found.values() if other.id != entry.id][:_NEIGHBOURS]
 
 
-_ACTIONS: dict[str, Callable[[Batch, Plan, Change], Outcome]] = {
+_ACTIONS: dict[str, Action] = {
     "add": _add,
     "supersede": _add,
     "drop": lambda batch, plan, change: Outcome("", "dropped"),

@@ -18,12 +18,10 @@ from memory_skill.model import (
 from memory_skill.operations.entries.verify import stale_entries
 from memory_skill.operations.reflect import disagreement
 from memory_skill.operations.reflect.context import ReflectContext
-from memory_skill.operations.reflect.items import Candidate
+from memory_skill.operations.reflect.items import COVERS, Candidate
 from memory_skill.operations.reflect.likeness import Pair, groups
 from memory_skill.output.lines import plural
 from memory_skill.write.subjects import by_subject, fingerprint, is_lesson, subject
-
-COVERS = "covers"  # in a written summary's `meta`: the fingerprint of its entity's entries at the time
 
 # What a wrong memory costs comes first, then what is learned, then tidiness.
 _CONTRADICTION, _EVIDENCE, _FAILURES, _STALE, _THREAD = 90, 80, 70, 60, 50

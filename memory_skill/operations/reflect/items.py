@@ -9,6 +9,7 @@ from memory_skill.results.reflect import Excerpt, WorklistItem
 from memory_skill.write.quoting import clip
 from memory_skill.write.subjects import fingerprint
 
+COVERS = "covers"  # in a written summary's `meta`: the fingerprint of its entity's entries at the time
 KEPT = "kept"  # in `meta`: the marks of the items about this entry that a judge has let stand
 MOST_KEPT = 20
 _EXCERPT_CHARACTERS = 400  # most entries fit whole; `show` has the rest

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from memory_skill.arguments import check_count
-from memory_skill.beliefs.decay import decayed
+from memory_skill.beliefs.decay import ARRIVED, awaits_arrival, decayed
 from memory_skill.beliefs.records import RETIRED_BELOW
 from memory_skill.errors import LockError, RefusedError, StoreError, warn
 from memory_skill.index.view import View
@@ -14,7 +14,7 @@ from memory_skill.model import BELIEFS, BOTH, RETIRED, Entry, Filter
 from memory_skill.operations.entries.remember import SPOOLED
 from memory_skill.operations.reflect.context import ReflectContext
 from memory_skill.operations.reflect.items import excerpt
-from memory_skill.operations.reflect.verdicts import Verdicts, read_verdicts
+from memory_skill.operations.reflect.verdicts import apply_verdicts, read_verdicts
 from memory_skill.operations.reflect.worklist import worklist
 from memory_skill.operations.upkeep.curate import curate
 from memory_skill.operations.upkeep.profile import load_profile
@@ -36,7 +36,7 @@ def reflect(workspace: Workspace, scope: str, given: Any, budget: int) -> Reflec
     commits = []
     if given is not None:
         plan, profile = read_verdicts(given, scope), load_profile(workspace)
-        commits.append(_commit(workspace, lambda batch: Verdicts(batch, plan, profile).apply()))
+        commits.append(_commit(workspace, partial(apply_verdicts, plan=plan, profile=profile)))
     for store in stores:
         commit(workspace, partial(summaries.erase_forgotten, scope=store.scope))
         commits.append(_commit(workspace, partial(_upkeep, store=store)))
@@ -58,7 +58,11 @@ def _upkeep(batch: Batch, store: Store) -> Iterator[Outcome]:
     view = View([batch.workspace.index(store)], project_keys=batch.view.project_keys)
     entries = view.entries(Filter(here=True))
     yield from _retire(batch, entries)
-    live = [entry for entry in entries if entry.id not in batch.lines]
+    today = batch.workspace.today
+    for belief in (batch.current(entry) for entry in entries if awaits_arrival(entry, today)):
+        if belief.live:
+            yield Outcome("date", ARRIVED, batch.revise(belief, meta={**belief.meta, ARRIVED: today}))
+    live = [entry for entry in entries if batch.lines.get(entry.id, entry).live]
     for status, summary, reason in summaries.refresh(batch, store.scope, live):
         yield Outcome("summarise", status, summary, reason)
 

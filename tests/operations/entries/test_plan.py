@@ -1,10 +1,13 @@
+import json
+import re
+
 import pytest
 from fake_secrets import fake_secrets
 
 from memory_skill import ConflictError, LimitError, Memory, SecretError, UsageError
 from memory_skill.output.data import version
 
-from support import new_repository, snapshot, texts, write
+from support import cli, new_repository, snapshot, texts, write
 
 
 @pytest.fixture
@@ -183,3 +186,17 @@ def test_a_retag_stores_paths_and_ids_as_remember_does(memory, repo):
     retagged = memory.apply({"changes": [change]}).results[0].entry
 
     assert (retagged.files, retagged.derived_from) == (("a.py",), (source.id,))
+
+
+def test_apply_reports_each_change_in_one_short_line(repo):
+    changes = [{"text": "Long. " * 900, "title": "A long one"}, {"text": "Line one\n" + "and on " * 500}]
+    first, second, last = cli("apply", "--file", "-", stdin=json.dumps(changes)).out.splitlines()
+    assert re.fullmatch(r"1\. added: \w{10} A long one", first)
+    assert re.fullmatch(r"2\. added: \w{10} Line one .{30,55}…", second)
+    assert last == "Plan applied."
+
+
+def test_the_entries_of_a_plan_share_the_names_that_recur_among_them(memory):
+    texts = ("Zorvane drops idle connections.", "Restart zorvane after an upgrade.")
+    applied = memory.apply([{"text": text} for text in texts])
+    assert [result.entry.entities for result in applied.results] == [("zorvane",)] * 2

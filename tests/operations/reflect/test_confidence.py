@@ -195,3 +195,12 @@ def test_a_belief_typed_by_hand_can_be_weighed(repo, user_folder):
     for typed in memory.list():
         assert weigh(memory, "reinforce", typed, saw(memory)).entry.confidence == 0.675
         assert memory.show(typed.id).explanation.start == 0.6
+
+
+def test_a_belief_that_another_tool_wrote_decays_from_the_first_reflect(on, user_folder):
+    line = "- Mocks hide faults. (confidence: 0.70, formed: 2023-01-01, updated: 2023-01-01)"
+    write(user_folder / "beliefs.md", f"## Beliefs\n\n{line}\n")
+    assert on(0).list()[0].confidence == 0.7
+    assert [change.status for change in on(10).reflect().changes] == ["arrived"]
+    assert on(24).reflect().changes == []
+    assert [on(day).list()[0].confidence for day in (24, 24 + 365)] == [0.7, 0.35]
