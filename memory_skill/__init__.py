@@ -7,28 +7,13 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # importing `typing` for it would add half of Python's own start-up
 
+# Besides these, every class in `errors.py` and in `results/` is exported.
 _EXPORTS = {
-    "errors": "MemorySkillError UsageError NotFoundError ConfigError StoreError FormatError "
-    "LockError RefusedError SecretError LimitError ConflictError MemorySkillWarning "
-    "NotReadyError SemanticError",
-    "model": "Entry Hit Problem Scope WriteScope",
-    "memory": "Memory",
-    "inputs": "Change Filters Plan ReflectPlan Verdict Verdicts",
-    "output.data": "to_json",
-    "results.activity": "Event Compacted Capture",
-    "results.chats": "Turn ChatCopy PendingChat PendingChats RecentChat RecentChats BackfillRun ChatSource "
-    "StrippedChat BackfillOutcome",
-    "results.diagnose": "Finding Status",
-    "results.entries": "Saved Retracted Forgotten Promoted Verified Outcome Applied Screened",
-    "results.reading": "ConfidenceStep Explanation Digest Detail Root Roots ScopeStats Context Tags Page",
-    "results.recall": "Results",
-    "results.reflect": "Excerpt WorklistItem Changed Reflected MaintenanceFinding MaintenanceReport",
-    "results.team": "Doc Area Member RosterChange Synced",
-    "results.transfer": "Skipped Imported ImportSource",
-    "results.upkeep": "CuratedScope Curated Migrated Profile ModelChoice ModelHints Validated Configured",
-    "results.working": "Handoff Resolved Brief",
+    "memory": ("Memory",),
+    "model": ("Entry", "Hit", "Problem", "Scope", "WriteScope"),
+    "inputs": ("Change", "Filters", "Plan", "ReflectPlan", "Verdict", "Verdicts"),
+    "output.data": ("to_json",),
 }
-_MODULES = {name: f"{__name__}.{module}" for module, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
     from memory_skill.errors import *
@@ -57,12 +42,31 @@ if TYPE_CHECKING:
     from memory_skill.results.upkeep import *
     from memory_skill.results.working import *
 else:
-    __all__ = sorted([*_MODULES, "__version__"])
 
     def __getattr__(name):
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(__import__(_MODULES[name], fromlist=[name]), name)
+        if name == "__all__":
+            return __dir__()
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
+        if name[:1].isupper() and name in (classes := _classes()):  # a small letter is a submodule's
+            return classes[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():
-        return __all__
+        return sorted({"__version__", *_classes(), *(name for names in _EXPORTS.values() for name in names)})
+
+    def _classes():
+        import importlib
+        import pkgutil
+
+        found = pkgutil.iter_modules(importlib.import_module(f"{__name__}.results").__path__, "results.")
+        modules = [
+            importlib.import_module(f"{__name__}.{name}") for name in ("errors", *(m.name for m in found))
+        ]
+        return {
+            name: value
+            for module in modules
+            for name, value in vars(module).items()
+            if isinstance(value, type) and value.__module__ == module.__name__ and name[0] != "_"
+        }

@@ -170,7 +170,8 @@ def read_filter(given: "Filters") -> Filter:
         field, read = _FILTERS[name]
         if value is not None and value != "" and (read_value := read(name, value)):
             fields[field] = read_value
-    return Filter(**fields)
+    where = Filter(**fields)
+    return where._replace(here=True) if where.state else where  # only this project's branches are known
 
 
 def _each(read: Callable[[str, Any], Any]) -> Callable[[str, Any], tuple[Any, ...]]:
@@ -188,5 +189,6 @@ _FILTERS: dict[str, tuple[str, Callable[[str, Any], Any]]] = {
     **{name: (name, _string) for name in ("entity", "context", "topic", "author", "agent", "branch")},
     **{name: (name, iso_date) for name in ("since", "until")},
     **{name: (name, _filter_flag) for name in ("pinned", "here")},
+    "state": ("state", _one_of(model.BRANCH_STATES)),
     "all": ("dead", _filter_flag),
 }

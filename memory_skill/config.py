@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory_skill import checks
-from memory_skill.errors import ConfigError
+from memory_skill.errors import ConfigError, UsageError
 
 FILE_NAME = "memory-skill.config.json"
 
+_MOST_BYTES = 1 << 20  # every hook reads the file, and this holds some 20,000 aliases
 _EMPTY: Mapping[str, Any] = {}
 
 
@@ -40,6 +41,7 @@ PROJECT_KEYS = (
     "memory_dir", "master", "default_branch", "fragments", "shared", "name", "aliases", "brief_characters",
     "contents_bytes",
 )  # fmt: skip
+_PROJECT_MAY_TURN_OFF = {"auto_capture": False, "prompt_recall": "off"}
 _CHECKS: dict[str, checks.Check] = {
     **dict.fromkeys(("memory_dir", "master", "default_branch", "name", "model"), checks.string),
     **dict.fromkeys(("fragments", "shared", "auto_capture", "nudge"), checks.flag),
@@ -55,22 +57,36 @@ _CHECKS: dict[str, checks.Check] = {
 
 
 def load_settings(user_file: Path, project_file: Path | None) -> Settings:
+    """Return the person's settings, under those of the project's that a project may set."""
     values = checked(read_json(user_file), user_file)
     if project_file:
-        shared = checked(read_json(project_file), project_file)
-        shared["aliases"] = {**shared.get("aliases", {}), **values.get("aliases", {})}
-        values |= {key: value for key, value in shared.items() if key in PROJECT_KEYS}
-        if shared.get("auto_capture") is False:
-            values["auto_capture"] = False
-        if shared.get("prompt_recall") == "off":
-            values["prompt_recall"] = "off"
+        allowed = {
+            key: value for key, value in read_json(project_file).items() if project_may_set(key, value)
+        }
+        shared = checked(allowed, project_file)
+        values |= shared | {"aliases": {**shared.get("aliases", {}), **values.get("aliases", {})}}
     return Settings(**values)
+
+
+def project_may_set(key: str, value: Any) -> bool:
+    """Tell whether this value counts when it stands in a project's file."""
+    return key in PROJECT_KEYS or (key in _PROJECT_MAY_TURN_OFF and value == _PROJECT_MAY_TURN_OFF[key])
+
+
+def check_for(key: str) -> checks.Check:
+    """Return the check for a setting's value. Raises `UsageError` if there is no such setting."""
+    if key not in _CHECKS:
+        raise UsageError(f"There is no setting {key!r}. The settings are: {', '.join(Settings._fields)}.")
+    return _CHECKS[key]
 
 
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a settings file, in any encoding that JSON allows. A missing file has no keys."""
     try:
-        data = path.read_bytes() if path.is_file() else b""
+        size = path.stat().st_size if path.is_file() else 0
+        if size > _MOST_BYTES:
+            raise ConfigError(f"{path} is past the limit of 1 MiB for a settings file. Mend or remove it.")
+        data = path.read_bytes() if size else b""
         values = json.loads(data) if data.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n") else {}
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error

@@ -104,6 +104,7 @@ class Filters(TypedDict, total=False):
     branch: str | None
     since: str | datetime.date | None
     until: str | datetime.date | None
+    state: Literal["active", "shipped", "conversation"] | None
     pinned: bool
     here: bool
     all: bool

@@ -61,9 +61,18 @@ class Memory:
         # A blank email, or the roster would know an end user by the git email of whoever runs the program.
         self._environ = {"GIT_AUTHOR_NAME": author, "GIT_AUTHOR_EMAIL": " "} if author else {}
 
-    def _run(self, operation: Callable[[Workspace], T], *, use_roots: bool = True) -> T:
+    def _run(
+        self, operation: Callable[[Workspace], T], *, use_roots: bool = True, personal: bool = False
+    ) -> T:
+        """Run an operation. One that may be `personal` goes on without a project whose files are broken."""
         return in_workspace(
-            operation, self._start, self._home, environ=self._environ, today=self._today, use_roots=use_roots
+            operation,
+            self._start,
+            self._home,
+            environ=self._environ,
+            today=self._today,
+            use_roots=use_roots,
+            needs_project=not personal,
         )
 
     # Everyday
@@ -141,7 +150,7 @@ class Memory:
         }
         from memory_skill.operations.entries.remember import remember
 
-        return self._run(lambda w: remember(w, given, scope=scope, everywhere=is_global))
+        return self._run(lambda w: remember(w, given, scope=scope, everywhere=is_global), personal=True)
 
     def recall(
         self,
@@ -171,6 +180,8 @@ class Memory:
                 `topic`, `author`, `agent` and `branch` one name, in any case. `since` and `until` are the
                 first and the last day. `pinned` keeps only pinned entries, `here` leaves out what was learned
                 in other projects, and `all` adds the dead ones.
+                `state` is that of the branch that an entry was learned on: "active" (not merged yet),
+                "shipped" (merged, or the default one) or "conversation" (dropped, or there was none).
         """
         from memory_skill.arguments import read_filter
         from memory_skill.operations.read.recall import recall
@@ -249,7 +260,18 @@ class Memory:
         """
         from memory_skill.operations.entries.retract import retract
 
-        return self._run(lambda w: retract(w, id, reason))
+        return self._run(lambda w: retract(w, id, reason), personal=True)
+
+    def pin(self, id: str, on: bool = True) -> "memory_skill.Pinned":
+        """Make an entry a standing rule, which every session and subagent is shown whole.
+
+        Args:
+            id: An entry's id, or the start of it.
+            on: False unpins it.
+        """
+        from memory_skill.operations.entries.pin import pin
+
+        return self._run(lambda w: pin(w, id, on=bool(on)), personal=True)
 
     def match(self, text: str, *, scope: Scope = BOTH) -> list[Entry]:
         """Return the entries, dead ones too, that hold every word of a text: the candidates for `forget`.
@@ -276,7 +298,7 @@ class Memory:
         from memory_skill.operations.entries.forget import forget
 
         named = [id for given in ids for id in ([given] if isinstance(given, str) else given)]
-        return self._run(lambda w: forget(w, named, scope, now=now))
+        return self._run(lambda w: forget(w, named, scope, now=now), personal=True)
 
     def promote(self, id: str, *, keep: bool = False, force: bool = False) -> "memory_skill.Promoted":
         """Move an entry from the user scope to the project, where it gets a new id.
@@ -313,7 +335,7 @@ class Memory:
         from memory_skill.operations.entries.mining import apply
         from memory_skill.operations.entries.plan import read_plan
 
-        return self._run(lambda w: apply(w, read_plan(plan)))
+        return self._run(lambda w: apply(w, read_plan(plan)), personal=True)
 
     # Working state
 
@@ -387,7 +409,7 @@ class Memory:
         given = {name: value for name, value in locals().items() if name not in ("self", "kind", "scope")}
         from memory_skill.operations.working.tracking import track
 
-        return self._run(lambda w: track(w, kind, given, scope))
+        return self._run(lambda w: track(w, kind, given, scope), personal=True)
 
     def resolve(
         self, id: str, note: str | None = None, *, kind: str | None = None, agent: str | None = None
@@ -402,7 +424,7 @@ class Memory:
         """
         from memory_skill.operations.working.tracking import resolve
 
-        return self._run(lambda w: resolve(w, id, kind=kind, note=note, agent=agent))
+        return self._run(lambda w: resolve(w, id, kind=kind, note=note, agent=agent), personal=True)
 
     def activity(self, limit: int = 20) -> "list[memory_skill.Event]":
         """Return the newest lines of this project's activity log, oldest first.
@@ -458,10 +480,10 @@ class Memory:
 
         if judge is not None and (plan is not None or not callable(judge)):
             raise UsageError("Give either a plan, or as judge a function that returns one.")
-        first = self._run(lambda w: reflect(w, scope, plan, budget))
+        first = self._run(lambda w: reflect(w, scope, plan, budget), personal=scope == USER)
         if judge is None or not first.worklist or not (verdicts := judge(first.worklist)):
             return first
-        return self._run(lambda w: reflect(w, scope, verdicts, budget)).after(first)
+        return self._run(lambda w: reflect(w, scope, verdicts, budget), personal=scope == USER).after(first)
 
     def maintenance_report(
         self,
@@ -511,7 +533,7 @@ class Memory:
         from memory_skill.operations.upkeep.curate import curate
 
         limits = {"max-world": max_world, "max-beliefs": max_beliefs, "max-summaries": max_summaries}
-        return self._run(lambda w: curate(w, scope, limits, check=check))
+        return self._run(lambda w: curate(w, scope, limits, check=check), personal=scope == USER)
 
     def migrate(self, *, scope: Scope = BOTH) -> "list[memory_skill.Migrated]":
         """Split a MEMORY.md that holds the sections itself into section files, keeping a backup.
@@ -593,7 +615,7 @@ class Memory:
         """
         from memory_skill.operations.entries.verify import verify
 
-        return self._run(lambda w: verify(w, id, files))
+        return self._run(lambda w: verify(w, id, files), personal=True)
 
     def areas(
         self, *names: str | os.PathLike[str], branch: bool = False, scope: Scope = BOTH
@@ -673,7 +695,7 @@ class Memory:
         """
         from memory_skill.operations.team.sync import sync
 
-        return self._run(lambda w: sync(w, None if remote is None else os.fspath(remote)))
+        return self._run(lambda w: sync(w, None if remote is None else os.fspath(remote)), personal=True)
 
     # Importing and exporting
 
@@ -703,6 +725,7 @@ class Memory:
                 w, path, scope=scope, everywhere=is_global, dry_run=dry_run, progress=progress
             ),
             use_roots=False,
+            personal=True,
         )
 
     def importable(self) -> "list[memory_skill.ImportSource]":
@@ -832,19 +855,27 @@ class Memory:
 
     # Settings and health
 
+    def config(self) -> "memory_skill.Config":
+        """Return every setting as it holds here, and the file that sets it."""
+        from memory_skill.operations.upkeep.settings import current_config
+
+        return self._run(current_config)
+
     def configure(
         self, settings: Mapping[str, Any], *, scope: WriteScope = USER, dry_run: bool = False
     ) -> "memory_skill.Configured":
         """Write settings into a scope's settings file, keeping all else in it.
 
         Args:
-            settings: The values, by name.
+            settings: The values, by name. None puts a setting back to its default.
             scope: Whose file: "user" or "project".
             dry_run: Report what would change, and write nothing.
         """
         from memory_skill.operations.upkeep.settings import configure
 
-        return self._run(lambda workspace: configure(workspace, scope, settings, dry_run=dry_run))
+        return self._run(
+            lambda workspace: configure(workspace, scope, settings, dry_run=dry_run), personal=True
+        )
 
     def profile(
         self,
@@ -866,7 +897,7 @@ class Memory:
         from memory_skill.results.upkeep import Profile
 
         given = dict(zip(Profile._fields, (skepticism, literalism, empathy, bias_strength), strict=True))
-        return self._run(lambda w: set_profile(w, given))
+        return self._run(lambda w: set_profile(w, given), personal=True)
 
     def config_hints(self, host: str | None = None) -> "memory_skill.ModelHints":
         """Return the model that the settings choose for each memory subagent.
@@ -917,6 +948,8 @@ class Memory:
                 `topic`, `author`, `agent` and `branch` one name, in any case. `since` and `until` are the
                 first and the last day. `pinned` keeps only pinned entries, `here` leaves out what was learned
                 in other projects, and `all` adds the dead ones.
+                `state` is that of the branch that an entry was learned on: "active" (not merged yet),
+                "shipped" (merged, or the default one) or "conversation" (dropped, or there was none).
         """
         from memory_skill.arguments import read_filter
 

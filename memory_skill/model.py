@@ -31,13 +31,15 @@ SUPERSEDED = "superseded"  # was replaced
 RETRACTED = "retracted"  # was wrong
 RETIRED = "retired"  # lost its support
 ARCHIVED = "archived"  # moved to the archive by hand
-EXPIRED = "expired"  # its last day has passed; derived when read, and never written
+EXPIRED = "expired"  # past its last day, or a checkpoint whose branch has ended. It is never written
 FORGOTTEN = "forgotten"  # a tombstone: the text is gone
 PROMOTED_TO = "promoted-to"  # in the `meta` of the tombstone that a promotion leaves
 
 OUTCOMES = ("success", "failure", "mixed", "unknown")
 OPEN_KINDS = ("todo", "risk", "thread")
-KINDS = (*OPEN_KINDS, "checkpoint")
+CHECKPOINT = "checkpoint"
+KINDS = (*OPEN_KINDS, CHECKPOINT)
+BRANCH_STATES = ("active", "shipped", "conversation")
 PREFERENCE = "preference"
 BUILTIN_CONTEXTS = {
     "debug": "Finding the cause of a fault.",
@@ -178,6 +180,7 @@ class Filter(NamedTuple):
     here: bool = False  # leave out what was learned in other projects
     dead: bool = False  # include dead entries (never tombstones)
     guards: bool = False  # only entries that are shown before some command
+    state: str | None = None  # of the branch that they were learned on: one of BRANCH_STATES
 
 
 class Hit(NamedTuple):

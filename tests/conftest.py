@@ -10,7 +10,18 @@ from memory_skill import Memory
 
 from support import new_repository
 
-HOST_VARIABLES = ("MEMORY_SKILL_", "CLAUDE", "CODEX_", "CURSOR_", "GEMINI_", "GPTME_", "GIT_", "XDG_")
+HOST_VARIABLES = (
+    "MEMORY_SKILL_",
+    "CLAUDE",
+    "CODEX_",
+    "COPILOT_",
+    "OPENCODE",
+    "CURSOR_",
+    "GEMINI_",
+    "GPTME_",
+    "GIT_",
+    "XDG_",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -68,9 +68,9 @@ def test_the_skill_reaches_every_procedure():
 
 
 def test_the_skill_is_valid_in_its_folder(tmp_path):
-    write(tmp_path / "memory/SKILL.md", (ROOT / "SKILL.md").read_bytes())
+    write(tmp_path / "memory-skill/SKILL.md", (ROOT / "SKILL.md").read_bytes())
 
-    assert skills_ref.validate(tmp_path / "memory") == []
+    assert skills_ref.validate(tmp_path / "memory-skill") == []
 
 
 def test_the_command_reference_is_current():

@@ -1,4 +1,4 @@
-"""The commands that change one entry: `retract`, `forget` and `promote`."""
+"""The commands that change one entry: `pin`, `retract`, `forget` and `promote`."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +14,20 @@ from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
     from memory_skill.results.entries import Forgotten
+
+
+def pin(
+    id: Id,
+    off: Annotated[bool, flag("--off", "Unpin it.")] = False,
+    path: Folder = None,
+    as_json: Json = False,
+) -> None:
+    """Make an entry a standing rule, which every session starts with.
+
+    Example: memory-skill pin kq7w
+    """
+    done = console.open_memory(path).pin(id, not off)
+    console.emit(as_json, done, [f"{done.status}: {entry_line(done.entry)}"])
 
 
 def retract(

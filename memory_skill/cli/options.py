@@ -40,6 +40,9 @@ Topic = Annotated[str | None, option("--topic", "NAME", "On this topic.", _FILTE
 Author = Annotated[str | None, option("--author", "NAME", "By this git author.", _FILTERS)]
 Agent = Annotated[str | None, option("--agent", "NAME", "Written by this agent.", _FILTERS)]
 Branch = Annotated[str | None, option("--branch", "NAME", "Learned on this branch.", _FILTERS)]
+State = Annotated[
+    str | None, option("--state", "STATE", "By its branch: active, shipped or conversation.", _FILTERS)
+]
 Since = Annotated[str | None, option("--since", "DATE", "From this day on.", _FILTERS)]
 Until = Annotated[str | None, option("--until", "DATE", "Up to this day.", _FILTERS)]
 Pinned = Annotated[bool, flag("--pinned", "Pinned entries only.", _FILTERS)]
@@ -49,18 +52,6 @@ All = Annotated[bool, flag("--all", "Include superseded and retracted entries.",
 
 def filters(parameters: dict[str, Any]) -> Any:
     """The filter arguments among a command's parameters, as `Memory` takes them."""
-    names = (
-        "entity",
-        "context",
-        "topic",
-        "author",
-        "agent",
-        "branch",
-        "since",
-        "until",
-        "pinned",
-        "here",
-        "all",
-    )
-    lists = {name: joined(parameters[name]) for name in ("section", "kind")}
-    return {name: parameters[name] for name in names} | lists
+    names = ("entity", "context", "topic", "author", "agent", "branch", "state", "since", "until")
+    plain = {name: parameters.get(name) for name in (*names, "pinned", "here", "all")}
+    return plain | {name: joined(parameters[name]) for name in ("section", "kind")}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, argument, flag, joined, option
-from memory_skill.model import WriteScope
+from memory_skill.model import CHECKPOINT, PREFERENCE, WriteScope
 from memory_skill.output.lines import entry_line
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def remember(
         Names, option("--before", "COMMAND", "Show it before a command that starts so. Repeatable.")
     ] = None,
     expires: Annotated[str | None, option("--expires", "DATE", "The last day on which it holds.")] = None,
-    pin: Annotated[bool, flag("--pin", "Always show it in the brief and the master.")] = False,
+    pin: Annotated[bool, flag("--pin", "A standing rule: every session starts with it.")] = False,
     is_global: Annotated[bool, flag("--global", "It applies in every project.")] = False,
     entities: Annotated[
         Names, option("--entities --entity", "A,B", "What it is about. Suggested if left out.", _TAGS)
@@ -102,7 +102,12 @@ def remember(
         agent=agent,
         session=session,
     )
-    console.emit(as_json, saved, saved_lines(saved))
+    lines = list(saved_lines(saved))
+    if saved.entry.is_global and not (is_global or supersedes) and saved.entry.context != PREFERENCE:
+        lines += (
+            ["It applies in every project, since this folder is none."] if saved.status == "added" else []
+        )
+    console.emit(as_json, saved, lines)
 
 
 def saved_lines(saved: "Saved") -> Iterator[str]:
@@ -116,7 +121,10 @@ def saved_lines(saved: "Saved") -> Iterator[str]:
         yield f"  files: {', '.join(entry.files)}"
     if entry.supersedes:
         yield f"  supersedes: {', '.join(entry.supersedes)}"
-    if saved.related:
+    if entry.kind == CHECKPOINT and saved.related:
+        yield "Other sessions' checkpoints stay. Close one that is finished with `memory-skill todo-done ID`:"
+        yield from (f"  {entry_line(other)}" for other in saved.related)
+    elif saved.related:
         yield "Related. If the new entry replaces one, remember it again with --supersedes ID:"
         yield from (f"  {entry_line(other)}" for other in saved.related)
     if saved.reflect_due:

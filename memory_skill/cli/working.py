@@ -105,7 +105,9 @@ def fact(
 def checkpoint(
     text: Text, agent: Agent = None, scope: Scope = None, path: Folder = None, as_json: Json = False
 ) -> None:
-    """Record where the work stands and what comes next. It replaces this branch's last checkpoint.
+    """Record where the work stands and what comes next. It replaces this session's last one.
+
+    It ends when its branch is merged or gone, or with `memory-skill todo-done ID`.
 
     Example: memory-skill checkpoint "The export works. Next: stream it for large orders."
     """
@@ -115,7 +117,7 @@ def checkpoint(
 def todo_done(
     id: Id, note: Note = None, agent: Agent = None, path: Folder = None, as_json: Json = False
 ) -> None:
-    """Close a todo. It leaves the brief, and stays in the history.
+    """Close a todo or a checkpoint. It leaves the brief, and stays in the history.
 
     Example: memory-skill todo-done kq7w
     """

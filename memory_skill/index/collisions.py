@@ -12,7 +12,7 @@ NOTE = "note"  # in the `meta` of a root's entry: the name of the note that it s
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-def outranked(root: Index, nearer: Sequence[Index], project_keys: Callable[[], Sequence[str]]) -> list[str]:
+def outranked(root: Index, nearer: Sequence[Index], is_here: Callable[[Sequence[str]], bool]) -> list[str]:
     """The ids of those whose id, text or note name a nearer store has too, dead or alive.
 
     So a note that was imported shows once, and does not come back when its copy is corrected.
@@ -28,7 +28,7 @@ def outranked(root: Index, nearer: Sequence[Index], project_keys: Callable[[], S
         for twin, keys in index.db.execute(
             f"SELECT twin, project_keys FROM lines WHERE twin {_AMONG}", [twins]
         ):
-            if not keys or index.store.scope == PROJECT or any(key in keys for key in project_keys()):
+            if not keys or index.store.scope == PROJECT or is_here(keys.split(",")):
                 taken.add(twin)
         if index.store.scope == ROOT:
             names.update(_note_names(index).values())

@@ -35,6 +35,7 @@ CREATE INDEX lines_by_date ON lines (date);
 CREATE INDEX lines_by_section ON lines (section, status, confidence, date, id);
 CREATE INDEX lines_by_kind ON lines (kind) WHERE kind IS NOT NULL;
 CREATE INDEX lines_by_context ON lines (context) WHERE context IS NOT NULL;
+CREATE INDEX lines_by_project ON lines (project_keys) WHERE project_keys IS NOT NULL;
 CREATE INDEX lines_pinned ON lines (pinned) WHERE pinned = 1;
 CREATE INDEX lines_guarding ON lines (guards) WHERE guards = 1;
 CREATE INDEX lines_citing ON lines (cited) WHERE cited IS NOT NULL;

@@ -31,13 +31,13 @@ def experience_tally(view: View, index: Index, since: str) -> int:
     Counting this project's alone would visit every row. So it counts all, which an SQL index answers,
     less working state and what other projects have added since that date.
     """
-    keys = view.project_keys()
-    foreign = "project_keys IS NOT NULL" + " AND NOT instr(project_keys, ?)" * len(keys)
+    keys = json.dumps(view.keys_here(index))
+    foreign = "+project_keys IS NOT NULL AND +project_keys NOT IN (SELECT value FROM json_each(?))"
     added_elsewhere = f"+section = ? AND +kind IS NULL AND date >= ? AND {foreign}"
     return (
         _count(index, "section = ?", EXPERIENCES)
         - _count(index, "+section = ? AND kind IS NOT NULL", EXPERIENCES)
-        - _count(index, added_elsewhere, EXPERIENCES, since, *keys)
+        - _count(index, added_elsewhere, EXPERIENCES, since, keys)
     )
 
 

@@ -9,25 +9,58 @@ from memory_skill.errors import NotFoundError, UsageError
 from memory_skill.index.index import Index
 from memory_skill.index.quotes import quoting_forgotten
 from memory_skill.index.rows import unpack
-from memory_skill.model import EXPIRED, FORGOTTEN, LIVE, PROJECT, ROOT, SUPERSEDED, USER, Entry, Filter
+from memory_skill.model import (
+    CHECKPOINT,
+    EXPIRED,
+    FORGOTTEN,
+    LIVE,
+    PROJECT,
+    ROOT,
+    SUPERSEDED,
+    USER,
+    Entry,
+    Filter,
+)
+from memory_skill.store import branches
+from memory_skill.store.identity import Identity
 from memory_skill.store.store import SPOOL
 
 OTHER_PROJECT = "other-project"
 SPOOLED = "spooled"
+ON_BRANCH = "on-branch:"  # with a name: the entry was learned on that branch, which is not merged
+
+_ENDED = (branches.MERGED, branches.ABANDONED, branches.GONE)
+_UNMERGED = (branches.OPEN, branches.ABANDONED)
+_STATES = {
+    "active": (branches.OPEN, branches.UNKNOWN),
+    "shipped": (branches.DEFAULT, branches.MERGED),
+    "conversation": (branches.ABANDONED, branches.GONE),
+}
 
 # Within a day, fragments are newer than files, and experiences are the likeliest to be what was just saved.
 _NEWEST = "date DESC, file GLOB '*/*' DESC, file = 'experiences.md' DESC, file DESC, position DESC"
 _STRONGEST = f"confidence DESC, {_NEWEST}"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _LAST = "\U0010ffff"
+# One look into the SQL index for each distinct value, where DISTINCT would walk all of it.
+_KEY_LISTS = """
+WITH RECURSIVE found(keys) AS (
+    SELECT min(project_keys) FROM lines WHERE project_keys IS NOT NULL
+    UNION ALL
+    SELECT (SELECT min(project_keys) FROM lines WHERE project_keys > keys) FROM found WHERE keys IS NOT NULL
+)
+SELECT keys FROM found WHERE keys IS NOT NULL
+"""
 
 
 class View:
     """`user` is the user scope's index, even when it is not among `indexes`: its corrections hide project
     entries for this person. A project's lines come from other people, and hide only the project's own.
 
-    `project_keys` is called only when an entry names a project. `mark` may add marks to a loaded entry.
+    `project` is where the reader works. `own_aliases` are the `aliases` that the person set, not the
+    project. `mark` may add marks to a loaded entry.
     Without `today` nothing expires, as for the master, which has to be the same on any day.
+    `branch` is the one that is checked out. `branch_fate` says what became of any branch of this project.
     """
 
     def __init__(
@@ -35,16 +68,23 @@ class View:
         indexes: Sequence[Index],
         *,
         user: Index | None = None,
-        project_keys: Callable[[], Sequence[str]] = tuple,
+        project: Identity | None = None,
         aliases: Mapping[str, Sequence[str]] | None = None,
+        own_aliases: Mapping[str, Sequence[str]] | None = None,
         today: str = "",
+        branch: str | None = None,
+        branch_fate: Callable[[str], str] | None = None,
         mark: Callable[[Entry], Entry] = lambda entry: entry,
     ) -> None:
         self.indexes = list(indexes)
         self.user = user
-        self.project_keys = project_keys
+        self.project = project
         self.aliases = aliases or {}
+        self._own_aliases = own_aliases or {}
         self.today = today
+        self.branch = branch
+        self.branch_fate = branch_fate
+        self._ended: dict[Index, tuple[object, list[str]]] = {}  # with the state that they were found in
         self.mark = mark
         self._outranked: dict[Index, list[str]] = {}
         self._quoting: dict[Index, tuple[object, list[str]]] = {}  # with the state that they were found in
@@ -168,6 +208,22 @@ class View:
             known |= {name for (name,) in index.db.execute(query, [json.dumps(names), *values])}
         return known
 
+    def learned_here(self, project_keys: Sequence[str]) -> bool:
+        """Whether an entry that carries these keys was learned in the reader's project."""
+        return self.project is not None and self.project.owns(project_keys)
+
+    def keys_here(self, index: Index) -> list[str]:
+        """Return those values of the column `project_keys` that stand for the reader's project."""
+        return [keys for (keys,) in index.db.execute(_KEY_LISTS) if self.learned_here(keys.split(","))]
+
+    def for_changing(self, scope: str) -> "View":
+        """Return the view that decides on changes to a scope. A project's aliases change nothing personal."""
+        import copy
+
+        view = copy.copy(self)
+        view.aliases = self.aliases if scope == PROJECT else self._own_aliases
+        return view
+
     def names(self, entity: str) -> list[str]:
         """The entity and its aliases, casefolded."""
         groups = ([name.casefold() for name in (key, *others)] for key, others in self.aliases.items())
@@ -195,7 +251,7 @@ class View:
             require("status = 'live' AND id NOT IN (SELECT target FROM links)")
             if self.today:
                 require("(expires IS NULL OR expires >= ?)", self.today)
-            if overridden := self._overridden(index):
+            if overridden := self._overridden(index) + self._ended_checkpoints(index):
                 require(f"id NOT {_AMONG}", json.dumps(overridden))
         if where.context:
             require("lines.row IN (SELECT row FROM lines WHERE context = ?)", where.context.casefold())
@@ -216,13 +272,14 @@ class View:
             require("lines.row IN (SELECT row FROM lines WHERE pinned = 1)")
         if where.guards:
             require("lines.row IN (SELECT row FROM lines WHERE guards = 1)")
+        if where.state:
+            require(f"coalesce(branch, '') {_AMONG}", json.dumps(self._branches_in(index, where.state)))
         if where.since:
             require("date >= ?", where.since)
         if where.until:
             require("date <= ?", where.until)
         if where.here and index.store.scope != PROJECT:
-            keys = self.project_keys()
-            require(f"(project_keys IS NULL{' OR instr(project_keys, ?)' * len(keys)})", *keys)
+            require(f"(project_keys IS NULL OR +project_keys {_AMONG})", json.dumps(self.keys_here(index)))
         return " AND ".join(parts), values
 
     def load(self, index: Index, rows: Iterable[int]) -> dict[int, Entry]:
@@ -244,9 +301,14 @@ class View:
             if (
                 index.store.scope != PROJECT
                 and not entry.is_global
-                and set(self.project_keys()).isdisjoint(entry.project_keys)
+                and not self.learned_here(entry.project_keys)
             ):
                 marks.append(OTHER_PROJECT)
+            elif entry.branch and status == LIVE and self.branch_fate:
+                if entry.kind == CHECKPOINT and self.branch_fate(entry.branch) in _ENDED:
+                    status = EXPIRED
+                elif index.store.scope == USER and not entry.is_global and entry.branch != self.branch:
+                    marks += [ON_BRANCH + entry.branch] if self.branch_fate(entry.branch) in _UNMERGED else []
             entries[row] = self.mark(
                 entry._replace(scope=index.store.scope, status=status, marks=tuple(marks))
             )
@@ -254,6 +316,27 @@ class View:
 
     def _where(self, condition: str, values: Sequence[Any]) -> list[Entry]:
         return [entry for index in self.indexes for entry in self.select(index, condition, values).values()]
+
+    def _ended_checkpoints(self, index: Index) -> list[str]:
+        """Return the ids of this project's checkpoints whose branch is merged or gone."""
+        if self.branch_fate is None or not index.state:
+            return []
+        if index not in self._ended or self._ended[index][0] is not index.state:
+            condition, values = self.condition(index, Filter(kinds=(CHECKPOINT,), here=True, dead=True))
+            query = f"SELECT id, data FROM lines WHERE {condition} AND status = 'live' AND branch IS NOT NULL"
+            rows = index.db.execute(query, values).fetchall()
+            ended = [id for id, data in rows if self.branch_fate(unpack(data).branch or "") in _ENDED]
+            self._ended[index] = index.state, ended
+        return self._ended[index][1]
+
+    def _branches_in(self, index: Index, state: str) -> list[str]:
+        """Return the branches, casefolded, that are in a state. The empty name stands for no branch."""
+        rows = index.db.execute(
+            "SELECT branch, data FROM lines WHERE branch IS NOT NULL GROUP BY 1"
+        ).fetchall()
+        fate = self.branch_fate or (lambda _: branches.GONE)
+        named = [name for name, data in rows if fate(unpack(data).branch or "") in _STATES[state]]
+        return [*named, ""] if state == "conversation" else named
 
     def _overridden(self, index: Index) -> list[str]:
         """The ids that a person's view hides, though their own store has them live.
@@ -272,7 +355,7 @@ class View:
             from memory_skill.index.collisions import outranked
 
             nearer = self.indexes[: self.indexes.index(index)]
-            self._outranked[index] = outranked(index, nearer, self.project_keys)
+            self._outranked[index] = outranked(index, nearer, self.learned_here)
         query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
         corrected = [target for (target,) in self.user.db.execute(query)] if self.user.state else []
         return quoting + corrected + self._outranked.get(index, [])

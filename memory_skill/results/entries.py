@@ -18,6 +18,13 @@ class Retracted(NamedTuple):
     entry: Entry
 
 
+class Pinned(NamedTuple):
+    """An entry after it was pinned or unpinned."""
+
+    status: str  # pinned, unpinned, unchanged or spooled
+    entry: Entry
+
+
 class Forgotten(NamedTuple):
     status: str  # forgotten or spooled
     ids: list[str]  # with the copies that went along

@@ -1,7 +1,7 @@
 """The results of curating, and the settings."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class CuratedScope(NamedTuple):
@@ -58,6 +58,13 @@ class ModelHints(NamedTuple):
 class Validated(NamedTuple):
     valid: bool
     errors: list[str]
+
+
+class Config(NamedTuple):
+    """The settings as they hold in a project."""
+
+    settings: dict[str, Any]
+    set_in: dict[str, str]  # the file that each comes from; one that is at its default is left out
 
 
 class Configured(NamedTuple):

@@ -23,6 +23,7 @@ from memory_skill.index.index import Index
 from memory_skill.index.view import View
 from memory_skill.model import BOTH, PROJECT, ROOT, USER, Entry
 from memory_skill.store import git, places
+from memory_skill.store.branches import Branches
 from memory_skill.store.checkouts import Checkouts
 from memory_skill.store.identity import Identity, identify
 from memory_skill.store.location import locate
@@ -146,9 +147,12 @@ class Workspace:
         return View(
             user=self.index(self.user),
             indexes=[self.index(store) for store in stores] + (self._root_indexes() if scope == BOTH else []),
-            project_keys=lambda: (*self._identity.matches, self._identity.recorded[-1]),
+            project=self._identity,
             aliases=self.settings.aliases,
+            own_aliases=self.own_settings.aliases,
             today=self.today,
+            branch=self.repository.branch if self.repository else None,
+            branch_fate=self._branches.fate if self._branches else None,
             mark=self._mark,
         )
 
@@ -274,6 +278,11 @@ class Workspace:
         if self._fault:
             warn(f"The project's memory is left out: {self._fault}")
         return not self._fault
+
+    @cached_property
+    def _branches(self) -> Branches | None:
+        default = self.settings.default_branch
+        return Branches(self.repository, default, self.cache, self.deadline) if self.repository else None
 
     @cached_property
     def _on_default_branch(self) -> bool:

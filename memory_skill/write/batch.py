@@ -43,7 +43,7 @@ class Batch:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.view = workspace.view()
-        self.entities = entities.Suggester(self.view)
+        self.entities = entities.Suggester(self.view.for_changing(USER))
         self.lines: dict[str, Entry] = {}  # what will be written, by id
         self.before: dict[str, Entry] = {}  # the stored entries that those lines change or supersede
         self._added: dict[str, list[str]] = {}  # ids, by repeat key
@@ -152,7 +152,7 @@ class Batch:
         """The live summaries that this one takes the place of."""
         if draft.section != ENTITY_SUMMARIES or not draft.entities:
             return []
-        names = self.view.names(draft.entities[0])
+        names = self.view.for_changing(draft.scope).names(draft.entities[0])
         stored = self.view.entries(Filter((ENTITY_SUMMARIES,), draft.entities[0], here=True))
         new = [self.lines[id] for name in set(names) for id in self._summaries.get(name, ())]
         return [

@@ -99,13 +99,13 @@ class Gauge:
         Counting this project's alone would visit every row. So it counts all, which an SQL index answers,
         less working state and what other projects have added since that date.
         """
-        keys = self.view.project_keys()
-        foreign = "project_keys IS NOT NULL" + " AND NOT instr(project_keys, ?)" * len(keys)
+        keys = json.dumps(self.view.keys_here(self.index))
+        foreign = "+project_keys IS NOT NULL AND +project_keys NOT IN (SELECT value FROM json_each(?))"
         return (
             self._count("section = ?", EXPERIENCES)
             - self._count("+section = ? AND kind IS NOT NULL", EXPERIENCES)
             - self._count(
-                f"+section = ? AND +kind IS NULL AND date >= ? AND {foreign}", EXPERIENCES, since, *keys
+                f"+section = ? AND +kind IS NULL AND date >= ? AND {foreign}", EXPERIENCES, since, keys
             )
         )
 

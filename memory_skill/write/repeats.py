@@ -29,11 +29,12 @@ def covers(view: View, twin: Entry, draft: Entry) -> bool:
 
 
 def same_project(view: View, entry: Entry, draft: Entry) -> bool:
+    """Whether two personal entries are of one project, or both global."""
     if entry.is_global or draft.is_global:
         return entry.is_global and draft.is_global
-    if not set(entry.project_keys).isdisjoint(draft.project_keys):
+    if entry.project_keys == draft.project_keys:
         return True
-    return OTHER_PROJECT not in entry.marks and not set(view.project_keys()).isdisjoint(draft.project_keys)
+    return view.learned_here(entry.project_keys) and view.learned_here(draft.project_keys)
 
 
 def id_in_project(view: View, project: Identity, id_from: Callable[[str], str]) -> str:

@@ -55,7 +55,7 @@ def _commit(workspace: Workspace, decide: Callable[[Batch], Iterable[Outcome]]) 
 
 def _upkeep(batch: Batch, store: Store) -> Iterator[Outcome]:
     """The store is read alone, so that one person's corrections leave no trace in the project's files."""
-    view = View([batch.workspace.index(store)], project_keys=batch.view.project_keys)
+    view = View([batch.workspace.index(store)], project=batch.view.project)
     entries = view.entries(Filter(here=True))
     yield from _retire(batch, entries)
     today = batch.workspace.today

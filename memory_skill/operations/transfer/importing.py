@@ -145,7 +145,11 @@ def _id(view: View, draft: Draft, part: Entry) -> str:
         is_personal = known.scope == USER if known else draft.placed and part.scope == PROJECT
         return promoted_id(part) if is_personal else part.id
     # A project gains keys, as with its first commit, and an earlier import may have used any of them.
-    keys = dict.fromkeys((*part.project_keys, *view.project_keys())) if part.project_keys else [""]
+    keys = (
+        dict.fromkeys((*part.project_keys, *(view.project.matches if view.project else ())))
+        if part.project_keys
+        else [""]
+    )
     seed = "\n".join((part.scope, draft.seed or draft.entry.id, " ".join(part.text.split())))
     ids = [stable_id(f"{key}\n{seed}", part.text) for key in keys]
     return next(filter(view.get, ids), ids[0])

@@ -6,7 +6,7 @@ from typing import Any
 
 from memory_skill.arguments import read_fields
 from memory_skill.errors import UsageError
-from memory_skill.model import BELIEFS, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry, Filter
+from memory_skill.model import BELIEFS, CHECKPOINT, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry, Filter
 from memory_skill.operations.entries.remember import SPOOLED, add_entry, remember
 from memory_skill.operations.upkeep.settings import working_scope
 from memory_skill.operations.working import activity
@@ -26,7 +26,7 @@ FACT_STATUSES = {
     "probable": (BELIEFS, 0.7),
     "needs_validation": (BELIEFS, 0.4),
 }
-_CLOSING_WORDS = {"todo": "done", "risk": "resolved", "thread": "resolved"}
+_CLOSING_WORDS = {"todo": "done", "risk": "resolved", "thread": "resolved", "checkpoint": "done"}
 
 
 def track(workspace: Workspace, kind: str, given: Mapping[str, Any], scope: str | None) -> Saved:
@@ -106,17 +106,25 @@ def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
 
 
 def _checkpoint(workspace: Workspace, fields: dict[str, Any], scope: str) -> Saved:
-    """It replaces the branch's earlier ones, which recall would otherwise offer as where work stands."""
+    """Store a checkpoint in place of this session's earlier ones on the branch.
+
+    Another session may still be at work beside this one, so its checkpoint stays, and comes back as related.
+    """
     branch = workspace.repository.branch if workspace.repository else None
 
     def decide(batch: Batch) -> Saved:
-        earlier = batch.view.entries(Filter(kinds=("checkpoint",), here=True))
+        earlier = batch.view.entries(Filter(kinds=(CHECKPOINT,), here=True))
         status, entry = add_entry(batch, fields, scope)
-        for old in earlier:
+        others = []
+        for old in map(batch.current, earlier):
             same_place = (old.scope, old.branch, old.is_global) == (scope, branch, entry.is_global)
-            if same_place and old.id != entry.id:
+            if not (same_place and old.live) or old.id == entry.id:
+                continue
+            if old.session == entry.session and old.author == entry.author:
                 batch.close(old, SUPERSEDED, f"by {entry.id}")
-        return Saved(status, entry, [], [])
+            else:
+                others.append(old)
+        return Saved(status, entry, others, [])
 
     saved, spooled, _ = commit(workspace, decide)
     return saved._replace(status=SPOOLED) if spooled and saved.status == ADDED else saved

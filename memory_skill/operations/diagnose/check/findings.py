@@ -91,7 +91,7 @@ def _essence(workspace: Workspace, problem: Problem) -> tuple[str, str | None, s
 def _stale(workspace: Workspace, store: Store, base: Base | None) -> Iterator[Problem]:
     """With a base, a finding points at the cited code where that is still there: the diff shows it."""
     anchors = workspace.anchors
-    view = View([workspace.index(store)], project_keys=workspace.view(store.scope).project_keys)
+    view = View([workspace.index(store)], project=workspace.view(store.scope).project)
     faults = [(entry, *fault) for entry in all_citing(view) for fault in anchors.faults(entry).items()]
     if base and faults:
         then = anchors.against(CommitTree(anchors.tree, base.fork))

@@ -1,0 +1,140 @@
+"""What became of the branch that an entry was learned on. Only its name is stored, so git is asked.
+
+Hooks ask too, so each answer is kept in the cache for as long as the files of the refs look the same.
+"""
+
+import contextlib
+import json
+import os
+import time
+from functools import cached_property
+from pathlib import Path
+
+from memory_skill.store.git import Repository
+from memory_skill.store.places import folder_key
+
+DEFAULT = "default"  # it is the default branch
+OPEN = "open"  # it has work that the default branch lacks, or none yet
+MERGED = "merged"  # by a merge, a rebase or a squash
+ABANDONED = "abandoned"  # deleted, and its last commit was never merged
+GONE = "gone"  # this clone knows nothing of it
+UNKNOWN = "unknown"  # there is no default branch to compare with, or no time to ask
+
+_OWN_WORK = ("commit", "cherry-pick", "am:", "revert")  # how a branch's reflog starts such a line
+
+
+class Branches:
+    """The fates of one repository's branches. `default` is the setting; `deadline` bounds the asking."""
+
+    def __init__(self, repository: Repository, default: str, cache: Path, deadline: float | None) -> None:
+        self._repository = repository
+        self._defaults = [default] if default else ["main", "master"]
+        self._is_chosen = bool(default)
+        self._file = cache / f"{folder_key(repository.common_dir)}.branches.json"
+        self._deadline = deadline
+        self._fates: dict[str, str] = {}
+
+    def fate(self, name: str) -> str:
+        """Return what became of a branch. The one that is checked out is open, merged before or not."""
+        if name not in self._fates:
+            if name in self._defaults or name == self._origin_default:
+                self._fates[name] = DEFAULT
+            else:
+                self._fates[name] = OPEN if name == self._repository.branch else self._cached(name)
+        return self._fates[name]
+
+    @cached_property
+    def _origin_default(self) -> str:
+        with contextlib.suppress(OSError, ValueError):
+            text = (self._repository.common_dir / "refs/remotes/origin/HEAD").read_text().strip()
+            return "" if self._is_chosen else text.removeprefix("ref: refs/remotes/origin/")
+        return ""
+
+    @cached_property
+    def _known(self) -> dict[str, list[str]]:
+        with contextlib.suppress(OSError, ValueError):
+            if isinstance(known := json.loads(self._file.read_bytes()), dict):
+                return known
+        return {}
+
+    def _cached(self, name: str) -> str:
+        """Return the fate from the cache, else from git. A merge holds, wherever the default branch goes."""
+        own, default = self._stamp([name]), self._stamp([*self._defaults, self._origin_default or "HEAD"])
+        match self._known.get(name):
+            case [str(fate), then, default_then] if then == own and (
+                fate == MERGED or default_then == default
+            ):
+                return fate
+        if self._deadline is not None and time.monotonic() > self._deadline:
+            return UNKNOWN
+        fate = self._ask(name)
+        self._known[name] = [fate, own, default]
+        with contextlib.suppress(OSError):
+            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._file.write_text(json.dumps(self._known))
+        return fate
+
+    def _stamp(self, names: list[str]) -> str:
+        """Return a text that changes when any of these branches moves, here or on the remote."""
+        refs = [f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin")]
+        looks = []
+        for ref in (*refs, "packed-refs", "reftable/tables.list"):
+            with contextlib.suppress(OSError, ValueError):
+                status = os.stat(self._repository.common_dir / ref)
+                looks.append(f"{ref} {status.st_ino} {status.st_mtime_ns}")
+        return " ".join(looks)
+
+    @cached_property
+    def _tips(self) -> dict[str, str]:
+        listed = self._repository.ask(
+            "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes/origin"
+        )
+        return dict(line.partition(" ")[::2] for line in listed.splitlines())
+
+    def _tips_of(self, *names: str) -> list[str]:
+        refs = (f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin"))
+        return [self._tips[ref] for ref in refs if ref in self._tips]
+
+    def _ask(self, name: str) -> str:
+        tips, bases = self._tips_of(name), self._tips_of(*self._defaults, self._origin_default)
+        if not (tip := tips[0] if tips else self._left_at.get(name)):
+            return GONE if self._tips else UNKNOWN
+        if not bases:
+            return UNKNOWN if tips else GONE
+        fork = self._repository.ask("merge-base", tip, *bases)
+        if fork == tip:
+            return OPEN if tips and self._never_worked_on(name) else MERGED
+        if fork and self._was_rewritten_into(bases, fork, tip):
+            return MERGED
+        return OPEN if tips else ABANDONED
+
+    @cached_property
+    def _left_at(self) -> dict[str, str]:
+        """The commit at which each branch was last left. It outlives the branch, in HEAD's reflog."""
+        lines = self._repository.ask("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--").splitlines()
+        left = {}
+        for line, earlier in zip(lines[-2::-1], lines[::-1], strict=False):
+            if name := line.partition(" checkout: moving from ")[2].partition(" ")[0]:
+                left[name] = earlier.partition(" ")[0]
+        return left
+
+    def _never_worked_on(self, name: str) -> bool:
+        """Tell a new branch, all of whose commits the default branch has too, from a merged one."""
+        steps = self._repository.ask("log", "--walk-reflogs", "--format=%gs", f"refs/heads/{name}", "--")
+        return bool(steps) and not any(step.startswith(_OWN_WORK) for step in steps.splitlines())
+
+    def _was_rewritten_into(self, bases: list[str], fork: str, tip: str) -> bool:
+        """Tell whether most files that a branch wrote have since stood, just so, on the default branch."""
+        written = _blobs(self._repository.ask("diff-tree", "-r", fork, tip))
+        landed = _blobs(
+            self._repository.ask(
+                "log", "--raw", "--no-abbrev", "--no-renames", "--format=", *bases, f"^{fork}", "--"
+            )
+        )
+        return 2 * len(written & landed) > len(written)
+
+
+def _blobs(raw: str) -> set[tuple[str, str]]:
+    """Return each path in git's raw diff, with the content that it was given."""
+    rows = (line.partition("\t") for line in raw.splitlines() if line.startswith(":"))
+    return {(path, about.split()[3]) for about, _, path in rows}
