@@ -8,6 +8,8 @@ from collections.abc import Mapping
 HOST_VARIABLES = {
     "codex": ("CODEX_THREAD_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID"),
     "gemini": ("GEMINI_CLI", "GEMINI_SESSION_ID"),
+    "copilot": ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"),
+    "opencode": ("OPENCODE", "OPENCODE_SESSION_ID", "OPENCODE_PID"),  # our plugin sets the session's id
     "cursor": ("CURSOR_AGENT", ""),
     "claude": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT"),
 }

@@ -25,6 +25,12 @@ def install(
     ] = None,
     user: User = False,
     mcp: Annotated[bool, flag("--mcp", "Also register the MCP server.")] = False,
+    vendor: Annotated[
+        bool, flag("--vendor", "Also put a copy of the command in the project, for clones that lack it.")
+    ] = False,
+    allow: Annotated[
+        bool, flag("--allow", "Let agents run the everyday commands without asking you.")
+    ] = False,
     shared: Annotated[bool, flag("--shared", "Keep working state and the scan in the repository.")] = False,
     name: Annotated[str | None, option("--name", "NAME", "What the project is called.")] = None,
     skip_agents: Annotated[
@@ -43,7 +49,13 @@ def install(
     """
     from memory_skill.hosts.wiring import host, install
 
-    left_out = {host.INSTRUCTIONS: skip_agents, host.HOOKS: no_hooks, host.MCP: not mcp}
+    left_out = {
+        host.INSTRUCTIONS: skip_agents,
+        host.HOOKS: no_hooks,
+        host.MCP: not mcp,
+        host.PERMISSIONS: not allow,
+        host.VENDOR: not vendor,
+    }
     settings = {
         "name": name or None,
         "shared": shared or None,
@@ -118,7 +130,7 @@ def status(path: Folder = None, as_json: Json = False) -> None:
 
 
 def _change_lines(report: "Report") -> Iterator[str]:
-    """A skill's files are many and alike, so they share a line."""
+    """Yield a line for each file that changed, and one for all of a skill's."""
     if report.dry_run:
         yield "Dry run: nothing was changed. This is what would be."
     lines: dict[str, None] = {}
@@ -126,8 +138,7 @@ def _change_lines(report: "Report") -> Iterator[str]:
         if change.reason:
             lines[f"  {change.action:8}{change.file} {change.reason}."] = None
             continue
-        folder, found, _ = change.file.partition("skills/memory/")
-        lines[f"  {change.action:8}{folder + found} ({', '.join(change.parts)})"] = None
+        lines[f"  {change.action:8}{change.subject} ({', '.join(change.parts)})"] = None
     yield from lines
 
 

@@ -1,13 +1,15 @@
 """Doctor: why memory might not be reaching an agent, and the repairs that need no judgement."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
-from memory_skill.api import Memory
 from memory_skill.errors import ConfigError, warn
-from memory_skill.hosts.wiring import plan, sites
-from memory_skill.hosts.wiring.host import HOOKS, MCP, InstallRoot
+from memory_skill.hosts.vendored import placing
+from memory_skill.hosts.wiring import install_roots, plan
+from memory_skill.hosts.wiring.host import HOOKS, MCP, PERMISSIONS, VENDOR, InstallRoot
 from memory_skill.hosts.wiring.install import MISSING_SERVER, has_server
-from memory_skill.hosts.wiring.staged import CREATED, FAILED, KEPT, Change
+from memory_skill.hosts.wiring.lines import COMMAND, VENDORED
+from memory_skill.hosts.wiring.staged import CREATED, FAILED, KEPT, REMOVED, UPDATED, Change, StagedEdits
+from memory_skill.memory import Memory
 from memory_skill.operations.diagnose.health import NOTE, OK, PROBLEM
 from memory_skill.results.diagnose import Finding
 
@@ -16,71 +18,124 @@ CLEARED = "cleared"  # a logged failure: --fix can only take it off the log
 
 
 def doctor(memory: Memory, *, fix: bool) -> list[Finding]:
-    """A problem counts as fixed only if a second examination no longer finds it."""
+    """Examine the wiring and the stores. With `fix`, repair them and report what a second look finds."""
     try:
-        places = sites.all_sites(memory.roots())
+        roots = install_roots.all_roots(memory.roots())
     except ConfigError:  # the settings say what the wiring should point at
         return memory.health()
-    before = _examine(memory, places)
+    before = _examine(memory, roots)
     fixable = [finding for finding in before if finding.fixable]
     if not fix or not fixable:
         return before
-    _repair(memory, places, {finding.check for finding in fixable})
-    after = _examine(memory, places)
+    _repair(memory, roots, {finding.check for finding in fixable})
+    after = _examine(memory, roots)
     gone = [finding for finding in fixable if finding not in after]
     mended = [finding._replace(status=CLEARED if finding.check == "hooks" else FIXED) for finding in gone]
     return mended + after
 
 
-def _examine(memory: Memory, places: list[InstallRoot]) -> list[Finding]:
+def _examine(memory: Memory, roots: list[InstallRoot]) -> list[Finding]:
     findings: list[Finding] = []
-    parts: set[str] = set()
-    for site in places:
-        for name, given in plan.wired(site).items():
-            findings += _wiring(site, name, given)
-            parts.update(given)
+    wirings = [plan.wired(root) for root in roots]
+    parts = {part for wiring in wirings for given in wiring.values() for part in given}
+    for root, wiring in zip(roots, wirings, strict=True):
+        for name, given in wiring.items():
+            findings += _wiring(root, name, given)
+        if not root.user and plan.is_vendored(wiring):
+            findings += _vendored_copy(root)
+    for name, root in plan.with_plugin(roots).items():
+        findings += _plugin(root, name, is_also_wired=any(name in wiring for wiring in wirings))
+        parts.add(HOOKS)
     if not findings:
         findings.append(Finding("wiring", NOTE, "No agent is wired here. Run `memory-skill install`."))
-    if parts & {HOOKS, MCP} and not sites.command_for_hooks():
-        findings.append(Finding("command", PROBLEM, sites.MISSING_COMMAND, fixable=True))
+    if parts & {HOOKS, MCP} and not install_roots.command_for_hooks():
+        if VENDOR in parts and MCP not in parts:
+            findings.append(Finding("command", NOTE, f"{COMMAND} is not installed, so hooks run {VENDORED}."))
+        else:
+            findings.append(Finding("command", PROBLEM, install_roots.MISSING_COMMAND, fixable=True))
     if MCP in parts and not has_server():
         findings.append(Finding("command", PROBLEM, MISSING_SERVER))
     findings = list(dict.fromkeys(findings))  # hosts share some files
     return findings + memory.health()
 
 
-def _wiring(site: InstallRoot, name: str, parts: Collection[str]) -> Iterator[Finding]:
-    """Whatever installing again would change is what is wrong."""
+def _wiring(root: InstallRoot, name: str, parts: Collection[str]) -> Iterator[Finding]:
+    """Examine one host at one root. Whatever installing again would change is what is wrong."""
     host = plan.HOSTS[name]
-    found = [_from_change(change) for change in plan.wire(site, {name: parts}).changes()]
+    reasons = {root.show(edit.path): edit.why for edit in host.file_edits(root) if edit.why}
+    changes = _rewired(root, {name: parts}).changes()
+    # A skill that is missing whole is one problem, and not one for each of its pages.
+    lost = {c.subject for c in changes if c.action == CREATED and c.file == f"{c.subject}SKILL.md"}
+    changes = [c for c in changes if c.subject not in lost or c.file == f"{c.subject}SKILL.md"]
+    found = [_from_change(change, reasons.get(change.file)) for change in changes]
     if HOOKS in parts:
-        found += [
-            Finding("wiring", NOTE, f"{host.title} runs no hooks: {why}.") for why in host.obstacles(site)
-        ]
+        found += _obstacles(root, name)
     if all(finding.status != PROBLEM for finding in found):
-        where = "for every project" if site.user else "in this project"
-        yield Finding("wiring", OK, f"{host.title} is wired {where}: {', '.join(parts)}.")
+        yield Finding("wiring", OK, f"{host.title} is wired {_where(root)}: {', '.join(parts)}.")
     yield from found
 
 
-def _from_change(change: Change) -> Finding:
+def _plugin(root: InstallRoot, name: str, *, is_also_wired: bool) -> Iterator[Finding]:
+    title = plan.HOSTS[name].title
+    yield Finding("wiring", OK, f"{title} has the plugin {_where(root)}.")
+    yield from _obstacles(root, name)
+    if is_also_wired:
+        yield Finding("wiring", NOTE, f"{title} is also wired by `install`, so it lists the skill twice.")
+
+
+def _obstacles(root: InstallRoot, name: str) -> list[Finding]:
+    host = plan.HOSTS[name]
+    return [Finding("wiring", NOTE, f"{host.title} runs no hooks: {why}.") for why in host.obstacles(root)]
+
+
+def _vendored_copy(root: InstallRoot) -> Iterator[Finding]:
+    for change in placing.place(root, exactly=False, dry_run=True):
+        if change.action == UPDATED:
+            yield Finding("wiring", PROBLEM, f"{change.file} is out of date.", fixable=True)
+        else:
+            yield _from_change(change)
+    if placing.is_ignored(root):
+        yield Finding("wiring", NOTE, placing.IGNORED)
+
+
+def _where(root: InstallRoot) -> str:
+    return "for every project" if root.user else "in this project"
+
+
+def _from_change(change: Change, why: str | None = None) -> Finding:
     if change.action in (KEPT, FAILED):
         return Finding(
             "wiring", NOTE if change.action == KEPT else PROBLEM, f"{change.file} {change.reason}."
         )
-    state = "is missing" if change.action == CREATED else f"is not up to date ({', '.join(change.parts)})"
-    return Finding("wiring", PROBLEM, f"{change.file} {state}.", fixable=True)
+    if why:
+        state = f"lacks our {', '.join(change.parts)}, and {why}"
+    elif change.action == REMOVED:
+        state = "is left from an older version"
+    elif change.action == CREATED:
+        state = "is missing"
+    else:
+        state = f"is not up to date ({', '.join(change.parts)})"
+    subject = change.file if change.action == CREATED else change.subject
+    return Finding("wiring", PROBLEM, f"{subject} {state}.", fixable=True)
 
 
-def _repair(memory: Memory, places: list[InstallRoot], checks: set[str]) -> None:
-    if "wiring" in checks:
-        for site in places:
-            for change in plan.wire(site, plan.wired(site)).commit():
-                if change.action == FAILED:
-                    warn(f"{change.file} {change.reason}.")
+def _rewired(root: InstallRoot, wiring: Mapping[str, Collection[str]]) -> StagedEdits:
+    """Stage the wiring again, but for allow rules: one that is gone was taken back on purpose."""
+    return plan.wire(root, {name: set(parts) - {PERMISSIONS} for name, parts in wiring.items()})
+
+
+def _repair(memory: Memory, roots: list[InstallRoot], checks: set[str]) -> None:
+    for root in roots if "wiring" in checks else ():
+        wiring = plan.wired(root)
+        changes = _rewired(root, wiring).commit()
+        if not root.user and plan.is_vendored(wiring):
+            changes += placing.place(root, exactly=False, dry_run=False)
+        for change in changes:
+            if change.action == FAILED:
+                warn(f"{change.file} {change.reason}.")
     if "command" in checks:
         try:
-            sites.link_command()
+            install_roots.link_command()
         except OSError as error:
             warn(f"Cannot make the link {error.filename}: {error.strerror}.")
     memory.repair()

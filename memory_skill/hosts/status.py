@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from memory_skill.api import Memory
-from memory_skill.hosts.wiring import plan, sites
+from memory_skill.hosts.wiring import install_roots, plan
+from memory_skill.memory import Memory
 from memory_skill.model import PROJECT, USER
 from memory_skill.results.chats import BackfillOutcome
 
@@ -20,9 +20,13 @@ class Hosts(NamedTuple):
 
 
 def hosts_status(memory: Memory) -> Hosts:
+    """Return the hosts that are wired here, and how the latest background run went."""
+    roots = install_roots.all_roots(memory.roots())
     wired = [
-        Wired(name, USER if site.user else PROJECT, parts)
-        for site in sites.all_sites(memory.roots())
-        for name, parts in plan.wired(site).items()
+        Wired(name, USER if root.user else PROJECT, parts)
+        for root in roots
+        for name, parts in plan.wired(root).items()
     ]
+    for name, root in plan.with_plugin(roots).items():
+        wired.append(Wired(name, USER if root.user else PROJECT, ("plugin",)))
     return Hosts(wired, memory.last_backfill())

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from clients.mock_model import Call
 
-HOSTS = ("claude", "codex", "gemini")
+HOSTS = ("claude", "codex", "copilot", "gemini", "opencode")
 SESSION_SECONDS = 240  # a session takes a few seconds on an idle machine
 
 
@@ -20,7 +20,21 @@ def shell(host, command):
     return {
         "claude": Call("Bash", {"command": command}),
         "codex": Call("exec_command", {"cmd": command, "yield_time_ms": 30000}),
+        "copilot": Call("bash", {"command": command, "description": "Run it"}),
         "gemini": Call("run_shell_command", {"command": command}),
+        "opencode": Call("bash", {"command": command, "description": "Run it"}),
+    }[host]
+
+
+def delegate(host, task, agent=None):
+    """The reply with which the model gives a task to a subagent: ours if named, or else a built-in one."""
+    about = {"description": "Look into it", "prompt": task}
+    return {
+        "claude": Call("Agent", {**about, "subagent_type": agent or "Explore"}),
+        "codex": Call("spawn_agent", {"message": task, "agent_type": agent or "default"}, "multi_agent_v1"),
+        "copilot": Call("task", {**about, "agent_type": agent or "explore", "name": "helper"}),
+        "gemini": Call("invoke_agent", {"agent_name": agent or "generalist", "prompt": task}),
+        "opencode": Call("task", {**about, "subagent_type": agent or "general"}),
     }[host]
 
 
@@ -55,6 +69,7 @@ class Machine:
         self.run("git", "init", "--quiet")
         self.run("git", "commit", "--quiet", "--allow-empty", "--message", "Start")
         self._configure_codex()
+        self._configure_copilot()
         self._configure_gemini()
 
     def run(self, *command, **variables):
@@ -84,6 +99,24 @@ class Machine:
                 "DISABLE_AUTOUPDATER": "1",
             },
             "codex": {"MOCK_KEY": "dummy"},
+            "copilot": {
+                "COPILOT_OFFLINE": "true",
+                "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+                "COPILOT_PROVIDER_API_KEY": "dummy",
+                "COPILOT_MODEL": "mock",
+                "COPILOT_AUTO_UPDATE": "false",
+                # Otherwise each new home unpacks the program again.
+                "COPILOT_PKG_CACHE_HOME": os.path.join(os.environ["AGENT_CLIENTS"], "unpacked"),
+            },
+            "opencode": {
+                "OPENCODE_DISABLE_MODELS_FETCH": "1",
+                "OPENCODE_DISABLE_AUTOUPDATE": "1",
+                "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+                "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+                "OPENCODE_CONFIG_CONTENT": json.dumps(self._opencode_settings()),
+                "npm_config_offline": "true",
+                "PWD": str(self.project),
+            },
             "gemini": {
                 "GOOGLE_GEMINI_BASE_URL": self.model.url,
                 "GEMINI_API_KEY": "dummy",
@@ -92,17 +125,27 @@ class Machine:
         }[host]
         return self.run(Path(os.environ["AGENT_CLIENTS"], "node_modules/.bin", host), *arguments, **variables)
 
-    def session(self, host, prompt, *replies, flags=()):
-        """One headless session, in which the model gives these replies in turn."""
+    def session(self, host, prompt, *replies, flags=(), allow_all=True):
+        """One headless session, in which the model gives these replies in turn.
+
+        Without `allow_all`, a tool that would need the person's permission is refused.
+        """
         self.model.script[:] = replies
         earlier = len(self.model.requests)
         arguments = {
-            "claude": ("-p", prompt, "--allowedTools", "Bash"),
+            "claude": ("-p", prompt),
             # Stands for the person's review in /hooks, which has no headless form. The sandbox stays on.
             "codex": ("exec", "--dangerously-bypass-hook-trust", prompt),
-            "gemini": ("-m", "gemini-2.5-flash", "-p", prompt, "--yolo"),
+            "copilot": ("-p", prompt),
+            "opencode": ("run", prompt),
+            "gemini": ("-m", "gemini-2.5-flash", "-p", prompt),
         }[host]
-        done = self.client(host, *arguments, *flags)
+        allowing = {
+            "claude": ("--allowedTools", "Bash"),
+            "copilot": ("--allow-all-tools",),
+            "gemini": ("--yolo",),
+        }
+        done = self.client(host, *arguments, *(allowing.get(host, ()) if allow_all else ()), *flags)
         output = done.stdout + done.stderr
         assert not self.model.script, f"{host} ended before the script did\n{output}"
         requests = [json.dumps(body, ensure_ascii=False) for body in self.model.requests[earlier:]]
@@ -141,3 +184,12 @@ trust_level = "trusted"
         }
         (self.home / ".gemini").mkdir()
         (self.home / ".gemini/settings.json").write_text(json.dumps(settings, indent=2))
+
+    def _configure_copilot(self):
+        (self.home / ".copilot").mkdir()
+        (self.home / ".copilot/config.json").write_text(json.dumps({"trustedFolders": [str(self.project)]}))
+
+    def _opencode_settings(self):
+        options = {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"mock": {}}}
+        return {"model": "mock/mock", "provider": {"mock": provider}}

@@ -56,7 +56,23 @@ def gemini_events(reply, number, request):
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
+def chat_events(reply, number, request):
+    if isinstance(reply, Call):
+        function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
+        call = {"index": 0, "id": f"c{number}", "type": "function", "function": function}
+        delta, finish = {"tool_calls": [call]}, "tool_calls"
+    else:
+        delta, finish = {"content": reply}, "stop"
+    chunk = {"id": f"r{number}", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}
+    return [
+        {**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]},
+        {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage},
+    ]
+
+
 ROUTES = {
+    "/v1/chat/completions": chat_events,
     "/v1/messages": anthropic_events,
     "/v1/responses": openai_events,
     ":streamGenerateContent": gemini_events,
@@ -79,6 +95,8 @@ class Handler(BaseHTTPRequestHandler):
         for event in events:
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if speak is chat_events:
+            self.wfile.write(b"data: [DONE]\n\n")
 
     def log_message(self, *_):
         pass

@@ -1,47 +1,150 @@
 import json
+import os
+import re
 import shutil
+import sys
 
 import pytest
-from clients.harness import HOSTS, shell
+from clients.harness import HOSTS, delegate, shell
 from clients.mock_model import Call
+
+from memory_skill.hosts.wiring import templates
 
 from support import ROOT
 
 PINNED = "Releases are cut on Thursdays, never later."
 LESSON = "The invoice exporter deadlocks unless LEDGER_POOL is at least four."
+TITLE = "Pool size for exports"
 QUESTION = "Why does the invoice exporter deadlock?"
 
 each_host = pytest.mark.parametrize("host", HOSTS)
 
 
 def seed(machine):
-    """The brief holds the pinned entry but no plain experience, so only recall can bring the lesson."""
+    """The brief holds the pinned entry and the lesson's title, so only recall can bring the lesson."""
     machine.memory_skill("remember", PINNED, "--pin")
-    machine.memory_skill("remember", LESSON)
+    machine.memory_skill("remember", LESSON, "--title", TITLE)
 
 
 @each_host
 @pytest.mark.parametrize("level", [(), ("--user",)], ids=["project", "user"])
-def test_the_brief_and_a_recalled_entry_are_in_the_request(machine, host, level):
+def test_the_brief_its_contents_list_and_a_recalled_entry_are_in_the_request(machine, host, level):
     seed(machine)
+    machine.memory_skill("remember", "The CDN drops a glyph.", "--title", "Why the fonts are vendored")
     machine.memory_skill("install", "--target", host, *level)
     request = machine.session(host, QUESTION).requests[-1]
     assert request.count(PINNED) == 1
     assert request.count(LESSON) == 1
-    assert "long-term memory in Markdown. Use the `memory` skill" in request
-    assert ("- memory: " if host == "claude" else "memory/SKILL.md") in request
+    assert "long-term memory in Markdown. Use the `memory-skill` skill" in request
+    assert "Why the fonts are vendored" in request
+    assert "glyph" not in request
+    listed = {"claude": "- memory-skill: ", "copilot": "<name>memory-skill</name>"}
+    assert listed.get(host, "memory-skill/SKILL.md") in request
 
 
 @each_host
-def test_a_failed_command_brings_the_memory_of_its_error(machine, host):
+@pytest.mark.parametrize("command", ["sh export.sh", "sh export.sh 2>&1 | tail -5"], ids=["plain", "piped"])
+def test_a_failed_command_brings_the_memory_of_its_error(machine, host, command):
     seed(machine)
     machine.memory_skill("install", "--target", host)
     (machine.project / "export.sh").write_text(
         "echo 'Error: invoice exporter deadlock, LEDGER_POOL exhausted' >&2; exit 1\n"
     )
-    requests = machine.session(host, "Good morning.", shell(host, "sh export.sh")).requests
+    requests = machine.session(host, "Good morning.", shell(host, command)).requests
     assert LESSON not in requests[0]
     assert LESSON in requests[-1]
+
+
+@each_host
+def test_a_subagent_gets_the_standing_rules(machine, host):
+    seed(machine)
+    machine.memory_skill("install", "--target", host)
+    # Some clients go on at once, so one of the two agents passes some time.
+    replies = delegate(host, "Count the hats."), shell(host, "sleep 3")
+    requests = machine.session(host, "Good morning.", *replies).requests
+    subagents = [
+        request for request in requests if "Count the hats." in request and "Good morning." not in request
+    ]
+    assert [request.count(PINNED) for request in subagents[:1]] == [1]
+
+
+@each_host
+def test_our_subagent_starts_with_the_whole_procedure(machine, host):
+    # Gemini CLI offers a project's subagent only after a dialog.
+    machine.memory_skill("install", "--target", host, *(["--user"] if host == "gemini" else []))
+    replies = delegate(host, "Hats are felt.", "memory"), shell(host, "sleep 3")
+    requests = machine.session(host, "Good morning.", *replies).requests
+    assert "Read no file" not in requests[0]
+    assert any("Read no file" in request and "Hats are felt." in request for request in requests)
+
+
+@each_host
+def test_a_command_that_a_memory_names_is_held_once(machine, host):
+    warning = "The staging flag restarts every worker."
+    machine.memory_skill("remember", warning, "--title", "Flags", "--before", "tee")
+    machine.memory_skill("install", "--target", host)
+    command = shell(host, "echo ran | tee -a runs.txt")
+    requests = machine.session(host, "Good morning.", command, command).requests
+    assert [warning in request for request in requests[-3:]] == [False, True, True]
+    assert (machine.project / "runs.txt").read_text() == "ran\n"
+
+
+@each_host
+def test_what_the_agent_saves_is_credited_to_its_host(machine, host):
+    machine.memory_skill("install", "--target", host)
+    machine.session(host, "Good morning.", shell(host, f'~/.local/bin/memory-skill remember "{LESSON}"'))
+    (entry,) = machine.memory_skill("list", "--agent", host)["entries"]
+    assert entry["text"] == LESSON
+
+
+@pytest.mark.parametrize("wired", ["claude", "claude,copilot"])
+def test_copilot_answers_once_through_claude_codes_hooks_too(machine, wired):
+    seed(machine)
+    machine.memory_skill("install", "--target", wired)
+    request = machine.session("copilot", QUESTION, shell("copilot", "touch hat.txt")).requests[-1]
+    assert (request.count(PINNED), request.count(LESSON)) == (1, 1)
+    assert list(machine.memory_skill("status")["hooks_ran"]) == ["copilot"]
+    assert machine.run(machine.command, "log").stdout.count("touch hat.txt") == 1
+
+
+@each_host
+def test_a_clone_with_only_python_gets_the_brief_from_its_own_copy(machine, host):
+    machine.memory_skill("remember", PINNED, "--pin", "--scope", "project")
+    machine.memory_skill("install", "--target", host, "--vendor")
+    machine.command.unlink()
+    machine.command.with_name("python3").symlink_to(os.path.realpath(sys.executable))
+    machine.environment["PATH"] = f"{machine.command.parent}:{machine.environment['PATH']}"
+    request = machine.session(host, "Good morning.").requests[-1]
+    assert PINNED in request
+    assert "python3 memory/memory-skill.pyz" in request
+
+
+@pytest.mark.parametrize("hiding", ["my project/CLAUDE.local.md", "CLAUDE.md"])
+def test_claude_code_gets_the_instructions_though_agents_md_is_hidden(machine, tmp_path, hiding):
+    machine.memory_skill("install", "--target", "claude")
+    (tmp_path / hiding).write_text("Be brief.\n")
+    assert "long-term memory in Markdown." not in machine.session("claude", "Good morning.").requests[-1]
+    machine.memory_skill("doctor", "--fix")
+    assert "long-term memory in Markdown." in machine.session("claude", "Good morning.").requests[-1]
+
+
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+def test_the_allow_rules_let_everyday_commands_through_and_no_other(machine, host):
+    machine.environment["PATH"] += f":{machine.command.parent}"
+    machine.memory_skill("install", "--target", host, "--user", "--allow")
+    example = re.search(r"(?s)```sh\n(.*?)\n```", templates.subagent_prompt())[1]
+    replies = shell(host, example), shell(host, "memory-skill uninstall --user")
+    machine.session(host, "Good morning.", *replies, allow_all=False)
+    assert "make services" in machine.memory_skill("list")["entries"][0]["text"]
+    assert machine.memory_skill("status")["wired"]
+
+
+@pytest.mark.parametrize("allow", [(), ("--allow",)])
+def test_claude_code_reads_the_users_skill_only_with_the_allow_rules(machine, allow):
+    machine.memory_skill("install", "--target", "claude", "--user", *allow)
+    read = Call("Read", {"file_path": str(machine.home / ".claude/skills/memory-skill/ref/forget.md")})
+    request = machine.session("claude", "Good morning.", read, allow_all=False).requests[-1]
+    assert ("# Forget" in request) == bool(allow)
 
 
 def test_a_lesson_saved_in_sandboxed_codex_arrives_in_claude_code(machine):
@@ -68,14 +171,17 @@ def test_a_prompt_goes_through_with_the_package_removed(machine, host):
 
 
 @each_host
-def test_the_registered_server_answers_a_tool_call(machine, host):
+@pytest.mark.parametrize("level", [(), ("--user",)], ids=["project", "user"])
+def test_the_registered_server_answers_a_tool_call(machine, host, level):
     seed(machine)
-    machine.memory_skill("install", "--target", host, "--mcp", "--no-hooks")
+    machine.memory_skill("install", "--target", host, "--mcp", "--no-hooks", *level)
     # A headless run does not wait for a server by itself, so the model first passes some time.
     tool, flags = {
         "claude": ("mcp__memory-skill__recall", ("--allowedTools", "mcp__memory-skill")),
         "codex": ("recall", ("-c", "mcp_servers.memory-skill.required=true")),
+        "copilot": ("memory-skill-recall", ()),
         "gemini": ("mcp_memory-skill_recall", ()),
+        "opencode": ("memory-skill_recall", ()),
     }[host]
     replies = shell(host, "sleep 10"), Call(tool, {"query": QUESTION}, "mcp__memory_skill")
     requests = machine.session(host, "Good morning.", *replies, flags=flags).requests
@@ -93,4 +199,10 @@ def test_the_repository_installs_as_a_claude_code_plugin(machine, tmp_path):
     request = machine.session("claude", QUESTION).requests[-1]
     assert PINNED in request
     assert LESSON in request
-    assert request.count("- memory-skill:memory: ") == 2  # the skill and the subagent
+    assert "- memory-skill:memory-skill: " in request  # the skill
+    assert "- memory-skill:memory: " in request  # the subagent
+    assert "Claude Code has the plugin" in machine.run(machine.command, "doctor").stdout
+
+    machine.command.unlink()
+    told = ["--command-only" in machine.session("claude", QUESTION).requests[-1] for _ in range(2)]
+    assert told == [True, False]

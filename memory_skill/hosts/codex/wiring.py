@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memory_skill.errors import ConfigError
-from memory_skill.hosts.wiring import edits, templates, tomltext
+from memory_skill.hosts.wiring import edits, lines, templates, tomltext
 from memory_skill.hosts.wiring.hookfile import Hook, HookFile
 from memory_skill.hosts.wiring.host import HOOKS, SUBAGENT, FileEdit, Host, InstallRoot, settings_folder
 
@@ -15,7 +15,11 @@ HOOK_FILE = HookFile(
         Hook("UserPromptSubmit", "prompt"),
         Hook("PostToolUse", "tool", "Bash|apply_patch"),
         Hook("Stop", "stop"),
+        Hook("SubagentStart", "subagent-start"),
+        Hook("PreToolUse", "before-tool", "Bash"),
     ),
+    windows_key="commandWindows",
+    to_root=lines.to_folder_above(".codex/memory-skill.json"),  # hooks start where the session did
 )
 
 # Codex gives a server almost none of the environment. Without these it could use the wrong folders.
@@ -29,35 +33,35 @@ FORWARDED = [
 ]
 
 
-def _folder(site: InstallRoot) -> Path:
-    return settings_folder(site, ".codex", "CODEX_HOME")
+def _folder(root: InstallRoot) -> Path:
+    return settings_folder(root, ".codex", "CODEX_HOME")
 
 
-def _pieces(site: InstallRoot) -> list[FileEdit]:
-    folder = _folder(site)
+def _file_edits(root: InstallRoot) -> list[FileEdit]:
+    folder = _folder(root)
     return [
-        *edits.skill(site.root / ".agents/skills"),
-        edits.whole_file(SUBAGENT, folder / f"agents/{templates.NAME}.toml", _subagent()),
-        *_instructions(folder if site.user else site.root, site),
-        HOOK_FILE.piece(folder / "hooks.json"),
+        *edits.skill(root.path / ".agents/skills"),
+        edits.whole_file(SUBAGENT, folder / f"agents/{templates.SUBAGENT_NAME}.toml", _subagent(root)),
+        *_instructions(folder if root.user else root.path, root),
+        HOOK_FILE.edit(folder / "hooks.json", root),
         edits.toml_server(folder / "config.toml", {**edits.server(), "env_vars": FORWARDED}),
     ]
 
 
-def _subagent() -> str:
-    head = tomltext.pairs({"name": templates.NAME, "description": templates.SUBAGENT_DESCRIPTION})
-    return f"{head}\ndeveloper_instructions = '''\n{templates.SUBAGENT_PROMPT}'''\n"
+def _subagent(root: InstallRoot) -> str:
+    head = tomltext.pairs({"name": templates.SUBAGENT_NAME, "description": templates.SUBAGENT_DESCRIPTION})
+    return f"{head}\ndeveloper_instructions = '''\n{templates.subagent_prompt(vendored=root.vendored)}'''\n"
 
 
-def _instructions(folder: Path, site: InstallRoot) -> list[FileEdit]:
-    """An override hides AGENTS.md. It is often one person's, so the others still need the block."""
+def _instructions(folder: Path, root: InstallRoot) -> list[FileEdit]:
+    """Put the block in AGENTS.md, and in an override that hides it, which is often one person's."""
     override = folder / "AGENTS.override.md"
     paths = [folder / "AGENTS.md", *([override] if edits.peek(override).strip() else [])]
-    return [edits.block(path, site) for path in paths]
+    return [edits.block(path, root) for path in paths]
 
 
-def _obstacles(site: InstallRoot) -> list[str]:
-    if site.user:
+def _obstacles(root: InstallRoot) -> list[str]:
+    if root.user:
         return []
     config = _folder(InstallRoot(Path.home(), user=True)) / "config.toml"
     if not config.exists():  # Codex is not used on this machine
@@ -65,8 +69,8 @@ def _obstacles(site: InstallRoot) -> list[str]:
     with suppress(ConfigError, AttributeError):
         projects = tomltext.load(edits.peek(config)).get("projects", {})
         # Trust in a repository covers its linked worktrees, whose .git is a file.
-        if (site.root / ".git").is_file() or any(
-            project.get("trust_level") == "trusted" and site.root.resolve() == Path(path).resolve()
+        if (root.path / ".git").is_file() or any(
+            project.get("trust_level") == "trusted" and root.path.resolve() == Path(path).resolve()
             for path, project in projects.items()
         ):
             return []
@@ -78,7 +82,7 @@ HOST = Host(
     title="Codex",
     folder=_folder,
     commands=("codex",),
-    pieces=_pieces,
+    file_edits=_file_edits,
     approvals={HOOKS: "trust the new hooks in /hooks (until then they are skipped without a word)"},
     project_approval="trust this project when asked",
     obstacles=_obstacles,

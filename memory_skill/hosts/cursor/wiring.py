@@ -4,7 +4,7 @@ from pathlib import Path
 
 from memory_skill.hosts.wiring import edits, templates
 from memory_skill.hosts.wiring.hookfile import Hook, HookFile
-from memory_skill.hosts.wiring.host import INSTRUCTIONS, MCP, SUBAGENT, FileEdit, Host, InstallRoot
+from memory_skill.hosts.wiring.host import INSTRUCTIONS, MCP, FileEdit, Host, InstallRoot
 
 HOOK_FILE = HookFile(
     "cursor",
@@ -14,32 +14,34 @@ HOOK_FILE = HookFile(
         Hook("postToolUse", "tool"),
         Hook("postToolUseFailure", "tool"),
         Hook("stop", "stop"),
+        Hook("preToolUse", "before-tool", "Shell"),  # its subagentStart cannot carry context
     ),
     flat=True,
+    typed=False,
 )
 
 
-def _folder(site: InstallRoot) -> Path:
-    return site.root / ".cursor"
+def _folder(root: InstallRoot) -> Path:
+    return root.path / ".cursor"
 
 
-def _pieces(site: InstallRoot) -> list[FileEdit]:
-    folder = _folder(site)
+def _file_edits(root: InstallRoot) -> list[FileEdit]:
+    folder = _folder(root)
     return [
-        *edits.skill(site.root / ".agents/skills"),
-        edits.whole_file(SUBAGENT, folder / f"agents/{templates.NAME}.md", templates.subagent()),
-        *_rule(site),
-        HOOK_FILE.piece(folder / "hooks.json"),
+        *edits.skill(root.path / ".agents/skills"),
+        edits.subagent(folder / "agents", root),
+        *_rule(root),
+        HOOK_FILE.edit(folder / "hooks.json", root),
         # Cursor does not say in which folder it starts a server.
         edits.json_server(folder / "mcp.json", edits.server("--path", "${workspaceFolder}")),
     ]
 
 
-def _rule(site: InstallRoot) -> list[FileEdit]:
-    if site.user:  # user rules live in the settings screen, not in a file
+def _rule(root: InstallRoot) -> list[FileEdit]:
+    if root.user:  # user rules live in the settings screen, not in a file
         return []
-    rule = f"---\ndescription: Long-term memory\nalwaysApply: true\n---\n\n{templates.instructions(site)}\n"
-    return [edits.whole_file(INSTRUCTIONS, _folder(site) / f"rules/{templates.NAME}.mdc", rule)]
+    rule = f"---\ndescription: Long-term memory\nalwaysApply: true\n---\n\n{templates.instructions(root)}\n"
+    return [edits.whole_file(INSTRUCTIONS, _folder(root) / "rules/memory.mdc", rule)]
 
 
 HOST = Host(
@@ -47,7 +49,7 @@ HOST = Host(
     title="Cursor",
     folder=_folder,
     commands=("cursor", "cursor-agent"),
-    pieces=_pieces,
+    file_edits=_file_edits,
     approvals={MCP: f"enable the {templates.SERVER} server in its MCP settings"},
     project_approval="trust this workspace when asked",
 )

@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
-from memory_skill.hosts.wiring import edits, templates
-from memory_skill.hosts.wiring.hookfile import Hook, HookFile
-from memory_skill.hosts.wiring.host import SKILL, SUBAGENT, FileEdit, Host, InstallRoot, settings_folder
+from memory_skill.hosts.wiring import edits, lines, templates
+from memory_skill.hosts.wiring.hookfile import TIMEOUT_SECONDS, Hook, HookFile
+from memory_skill.hosts.wiring.host import SKILL, FileEdit, Host, InstallRoot, settings_folder
 
 _OWN_FILE = "GEMINI.md"
+_ALLOW_RULES = [f"run_shell_command({lines.COMMAND} {command})" for command in templates.EVERYDAY_COMMANDS]
 
 HOOK_FILE = HookFile(
     "gemini",
@@ -16,31 +17,34 @@ HOOK_FILE = HookFile(
         Hook("BeforeAgent", "prompt"),
         Hook("AfterTool", "tool", "run_shell_command|read_file|replace|write_file"),
         Hook("AfterAgent", "stop"),
+        Hook("BeforeTool", "subagent-start", "invoke_agent"),  # it has no event for a subagent
+        Hook("BeforeTool", "before-tool", "run_shell_command"),
     ),
-    timeout=templates.HOOK_TIMEOUT_SECONDS * 1000,  # this host counts milliseconds
+    timeout=TIMEOUT_SECONDS * 1000,  # this host counts milliseconds
     comments=True,
 )
 
 
-def _folder(site: InstallRoot) -> Path:
-    return settings_folder(site, ".", "GEMINI_CLI_HOME") / ".gemini"
+def _folder(root: InstallRoot) -> Path:
+    return settings_folder(root, ".", "GEMINI_CLI_HOME") / ".gemini"
 
 
-def _pieces(site: InstallRoot) -> list[FileEdit]:
-    folder = _folder(site)
+def _file_edits(root: InstallRoot) -> list[FileEdit]:
+    folder = _folder(root)
     return [
         *edits.skill(folder.parent / ".agents/skills"),
-        edits.whole_file(SUBAGENT, folder / f"agents/{templates.NAME}.md", templates.subagent()),
-        *_instructions(site),
-        HOOK_FILE.piece(folder / "settings.json"),
+        edits.subagent(folder / "agents", root),
+        *_instructions(root),
+        HOOK_FILE.edit(folder / "settings.json", root),
         edits.json_server(folder / "settings.json", edits.server(), comments=True),
+        edits.allow_rules(folder / "settings.json", ("tools", "allowed"), _ALLOW_RULES, comments=True),
     ]
 
 
-def _instructions(site: InstallRoot) -> list[FileEdit]:
-    """GEMINI.md, unless the settings have it read AGENTS.md too, or another file in its place."""
-    folder = _folder(site) if site.user else site.root
-    given = edits.peek_json(_folder(site) / "settings.json", "context", "fileName")
+def _instructions(root: InstallRoot) -> list[FileEdit]:
+    """Put the block in GEMINI.md, unless the settings name AGENTS.md too, or only another file."""
+    folder = _folder(root) if root.user else root.path
+    given = edits.peek_json(_folder(root) / "settings.json", "context", "fileName")
     names = [
         name
         for name in (given if isinstance(given, list) else [given])
@@ -48,13 +52,13 @@ def _instructions(site: InstallRoot) -> list[FileEdit]:
     ]
     chosen = next(name for name in ("AGENTS.md", _OWN_FILE, *names) if name in (names or [_OWN_FILE]))
     former = [] if chosen == _OWN_FILE else [edits.former_block(folder / _OWN_FILE)]
-    return [edits.block(folder / chosen, site), *former]
+    return [edits.block(folder / chosen, root), *former]
 
 
-def _obstacles(site: InstallRoot) -> list[str]:
-    path = _folder(site) / "settings.json"
+def _obstacles(root: InstallRoot) -> list[str]:
+    path = _folder(root) / "settings.json"
     if edits.peek_json(path, "hooksConfig", "enabled") is False:
-        return [f"{site.show(path)} sets hooksConfig.enabled to false; remove that setting"]
+        return [f"{root.show(path)} sets hooksConfig.enabled to false; remove that setting"]
     return []
 
 
@@ -63,8 +67,9 @@ HOST = Host(
     title="Gemini CLI",
     folder=_folder,
     commands=("gemini",),
-    pieces=_pieces,
-    approvals={SKILL: f"allow the {templates.NAME} skill when it is first used"},
+    signs=(_OWN_FILE,),
+    file_edits=_file_edits,
+    approvals={SKILL: f"allow the {templates.SKILL_NAME} skill when it is first used"},
     project_approval="trust this folder when asked",
     obstacles=_obstacles,
 )

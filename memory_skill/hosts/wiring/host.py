@@ -10,42 +10,49 @@ SUBAGENT = "subagent"
 INSTRUCTIONS = "instructions"
 HOOKS = "hooks"
 MCP = "mcp"
-PARTS = (SKILL, SUBAGENT, INSTRUCTIONS, HOOKS, MCP)
+PERMISSIONS = "permissions"
+VENDOR = "vendor"  # the project's copy of the command, which all its hosts share
+PARTS = (SKILL, SUBAGENT, INSTRUCTIONS, HOOKS, MCP, PERMISSIONS, VENDOR)
 
 
 class InstallRoot(NamedTuple):
     """A project's root, or the home folder when `user` is set.
 
     `master` and `store` are where the instructions send a reader, as they should be written there.
+    `store` is empty while that folder is another tool's.
+    `vendored` is whether the wiring falls back on the project's copy of the command.
     """
 
-    root: Path
+    path: Path
     user: bool = False
     master: str = "MEMORY.md"
     store: str = "memory"
+    vendored: bool = False
 
     def show(self, path: Path) -> str:
-        if not path.is_relative_to(self.root):
+        """Return a path as reports give it: from this root, where it is inside it."""
+        if not path.is_relative_to(self.path):
             return str(path)
-        return ("~/" if self.user else "") + path.relative_to(self.root).as_posix()
+        return ("~/" if self.user else "") + path.relative_to(self.path).as_posix()
 
 
 class Remove(Protocol):
     def __call__(self, text: str, /, keep: Collection[str] = ()) -> str:
-        """`keep` holds JSON pointers to the containers that stay even when this leaves them empty."""
+        """Return the text without our share. `keep` points at the JSON containers that stay if emptied."""
 
 
 class FileEdit(NamedTuple):
     """Our share of one file, as two functions from its text to its new text.
 
     An empty text stands for no file. Both raise ConfigError for a file that they cannot safely change,
-    and Kept for one that is the person's.
+    and Kept for one that is the person's. `why` is for a file whose need is not plain.
     """
 
     part: str
     path: Path
     add: Callable[[str], str]
     remove: Remove
+    why: str = ""
 
 
 class Kept(Exception):
@@ -53,19 +60,23 @@ class Kept(Exception):
 
 
 class Host(NamedTuple):
+    """How one agent client is found and wired."""
+
     name: str
     title: str
     folder: Callable[[InstallRoot], Path]  # where its settings are
     commands: tuple[str, ...]  # that show it to be installed
-    pieces: Callable[[InstallRoot], list[FileEdit]]
+    file_edits: Callable[[InstallRoot], list[FileEdit]]
     approvals: Mapping[str, str]  # by part: what only the person can allow
     project_approval: str  # the same, for wiring that sits in a project
-    obstacles: Callable[[InstallRoot], list[str]] = (
-        lambda site: []
-    )  # its settings that keep our hooks from running
+    signs: tuple[str, ...] = ()  # files that show a project to use it, besides its folder
+    # Its settings that keep our hooks from running.
+    obstacles: Callable[[InstallRoot], list[str]] = lambda root: []
+    # Whether the settings at this root turn our plugin on or off. None if they do not say.
+    plugin: Callable[[InstallRoot], bool | None] = lambda root: None
 
 
-def settings_folder(site: InstallRoot, name: str, variable: str) -> Path:
-    """The host's folder at this site. At the user level, `variable` moves it."""
-    moved = os.environ.get(variable) if site.user else None
-    return Path(moved).expanduser() if moved else site.root / name
+def settings_folder(root: InstallRoot, name: str, variable: str) -> Path:
+    """Return the host's folder at this root. At the user level, `variable` moves it."""
+    moved = os.environ.get(variable) if root.user else None
+    return Path(moved).expanduser() if moved else root.path / name

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from memory_skill.api import Memory
 from memory_skill.errors import MemorySkillError, UsageError, warn
-from memory_skill.hosts.wiring import plan, sites
-from memory_skill.hosts.wiring.host import HOOKS, MCP, InstallRoot
+from memory_skill.hosts.vendored import placing
+from memory_skill.hosts.wiring import install_roots, plan
+from memory_skill.hosts.wiring.host import HOOKS, MCP, PERMISSIONS, VENDOR, InstallRoot
 from memory_skill.hosts.wiring.staged import CREATED, FAILED, UPDATED, Change
-from memory_skill.model import PROJECT, USER, Entry
+from memory_skill.memory import Memory
+from memory_skill.model import PROJECT, USER, Entry, WriteScope
 
 MISSING_SERVER = (
     'The MCP server needs an extra that is not installed. Run install.sh --mcp, or pip install ".[mcp]" '
@@ -20,6 +21,8 @@ MISSING_SERVER = (
 
 
 class Report(NamedTuple):
+    """What `install` or `uninstall` did, or would do."""
+
     root: str
     hosts: list[str]
     dry_run: bool
@@ -42,59 +45,71 @@ def install(
     scan: bool,
     dry_run: bool,
 ) -> Report:
-    """A file that cannot be changed is reported and left alone. The rest goes ahead."""
+    """Wire hosts, save the settings and scan the project. A file that cannot be changed is only reported."""
     if user and {"shared", "name"} & set(settings):
         raise UsageError("--shared and --name describe one project. Leave out --user, and run it there.")
-    site = _site(memory, user)
-    wanted = dict.fromkeys(plan.choose(targets, site), parts)
-    changes = _configure(memory, site, settings, dry_run)
-    draft = plan.wire(site, wanted)
-    wiring = draft.changes() if dry_run else draft.commit()
+    if user and VENDOR in parts:
+        raise UsageError(
+            "--vendor is for one project: your own hooks never run a repository's copy. Leave out --user."
+        )
+    root = _root(memory, user)
+    wanted = dict.fromkeys(plan.choose(targets, root), parts)
+    changes = _configure(memory, root, settings, dry_run)
+    staged = plan.wire(root, wanted)
+    wiring = staged.changes() if dry_run else staged.commit()
+    if not user and (VENDOR in parts or plan.is_vendored(plan.wired(root))):
+        wiring += placing.place(root, exactly=VENDOR in parts, dry_run=dry_run)
+        if placing.is_ignored(root):
+            warn(placing.IGNORED)
     scanned = _scan(memory, settings, dry_run) if scan and not user else []
 
-    if HOOKS in parts and not dry_run and not sites.command_for_hooks():
-        warn(
-            f"{sites.MISSING_COMMAND} To link it: {shlex.quote(sys.executable)} -m memory_skill doctor --fix"
-        )
+    if PERMISSIONS in parts and (titles := plan.without_part(root, wanted, PERMISSIONS)):
+        warn(f"--allow has no rules for {', '.join(titles)}.")
+    if HOOKS in parts and VENDOR not in parts and not dry_run and not install_roots.command_for_hooks():
+        repair = f"{shlex.quote(sys.executable)} -P -m memory_skill doctor --fix"
+        warn(f"{install_roots.MISSING_COMMAND} To link it: {repair}")
     if MCP in parts and not has_server():
         warn(MISSING_SERVER)
     return Report(
-        str(site.root), list(wanted), dry_run, wiring + changes, scanned, plan.approvals(site, wanted)
+        str(root.path), list(wanted), dry_run, wiring + changes, scanned, plan.approvals(root, wanted)
     )
 
 
 def uninstall(memory: Memory, targets: Sequence[str], *, user: bool, dry_run: bool) -> Report:
-    """Memory and its settings stay: the settings may say where the memory is."""
-    site = _site(memory, user)
-    names = plan.choose(targets, site)
-    if not user and set(names) & plan.wired(sites.user_site(memory.roots())).keys():
+    """Unwire hosts. Memory stays, and so do its settings, which may say where it is."""
+    root = _root(memory, user)
+    names = plan.choose(targets, root)
+    if not user and set(names) & plan.wired(install_roots.user_root(memory.roots())).keys():
         warn("The wiring in your home folder still applies here. To remove that, add --user.")
-    draft = plan.unwire(site, names)
-    return Report(str(site.root), names, dry_run, draft.changes() if dry_run else draft.commit())
+    before, staged = plan.wired(root), plan.unwire(root, names)
+    changes = staged.changes() if dry_run else staged.commit()
+    if not user and plan.is_vendored(before) and before.keys() <= set(names):
+        changes += placing.remove(root, dry_run=dry_run)
+    return Report(str(root.path), names, dry_run, changes)
 
 
 def has_server() -> bool:
     return importlib.util.find_spec("mcp") is not None
 
 
-def _site(memory: Memory, user: bool) -> InstallRoot:
+def _root(memory: Memory, user: bool) -> InstallRoot:
     layout = memory.roots()
-    site = sites.user_site(layout) if user else sites.project_site(layout)
-    if site is None:
+    root = install_roots.user_root(layout) if user else install_roots.project_root(layout)
+    if root is None:
         raise UsageError(
             f"{layout.project_root} is not a project. Go to one, or add --user for every project."
         )
-    return site
+    return root
 
 
-def _configure(memory: Memory, site: InstallRoot, settings: Mapping[str, Any], dry_run: bool) -> list[Change]:
-    path, is_new, keys = memory.configure(settings, scope=USER if site.user else PROJECT, dry_run=dry_run)
-    return [Change(site.show(path), CREATED if is_new else UPDATED, keys)] if keys else []
+def _configure(memory: Memory, root: InstallRoot, settings: Mapping[str, Any], dry_run: bool) -> list[Change]:
+    path, is_new, keys = memory.configure(settings, scope=USER if root.user else PROJECT, dry_run=dry_run)
+    return [Change(root.show(path), CREATED if is_new else UPDATED, keys)] if keys else []
 
 
 def _scan(memory: Memory, settings: Mapping[str, Any], dry_run: bool) -> list[Entry]:
-    """The wiring is done by now, and its report must not be lost to a store that cannot be written."""
-    scope = PROJECT if settings.get("shared") else None
+    """Record the project's basics. A failure only warns, since the wiring must still be reported."""
+    scope: WriteScope | None = PROJECT if settings.get("shared") else None
     try:
         return memory.scan(scope=scope, name=settings.get("name"), dry_run=dry_run)
     except MemorySkillError as error:

@@ -50,7 +50,7 @@ class JsonText:
         self._load(text if text.strip() else text + "{}\n")
 
     def get(self, *route: str, like: Any) -> Any:
-        """The value at `route`, which must have the type of `like`. Where there is none, `like`."""
+        """Return the value at `route`, which must have the type of `like`. Where there is none, `like`."""
         value = self.data
         for depth, key in enumerate(route, 1):
             if key not in value:
@@ -78,6 +78,13 @@ class JsonText:
         else:
             self.add(route, [value])
 
+    def put(self, route: Route, value: str) -> None:
+        """Set a member of an object that is there."""
+        if item := {item.key: item for item in self._container(route[:-1])[1]}.get(route[-1]):
+            self._load(self.text[: item.value] + json.dumps(value) + self.text[item.end :])
+        else:
+            self._insert(route[:-1], f"{json.dumps(route[-1])}: ", value)
+
     def remove(self, route: Route, keep: Collection[str] = ()) -> None:
         """Remove an item, and every container below the root that this leaves empty, but those in `keep`."""
         opening, items, closing = self._container(route[:-1])
@@ -99,15 +106,16 @@ class JsonText:
             self._load(text[:start] + text[item.end : comma] + text[comma + 1 :])
 
     def is_vacant(self) -> bool:
-        """Whether the file says nothing: it holds no comment, and at most the version that Cursor wants."""
-        return self.data in ({}, {"version": 1}) and not self._has_comment(0, len(self.text))
+        """Whether the file says nothing: it holds no comment, and at most a version or a schema."""
+        said = {key: value for key, value in self.data.items() if key != "$schema"}  # OpenCode adds it
+        return said in ({}, {"version": 1}) and not self._has_comment(0, len(self.text))
 
     def empty_containers(self) -> set[str]:
-        """As JSON pointers. The root's is the empty string."""
+        """Return JSON pointers to the containers that hold nothing. The root's is the empty string."""
         return {*_empty_containers(self.data, ()), *([""] if self.is_vacant() else [])}
 
     def text_or_nothing(self, keep: Collection[str]) -> str:
-        """After a removal: a file that it left vacant goes, unless its root is to be kept."""
+        """Return the text after a removal: nothing if the file is vacant, unless its root is to be kept."""
         return "" if self.is_vacant() and "" not in keep else self.text
 
     def _load(self, text: str) -> None:
@@ -136,7 +144,7 @@ class JsonText:
         return found.end() if found else at
 
     def _container(self, route: Route) -> tuple[int, list[_Item], int]:
-        """Where the container at `route` opens, its items, and where it closes."""
+        """Return where the container at `route` opens, its items, and where it closes."""
         opening = self._skip(0)
         if route:
             # Of two members with one key the last counts, for us as for the hosts.

@@ -11,7 +11,7 @@ END = "<!-- memory-skill:instructions:end -->"
 
 _STAMP = "Written by `memory-skill install` ({}). Once edited, it is left alone."
 _STAMP_LINE = re.compile(
-    r"\n(?:<!--|#) Written by `memory-skill install` \((\w+)\).*\n?"
+    r"\n(?:<!--|#|//) Written by `memory-skill install` \((\w+)\).*\n?"
     r'|\n  "\$comment": "Written by `memory-skill install` \((\w+)\).*'
 )
 
@@ -53,7 +53,7 @@ def cut_block(text: str) -> str:
 
 
 def _blocks(text: str) -> list[tuple[int, int]]:
-    """Where our blocks are. Markers that someone quotes in a code fence are not ours."""
+    """Return where our blocks are. Markers that someone quotes in a code fence are not ours."""
     found = list(re.finditer(rf"^({BEGIN}|{END})(?=[ \t\r]*$)", text, re.MULTILINE))
     if found:
         from markdown_it import MarkdownIt
@@ -71,7 +71,8 @@ def stamped(content: str, suffix: str) -> str:
     line = _STAMP.format(short_hash(content))
     if suffix == ".json":  # it has no comments, so the line is the first member of its object
         return content.replace("{", f'{{\n  "$comment": "{line}",', 1)
-    return f"{content}\n# {line}\n" if suffix == ".toml" else f"{content}\n<!-- {line} -->\n"
+    comment = {".toml": f"# {line}", ".js": f"// {line}"}.get(suffix, f"<!-- {line} -->")
+    return f"{content}\n{comment}\n"
 
 
 def has_stamp(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Which hosts are wired at a site, and the edits that wire or unwire them."""
+"""Which hosts are wired at a root, and the edits that wire or unwire them."""
 
 import importlib
 import shutil
@@ -10,7 +10,16 @@ from pathlib import Path
 from memory_skill.agents import HOST_NAMES
 from memory_skill.errors import ConfigError, UsageError
 from memory_skill.hosts.wiring import edits, record
-from memory_skill.hosts.wiring.host import PARTS, FileEdit, Host, InstallRoot, Kept
+from memory_skill.hosts.wiring.host import (
+    PARTS,
+    PERMISSIONS,
+    SKILL,
+    VENDOR,
+    FileEdit,
+    Host,
+    InstallRoot,
+    Kept,
+)
 from memory_skill.hosts.wiring.staged import StagedEdits
 
 HOSTS: dict[str, Host] = {
@@ -19,16 +28,16 @@ HOSTS: dict[str, Host] = {
 AUTO = "auto"
 ALL = "all"
 
-# With no sign of any host: between them these two fill the skill folders that all four read.
+# With no sign of any host: between them these two fill the skill folders that all read.
 FALLBACK = ("claude", "codex")
 
 
-def choose(targets: Iterable[str], site: InstallRoot) -> list[str]:
-    """Host names from `--target` values, which may be repeated or hold commas."""
+def choose(targets: Iterable[str], root: InstallRoot) -> list[str]:
+    """Return host names from `--target` values, which may be repeated or hold commas."""
     names: set[str] = set()
     for target in (word.strip().lower() for value in targets for word in value.split(",")):
         if target == AUTO:
-            names.update([name for name, host in HOSTS.items() if _in_use(host, site)] or FALLBACK)
+            names.update([name for name, host in HOSTS.items() if _in_use(host, root)] or FALLBACK)
         elif target == ALL:
             names.update(HOSTS)
         elif target in HOSTS:
@@ -38,85 +47,115 @@ def choose(targets: Iterable[str], site: InstallRoot) -> list[str]:
     return sorted(names)
 
 
-def _in_use(host: Host, site: InstallRoot) -> bool:
-    folders = (host.folder(site), host.folder(InstallRoot(Path.home(), user=True)))
-    own_file = site.root / f"{host.name.upper()}.md"
-    return any(path.exists() for path in (*folders, own_file)) or any(map(shutil.which, host.commands))
+def _in_use(host: Host, root: InstallRoot) -> bool:
+    folders = (host.folder(root), host.folder(InstallRoot(Path.home(), user=True)))
+    signs = (root.path / name for name in host.signs)
+    return any(path.exists() for path in (*folders, *signs)) or any(map(shutil.which, host.commands))
 
 
-def wired(site: InstallRoot) -> dict[str, tuple[str, ...]]:
-    """The parts that each host was given here."""
+def wired(root: InstallRoot) -> dict[str, tuple[str, ...]]:
+    """Return the parts that each host was given here."""
     found = {}
     for name, host in HOSTS.items():
-        if record.path(host, site).exists():
-            listed = record.parts(host, site)
-            usable = _present(host, site) if listed is None else listed
+        if record.path(host, root).exists():
+            listed = record.parts(host, root)
+            usable = _present(host, root) if listed is None else listed
             found[name] = tuple(part for part in PARTS if part in usable)
     return found
 
 
-def wire(site: InstallRoot, wanted: Mapping[str, Collection[str]]) -> StagedEdits:
+def is_vendored(wiring: Mapping[str, Collection[str]]) -> bool:
+    """Whether any of these hosts, given with their parts, falls back on the project's copy of the command."""
+    return any(VENDOR in parts for parts in wiring.values())
+
+
+def without_part(root: InstallRoot, names: Iterable[str], part: str) -> list[str]:
+    """Return the titles of the hosts that have no file for a part."""
+    hosts = (HOSTS[name] for name in names)
+    return [host.title for host in hosts if all(edit.part != part for edit in host.file_edits(root))]
+
+
+def with_plugin(roots: Iterable[InstallRoot]) -> dict[str, InstallRoot]:
+    """Return the hosts that have our plugin turned on, and where. The first root that has a say decides."""
+    said: dict[str, InstallRoot | None] = {}
+    for root in roots:
+        for name, host in HOSTS.items():
+            if (is_on := host.plugin(root)) is not None:
+                said.setdefault(name, root if is_on else None)
+    return {name: root for name, root in said.items() if root}
+
+
+def wire(root: InstallRoot, wanted: Mapping[str, Collection[str]]) -> StagedEdits:
     """Add or refresh the wanted parts of each host. A part that is there already is never taken away."""
-    draft, before = StagedEdits(site), wired(site)
+    before = wired(root)
+    root = root._replace(vendored=not root.user and (is_vendored(before) or is_vendored(wanted)))
+    staged = StagedEdits(root)
     for name, parts in wanted.items():
         host = HOSTS[name]
-        for piece in host.pieces(site):
-            if piece.part in parts:
-                draft.edit(piece.part, piece.path, piece.add)
+        for edit in host.file_edits(root):
+            if edit.part in parts:
+                staged.edit(edit.part, edit.path, edit.add)
         unasked = set(before.get(name, ())) - set(parts)
-        given = {*parts, *(unasked and unasked & _present(host, site))}
-        empty = record.were_empty(host, site)
+        given = {*parts, *(unasked and unasked & _present(host, root))}
+        if root.vendored:
+            given.add(VENDOR)
+        if PERMISSIONS in given and without_part(root, [name], PERMISSIONS):
+            given.discard(PERMISSIONS)
+        empty = record.were_empty(host, root)
         if not given <= set(before.get(name, ())):  # a repair fills only what was ours before
-            empty = _joined(empty, _concerning(host, site, _joined(_were_empty(site), draft.filled())))
-        note = record.piece(host, site, given, empty)
-        draft.edit(note.part, note.path, note.add)
-    return draft
+            empty = _joined(empty, _concerning(host, root, _joined(_were_empty(root), staged.filled())))
+        note = record.edit(host, root, given, empty)
+        staged.edit(note.part, note.path, note.add)
+    return staged
 
 
-def unwire(site: InstallRoot, names: Collection[str]) -> StagedEdits:
+def unwire(root: InstallRoot, names: Collection[str]) -> StagedEdits:
     """Remove all that is ours for these hosts, except the files that a host which stays also reads."""
+    before = wired(root)
     needed = {
-        piece.path.resolve()
-        for name, parts in wired(site).items()
+        edit.path.resolve()
+        for name, parts in before.items()
         if name not in names
-        for piece in HOSTS[name].pieces(site)
-        if piece.part in parts and piece.add("")
+        for edit in HOSTS[name].file_edits(root)
+        if edit.part in parts and (edit.part == SKILL or edit.add(""))
     }
-    empty = _were_empty(site)
-    draft = StagedEdits(site, keep=empty)
+    empty = _were_empty(root)
+    staged = StagedEdits(root, keep=empty)
     for name in names:
-        for piece in (*HOSTS[name].pieces(site), record.piece(HOSTS[name], site, (), {})):
-            if _holds_ours(piece) and piece.path.resolve() not in needed:
-                keep = empty.get(site.show(piece.path.resolve()), ())
-                draft.edit(piece.part, piece.path, partial(piece.remove, keep=keep))
-    return draft
+        for edit in (*HOSTS[name].file_edits(root), record.edit(HOSTS[name], root, (), {})):
+            if edit.part == PERMISSIONS and PERMISSIONS not in before.get(name, ()):
+                continue  # the person wrote any such rules
+            if _holds_ours(edit) and edit.path.resolve() not in needed:
+                keep = empty.get(root.show(edit.path.resolve()), ())
+                staged.edit(edit.part, edit.path, partial(edit.remove, keep=keep))
+    return staged
 
 
-def approvals(site: InstallRoot, wanted: Mapping[str, Collection[str]]) -> list[str]:
-    """What the person must still allow, one line a host."""
+def approvals(root: InstallRoot, wanted: Mapping[str, Collection[str]]) -> list[str]:
+    """Return what the person must still allow, one line a host."""
     lines = []
     for name, parts in wanted.items():
         host = HOSTS[name]
-        steps = [] if site.user else [host.project_approval]
+        steps = [host.project_approval] if host.project_approval and not root.user else []
         steps += [step for part, step in host.approvals.items() if part in parts]
         lines.append(f"{host.title}: {', '.join(['start a new session', *steps])}.")
     return lines
 
 
-def _present(host: Host, site: InstallRoot) -> set[str]:
-    return {piece.part for piece in host.pieces(site) if _holds_ours(piece)}
+def _present(host: Host, root: InstallRoot) -> set[str]:
+    return {edit.part for edit in host.file_edits(root) if _holds_ours(edit)}
 
 
-def _holds_ours(piece: FileEdit) -> bool:
-    text = edits.peek(piece.path)
+def _holds_ours(edit: FileEdit) -> bool:
+    text = edits.peek(edit.path)
     with suppress(ConfigError, Kept):  # raised only over text that mentions us
-        return piece.remove(text) != text
+        return edit.remove(text) != text
     return True
 
 
-def _were_empty(site: InstallRoot) -> dict[str, list[str]]:
-    """By every host's record, since hosts share files and any of them may be the last to go."""
-    return _joined(*(record.were_empty(host, site) for host in HOSTS.values()))
+def _were_empty(root: InstallRoot) -> dict[str, list[str]]:
+    """Return what was empty by every host's record: hosts share files, and any may be the last to go."""
+    return _joined(*(record.were_empty(host, root) for host in HOSTS.values()))
 
 
 def _joined(*lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
@@ -124,7 +163,7 @@ def _joined(*lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
     return {name: sorted({inside for listed in lists for inside in listed.get(name, ())}) for name in names}
 
 
-def _concerning(host: Host, site: InstallRoot, empty: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    files = [piece.path.resolve() for piece in host.pieces(site)] if empty else []
-    own = {site.show(path) for file in files for path in (file, *file.parents)}
+def _concerning(host: Host, root: InstallRoot, empty: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    files = [edit.path.resolve() for edit in host.file_edits(root)] if empty else []
+    own = {root.show(path) for file in files for path in (file, *file.parents)}
     return {name: inside for name, inside in empty.items() if name in own}

@@ -14,24 +14,25 @@ from memory_skill.hosts.wiring.edits import peek_json
 from memory_skill.hosts.wiring.host import PARTS, FileEdit, Host, InstallRoot
 
 
-def path(host: Host, site: InstallRoot) -> Path:
-    return host.folder(site) / "memory-skill.json"
+def path(host: Host, root: InstallRoot) -> Path:
+    return host.folder(root) / "memory-skill.json"
 
 
-def parts(host: Host, site: InstallRoot) -> list[Any] | None:
-    """None when the record is damaged."""
-    listed = peek_json(path(host, site), "parts")
+def parts(host: Host, root: InstallRoot) -> list[Any] | None:
+    """Return the parts that a host was given, or None when its record is damaged."""
+    listed = peek_json(path(host, root), "parts")
     return listed if isinstance(listed, list) else None
 
 
-def were_empty(host: Host, site: InstallRoot) -> dict[str, list[str]]:
-    """By file or folder, with JSON pointers to a file's containers."""
-    listed = peek_json(path(host, site), "were_empty")
+def were_empty(host: Host, root: InstallRoot) -> dict[str, list[str]]:
+    """Return the files and folders that were there but empty, with JSON pointers to a file's containers."""
+    listed = peek_json(path(host, root), "were_empty")
     pairs = listed.items() if isinstance(listed, dict) else ()
     return {name: list(map(str, inside)) for name, inside in pairs if isinstance(inside, list)}
 
 
-def piece(host: Host, site: InstallRoot, given: Collection[str], empty: Mapping[str, list[str]]) -> FileEdit:
+def edit(host: Host, root: InstallRoot, given: Collection[str], empty: Mapping[str, list[str]]) -> FileEdit:
+    """Return the edit that writes a host's record."""
     record: dict[str, Any] = {"parts": [part for part in PARTS if part in given]}
     if empty:
         record["were_empty"] = dict(sorted(empty.items()))
@@ -42,4 +43,4 @@ def piece(host: Host, site: InstallRoot, given: Collection[str], empty: Mapping[
                 return text
         return json.dumps(record) + "\n"
 
-    return FileEdit("record", path(host, site), add, lambda text, keep=(): "")
+    return FileEdit("record", path(host, root), add, lambda text, keep=(): "")

@@ -1,13 +1,14 @@
 """Edits staged in memory, so that a dry run, `doctor` and the real thing are one code path."""
 
 import os
+import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from memory_skill.errors import ConfigError, MemorySkillError
-from memory_skill.hosts.wiring.host import InstallRoot, Kept
+from memory_skill.hosts.wiring.host import SKILL, InstallRoot, Kept
 from memory_skill.hosts.wiring.jsontext import JsonText
 from memory_skill.store import files
 
@@ -26,8 +27,15 @@ class Change(NamedTuple):
     parts: tuple[str, ...]
     reason: str | None = None
 
+    @property
+    def subject(self) -> str:
+        """Return the file, or for a skill its folder: a skill's files are many, and alike to a reader."""
+        found = re.match(r".*\bskills/[^/]+/", self.file) if SKILL in self.parts else None
+        return found[0] if found else self.file
+
 
 def read(path: Path) -> files.TextFile:
+    """Read a host's file. Raises ConfigError, worded to follow the file's name."""
     try:
         file = files.read(path)
     except MemorySkillError as error:
@@ -35,6 +43,14 @@ def read(path: Path) -> files.TextFile:
     if file.encoding.name != "utf-8":  # no host would read it
         raise ConfigError("is not UTF-8; save it as UTF-8")
     return file
+
+
+def real_path(root: InstallRoot, path: Path) -> Path:
+    """Follow a path's links, but not out of a project: a clone can link to any file of the person's."""
+    real = Path(os.path.realpath(path))
+    if not root.user and (not real.is_relative_to(root.path) or real.is_relative_to(root.path / ".git")):
+        raise ConfigError("links to a place outside the project's files; make it a real file")
+    return real
 
 
 class _File:
@@ -61,10 +77,10 @@ class _File:
 
 
 class StagedEdits:
-    """`keep` names the files and folders that stay even when they are left empty."""
+    """Edits to files at one root, written only by `commit`. What `keep` names stays even if left empty."""
 
-    def __init__(self, site: InstallRoot, keep: Collection[str] = ()) -> None:
-        self._site = site
+    def __init__(self, root: InstallRoot, keep: Collection[str] = ()) -> None:
+        self._root = root
         self._keep = keep
         self._files: dict[Path, _File] = {}  # by real path: CLAUDE.md is often a link to AGENTS.md
         self._skipped: dict[Path, Change] = {}
@@ -77,34 +93,34 @@ class StagedEdits:
                 raise ConfigError("is read-only; make it writable")
         except (Kept, ConfigError) as error:
             action = KEPT if isinstance(error, Kept) else FAILED
-            self._skipped.setdefault(path, Change(self._site.show(path), action, (part,), str(error)))
+            self._skipped.setdefault(path, Change(self._root.show(path), action, (part,), str(error)))
             return
         if text != file.after:
             file.after = text
             file.parts[part] = None
 
     def changes(self) -> list[Change]:
-        staged = [Change(self._site.show(f.path), f.action, tuple(f.parts)) for f in self._changed()]
-        return staged + list(self._skipped.values())
+        made = [Change(self._root.show(f.path), f.action, tuple(f.parts)) for f in self._changed()]
+        return made + list(self._skipped.values())
 
     def filled(self) -> dict[str, list[str]]:
-        """The empty files and folders that the edits put something in, and a file's empty containers."""
+        """Return the empty files and folders that the edits put something in, and their JSON containers."""
         found: dict[str, list[str]] = {}
         for file in self._changed():
             if file.before.data is None:
                 folder = next(folder for folder in file.real.parents if folder.exists())
                 with suppress(OSError):
-                    if folder != self._site.root and not os.listdir(folder):
-                        found[self._site.show(folder)] = []
+                    if folder != self._root.path and not os.listdir(folder):
+                        found[self._root.show(folder)] = []
             elif (containers := file.filled_containers()) or not file.before.text:
-                found[self._site.show(file.real)] = containers
+                found[self._root.show(file.real)] = containers
         return found
 
     def commit(self) -> list[Change]:
         """Write every file that can be written, and report on each."""
         done = []
         for file in self._changed():
-            change = Change(self._site.show(file.path), file.action, tuple(file.parts))
+            change = Change(self._root.show(file.path), file.action, tuple(file.parts))
             try:
                 self._write(file)
             except files.ChangedError:
@@ -119,13 +135,9 @@ class StagedEdits:
         return [file for file in self._files.values() if file.after != file.before.text]
 
     def _open(self, path: Path) -> _File:
-        real = Path(os.path.realpath(path))
-        # A clone can hold a link to any file of the person's. In their own home, links are their choice.
-        root = self._site.root
-        if not self._site.user and (not real.is_relative_to(root) or real.is_relative_to(root / ".git")):
-            raise ConfigError("links to a place outside the project's files; make it a real file")
+        real = real_path(self._root, path)
         if real not in self._files:
-            self._files[real] = _File(path, real, stays=self._site.show(real) in self._keep)
+            self._files[real] = _File(path, real, stays=self._root.show(real) in self._keep)
         return self._files[real]
 
     def _write(self, file: _File) -> None:
@@ -139,6 +151,6 @@ class StagedEdits:
 
     def _prune(self, folder: Path) -> None:
         with suppress(OSError):  # the first folder that is not empty ends it
-            while self._site.root in folder.parents and self._site.show(folder.resolve()) not in self._keep:
+            while self._root.path in folder.parents and self._root.show(folder.resolve()) not in self._keep:
                 folder.rmdir()
                 folder = folder.parent

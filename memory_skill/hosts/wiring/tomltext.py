@@ -21,7 +21,7 @@ def load(text: str) -> dict[str, Any]:
 
 
 def pairs(values: dict[str, Any]) -> str:
-    """Lines of `key = value`. Strings and lists of them are spelled the same in JSON and in TOML."""
+    """Return lines of `key = value`. Strings and lists of them are spelled the same in JSON and in TOML."""
     return "\n".join(f"{key} = {json.dumps(value)}" for key, value in values.items())
 
 

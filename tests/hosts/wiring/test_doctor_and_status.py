@@ -42,7 +42,7 @@ def test_lost_wiring_is_reported_and_only_fix_restores_it(repo):
     ran = cli("doctor")
     assert (ran.status, snapshot(repo)) == (1, broken)
     assert ".claude/settings.json is not up to date (hooks)" in ran.out
-    assert ".agents/skills/memory/SKILL.md is missing" in ran.out
+    assert ".agents/skills/memory-skill/SKILL.md is missing" in ran.out
     assert (cli("doctor", "--fix").status, snapshot(repo)) == (0, whole)
 
 

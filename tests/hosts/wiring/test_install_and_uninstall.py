@@ -59,9 +59,9 @@ def test_what_is_placed_is_valid_and_holds_no_personal_path(tmp_path):
     project = new_repository(tmp_path / "my project")
     (project / "src").mkdir()
     cli(*EVERYTHING, "--shared", "--path", project / "src")
-    assert skills_ref.validate(project / ".claude/skills/memory") == []
-    assert skills_ref.validate(project / ".agents/skills/memory") == []
-    assert (project / ".agents/skills/memory/ref/remember.md").exists()
+    assert skills_ref.validate(project / ".claude/skills/memory-skill") == []
+    assert skills_ref.validate(project / ".agents/skills/memory-skill") == []
+    assert (project / ".agents/skills/memory-skill/ref/remember.md").exists()
     assert frontmatter.load(project / ".claude/agents/memory.md")["name"] == "memory"
     assert frontmatter.load(project / ".cursor/rules/memory.mdc")["alwaysApply"] is True
     assert tomllib.loads((project / ".codex/agents/memory.toml").read_text())["developer_instructions"]
@@ -96,7 +96,7 @@ def test_a_settings_file_that_does_not_parse_is_left_alone(repo, content):
     ran = cli("install", "--target", "claude")
     assert ran.status == 1
     assert "failed  .claude/settings.json" in ran.out
-    assert (repo / ".claude/skills/memory/SKILL.md").exists()
+    assert (repo / ".claude/skills/memory-skill/SKILL.md").exists()
     assert cli("uninstall").status == 0
     assert settings.read_bytes() == before
 
@@ -144,18 +144,24 @@ def test_a_link_out_of_the_project_is_not_written_through(repo, home):
 
 
 def test_another_skill_of_the_same_name_is_left_whole(repo):
-    write(repo / ".claude/skills/memory/SKILL.md", "Someone else's.\n")
-    assert actions(cli("install", "--target", "claude", "--json"))[".claude/skills/memory/SKILL.md"] == "kept"
-    assert snapshot(repo / ".claude/skills") == {"memory/SKILL.md": b"Someone else's.\n"}
+    write(repo / ".claude/skills/memory-skill/SKILL.md", "Someone else's.\n")
+    assert (
+        actions(cli("install", "--target", "claude", "--json"))[".claude/skills/memory-skill/SKILL.md"]
+        == "kept"
+    )
+    assert snapshot(repo / ".claude/skills") == {"memory-skill/SKILL.md": b"Someone else's.\n"}
     cli("uninstall")
-    assert snapshot(repo) == {".claude/skills/memory/SKILL.md": b"Someone else's.\n"}
+    assert snapshot(repo) == {".claude/skills/memory-skill/SKILL.md": b"Someone else's.\n"}
 
 
 def test_an_older_version_is_replaced_but_an_edited_file_is_kept(repo):
     cli("install", "--target", "claude")
     current = snapshot(repo)
-    write(repo / ".claude/skills/memory/SKILL.md", markers.stamped("Older.\n", ".md").replace("\n", "\r\n"))
-    write(repo / ".claude/skills/memory/ref/dropped.md", markers.stamped("Older.\n", ".md"))
+    write(
+        repo / ".claude/skills/memory-skill/SKILL.md",
+        markers.stamped("Older.\n", ".md").replace("\n", "\r\n"),
+    )
+    write(repo / ".claude/skills/memory-skill/ref/dropped.md", markers.stamped("Older.\n", ".md"))
     edited = {".claude/agents/memory.md": current[".claude/agents/memory.md"] + b"Answer in French.\n"}
     write(repo / ".claude/agents/memory.md", edited[".claude/agents/memory.md"])
     assert "edited by hand" in cli("install", "--target", "claude").out
@@ -215,7 +221,7 @@ def test_it_says_what_is_left_to_approve(repo):
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
-        (("--target", "vim"), "claude, codex"),
+        (("--target", "vim"), "claude, codex, copilot"),
         (("--user", "--shared"), "one project"),
         (("--path", "~"), "--user"),
     ],
@@ -253,7 +259,7 @@ def test_what_was_there_but_empty_is_still_there_after_uninstall(repo, files):
 
 def test_every_file_that_the_skill_links_to_arrives(repo):
     cli("install", "--target", "claude")
-    folder = repo / ".claude/skills/memory"
+    folder = repo / ".claude/skills/memory-skill"
     targets = {
         page.parent / target
         for page in folder.rglob("*.md")

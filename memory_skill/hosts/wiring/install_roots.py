@@ -6,37 +6,39 @@ import sysconfig
 from pathlib import Path
 
 from memory_skill.hosts.wiring.host import InstallRoot
-from memory_skill.hosts.wiring.templates import BIN, COMMAND
+from memory_skill.hosts.wiring.lines import BIN, COMMAND
 from memory_skill.model import PROJECT, USER
 from memory_skill.results.reading import Roots
+from memory_skill.store.foreign import foreign_contents
 
 MISSING_COMMAND = f"Hooks will do nothing, because {COMMAND} is neither on PATH nor in ~/{BIN}."
 
 
-def user_site(roots: Roots) -> InstallRoot:
+def user_root(roots: Roots) -> InstallRoot:
     """Return the home folder, as the place to wire for every project."""
     return _pointing(InstallRoot(Path.home().resolve(), user=True), roots, USER)
 
 
-def project_site(roots: Roots) -> InstallRoot | None:
+def project_root(roots: Roots) -> InstallRoot | None:
     """Return the project's root; None in the home folder, where its host settings are the person's own."""
     top = Path(roots.project_root)
-    if top == Path.home().resolve() or all(root.scope != PROJECT for root in roots.roots):
+    if top == Path.home().resolve() or all(store.scope != PROJECT for store in roots.roots):
         return None
     return _pointing(InstallRoot(top), roots, PROJECT)
 
 
-def all_sites(roots: Roots) -> list[InstallRoot]:
-    return [site for site in (project_site(roots), user_site(roots)) if site]
+def all_roots(roots: Roots) -> list[InstallRoot]:
+    return [root for root in (project_root(roots), user_root(roots)) if root]
 
 
-def _pointing(site: InstallRoot, roots: Roots, scope: str) -> InstallRoot:
-    root = next(root for root in roots.roots if root.scope == scope)
-    return site._replace(master=site.show(Path(root.master or "")), store=site.show(Path(root.folder)))
+def _pointing(root: InstallRoot, roots: Roots, scope: str) -> InstallRoot:
+    store = next(store for store in roots.roots if store.scope == scope)
+    folder = "" if foreign_contents(Path(store.folder)) else root.show(Path(store.folder))
+    return root._replace(master=root.show(Path(store.master or "")), store=folder)
 
 
 def command_for_hooks() -> str | None:
-    """What a hook line would run, given this process's PATH."""
+    """Return what a hook line would run, given this process's PATH."""
     return shutil.which(COMMAND, path=os.pathsep.join([*os.get_exec_path(), str(Path.home() / BIN)]))
 
 

@@ -1,0 +1,1 @@
+"""OpenCode: where it is wired, the plugin that stands in for hooks, and the dialect of that."""
