@@ -1,7 +1,6 @@
 """Bytes to text and back, so that a file keeps its encoding, its BOM and even its stray bytes."""
 
 import codecs
-from typing import NamedTuple
 
 _BOMS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -12,12 +11,16 @@ _BOMS = (
 )
 
 
-class Encoding(NamedTuple):
-    name: str = "utf-8"
-    bom: bytes = b""
+class Encoding:
+    """How a file's text is stored. No NamedTuple, since the tool hook cannot afford to import `typing`."""
+
+    def __init__(self, name: str = "utf-8", bom: bytes = b"") -> None:
+        self.name = name
+        self.bom = bom
 
     @classmethod
     def of(cls, data: bytes) -> "Encoding":
+        """Tell the encoding by the BOM, or by where the first bytes are NUL."""
         for bom, name in _BOMS:
             if data.startswith(bom):
                 return cls(name, bom)
@@ -26,7 +29,7 @@ class Encoding(NamedTuple):
         return cls()
 
     def decode(self, data: bytes) -> str:
-        """Raises UnicodeDecodeError only for broken UTF-16 or UTF-32."""
+        """Return the text, stray bytes kept. Raises UnicodeDecodeError only for broken UTF-16 or UTF-32."""
         return data[len(self.bom) :].decode(self.name, self._errors())
 
     def encode(self, text: str) -> bytes:
@@ -37,7 +40,7 @@ class Encoding(NamedTuple):
 
 
 def decode(data: bytes) -> str:
-    """The text of input that is only read. It never fails: stray bytes are taken as Windows-1252."""
+    """Return the text of input that is only read. It never fails: stray bytes are taken as Windows-1252."""
     encoding = Encoding.of(data)
     try:
         return data[len(encoding.bom) :].decode(

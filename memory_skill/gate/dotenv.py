@@ -9,7 +9,6 @@ import stat
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 from memory_skill.gate import secret_shapes as shapes
 from memory_skill.gate import secrets
@@ -37,16 +36,16 @@ _ASSIGNMENT = (
 )
 
 
-def secret_values(root: Path) -> frozenset[str]:
-    """Every value that must not be stored or shown. A file that cannot be read adds nothing."""
+def secret_values(root: str | os.PathLike[str]) -> frozenset[str]:
+    """Return every value that must not be stored or shown. A file that cannot be read adds nothing."""
     values: set[str] = set()
-    for path in islice(_env_files(root), MAX_FILES):
+    for path in islice(_env_files(os.fspath(root)), MAX_FILES):
         values |= _secrets_in(_read(path))
     return frozenset(values)
 
 
-def _env_files(root: Path) -> Iterator[str]:
-    folders = deque([(os.fspath(root), 0)])
+def _env_files(root: str) -> Iterator[str]:
+    folders = deque([(root, 0)])
     for _ in range(MAX_FOLDERS):
         if not folders:
             return
@@ -84,13 +83,13 @@ def _is_worth_entering(item: os.DirEntry[str]) -> bool:
         return False
 
 
-def _stays_inside(path: str, root: Path) -> bool:
-    """A link that came with a clone must not make us read the rest of the machine."""
-    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
+def _stays_inside(path: str, root: str) -> bool:
+    """Whether the file is under the root. A link in a clone must not make us read the rest of the machine."""
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(root), ""))
 
 
 def _read(path: str) -> str:
-    """The text of a regular file. A named pipe, which password managers put here, is not even opened."""
+    """Return the text of a regular file. A named pipe, as password managers put here, is not opened."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return ""
@@ -98,11 +97,12 @@ def _read(path: str) -> str:
             data = file.read(MAX_BYTES)
     except OSError:
         return ""
-    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    # A file that was appended to in another encoding has NULs and BOMs in its middle.
+    return decode(data).replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _assignments(text: str) -> Iterator[tuple[str, str]]:
-    """Each name with its value as written, and again with escapes resolved, since either can be pasted."""
+    """Yield each name with its value as written, and again with escapes resolved: either can be pasted."""
     for name, double, single, backtick, bare in re.findall(_ASSIGNMENT, text) if text else ():
         yield name, (double or single or backtick or bare.replace("\t", " ").partition(" #")[0]).strip()
         if "\\" in double:
@@ -124,7 +124,7 @@ def _secrets_in(text: str) -> set[str]:
 
 
 def _secret_parts(value: str) -> Iterator[str]:
-    """What the detector finds inside a value. A URL's password is also typed without its escapes."""
+    """Yield what the detector finds inside a value. A URL's password is also typed without its escapes."""
     for _, start, end in secrets.find(value):
         yield value[start:end]
         if "%" in value[start:end]:

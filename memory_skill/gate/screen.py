@@ -1,22 +1,37 @@
 """The checks that need only the entry itself: size, encoding and secrets, in every field."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from memory_skill.errors import SecretError, UsageError
+from memory_skill.errors import RefusedError, SecretError, UsageError
 from memory_skill.gate import limits, secrets
 from memory_skill.model import Entry
 
 _GENERATED = ("id", "scope", "section", "status", "project_keys", "marks")
+# The opening of our fence, however a host has escaped it, or the start of a line that shows an entry.
+_OUR_OUTPUT = (
+    r"memory-data note=.{1,8}Saved notes"
+    r"|(?m:^[0-9a-z]{10}(?:\.[0-9a-z]{6})? (?:\d{4}-\d\d-\d\d|undated) (?:user|project|root) \()"
+)
 
 
 def screen(entry: Entry, known: Collection[str]) -> None:
     """Raise unless the entry may be stored. `known` are the secret values of the project's .env files."""
-    screen_values(_own_fields(entry), known)
+    _screen(_own_fields(entry), known)
 
 
 def screen_values(values: Mapping[str, Any], known: Collection[str]) -> None:
-    """The same for fields as a caller gave them, before any message about them could repeat a secret."""
+    """Raise unless a caller's fields may be stored. Call it before any message could repeat a secret."""
+    _screen(values, known)
+    if isinstance(text := values.get("text"), str) and re.search(_OUR_OUTPUT, text):
+        raise RefusedError(
+            "Refused: this text is memory-skill's own output, and what it quotes is stored already. "
+            "Give only what is new, in your own words."
+        )
+
+
+def _screen(values: Mapping[str, Any], known: Collection[str]) -> None:
     fields = list(_strings(values))
     limits.check_entry_size(sum(len(value.strip()) for field, value in fields if field == "text"))
     limits.check_entry_size(sum(len(value) for field, value in fields if field != "text"), "tags")

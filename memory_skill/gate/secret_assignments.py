@@ -155,9 +155,9 @@ def _fits(kind: str, name: str, value: str, literal: bool) -> bool:
 
 
 def _is_token_like(value: str) -> bool:
-    """Stricter than for a password: words with one small number, as in `test-token-2`, are a label."""
+    """Whether `value` could be a token. Words with small numbers, as in `test-token-2`, are a label."""
     if value.isdigit():
         return len(value) >= shapes.MIN_KEY
-    if len(value) < _MIN_CHOSEN_TOKEN or not shapes.is_password_like(value):
+    if len(value) < _MIN_CHOSEN_TOKEN or not shapes.is_password_like(value) or shapes.is_identifier(value):
         return False
     return shapes.is_gibberish(value) or sum(map(str.isdigit, value)) >= _MIN_TOKEN_DIGITS

@@ -64,6 +64,7 @@ _PLACE = (
     r"|(?:vault|ssm|env|file):|[\w.-]+@[\w-]+\.[a-z]+$"  # addresses
 )
 _RUN = r"^[\da-fA-F-]{36}$|[A-Za-z\d+=]{12,}[\w+/=-]*"
+_SIZE = r"[a-z]{0,5}\d{1,3}(?:[kmb]|mb\d|bit)?"  # cl100k, 8b, llama3, utf8mb4
 _LABEL = (
     r"[A-Z]+-\d+$|[\d.:,T+-]+[A-Za-z]{0,2}$"  # a ticket, a date, a quantity
     r"|[A-Za-z_]\w*(?:(?:\.|::|/)[\w-]+)+(?::\d+)?$|[A-Za-z.]+#[A-Za-z]+$"  # a qualified name
@@ -138,6 +139,14 @@ def is_password_like(value: str) -> bool:
         return False
     rest = re.sub(_TECHNICAL, "", value.lower())
     return any(map(str.isalpha, rest)) and any(char.isdigit() or char in "!@#$%^&*" for char in rest)
+
+
+def is_identifier(value: str) -> bool:
+    """Whether `value` is a name in code: a word, joined to others and to sizes, as in `cl100k_base`."""
+    parts = re.split(r"[_.-]", value[:JUDGED_LENGTH])
+    spoken = [part for part in parts if part.isalpha() and is_pronounceable(part)]
+    rest = [part for part in parts if part not in spoken and (len(part) > 3 or not part.isalpha())]
+    return bool(spoken) and value.islower() and len(rest) <= 2 and all(re.fullmatch(_SIZE, p) for p in rest)
 
 
 def is_passphrase(value: str) -> bool:

@@ -3,8 +3,8 @@
 This runs on the prompt hook's path, so nothing here or in the detectors compiles a pattern at import.
 """
 
+from collections import namedtuple
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from memory_skill.gate import secret_assignments, secret_formats, secret_keys, secret_slots
 from memory_skill.gate.secret_shapes import BLANK, Span
@@ -20,7 +20,7 @@ MARK = "[redacted: {}]"
 MASK_ROUNDS = 4
 
 
-class Finding(NamedTuple):
+class Finding(namedtuple("Finding", "kind start end")):  # the tool hook cannot afford to import `typing`
     """A secret at `text[start:end]`. It does not hold the value, so it is safe to print."""
 
     kind: str

@@ -13,6 +13,7 @@ from memory_skill.store import git, places
 from memory_skill.store.foreign import holds_store
 
 _MOST_FOLDERS_SEARCHED = 100  # at each of two levels, for a repository; this is on a hook's path
+_MOST_WORKING_TREES = 32  # each is searched for .env files, on a hook's path too
 
 
 class Location(NamedTuple):
@@ -28,6 +29,17 @@ class Location(NamedTuple):
         if not self.is_unmarked or self.nearest:
             return True
         return self.root != places.absolute("~") and _holds_repositories(self.root)
+
+    def env_folders(self) -> list[Path]:
+        """Return where .env files may be: the root, in each working tree, and the tops of those trees."""
+        found, repository = [self.root], self.nearest
+        while repository:
+            trees = repository.working_trees[:_MOST_WORKING_TREES]
+            if self.root.is_relative_to(repository.root):
+                found += [tree / self.root.relative_to(repository.root) for tree in trees]
+            found += trees
+            repository = repository.superproject
+        return list(dict.fromkeys(found))
 
     def is_same_project(self, other: "Location") -> bool:
         """Whether both are in one repository, in any of its worktrees, or else have one root."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -22,6 +23,7 @@ def locked(folder: Path, timeout: float) -> Iterator[None]:
     """Hold the folder's lock, and clear away what a killed writer left in it."""
     if (path := folder / ".lock").is_symlink():  # locking may empty the file
         raise StoreError(f"{path} is a link, so it is not used as a lock. Remove it.")
+    _require_locking(path)
     lock = FileLock(path)
     while not lock.is_locked:
         last_write = os.stat(folder).st_mtime_ns
@@ -54,11 +56,32 @@ def writing(store: Store, timeout: float) -> Iterator[None]:
 
 
 def leftovers(store: Store) -> list[Path]:
-    """The temporary files in the store, and beside what its links lead to. They may hold any entry's text."""
+    """Return the temporary files in the store, and beside what its links lead to. Any may hold a text."""
     found = [path for folder in (store.folder, store.pending) for path in folder.glob(f".*{files.TEMPORARY}")]
     targets = [store.master, *(Path(os.path.realpath(path)) for _, path in store.sources())]
     found += [path for target in targets for path in files.temporaries(target) if os.path.lexists(path)]
     return found
+
+
+def _require_locking(path: Path) -> None:
+    """Raise if the file system cannot lock this file.
+
+    By its version, filelock would take that for a busy lock, or go on with one that outlives its process.
+    """
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    with open(path, "ab+", buffering=0) as stream:
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            pass  # another writer has it
+        except OSError as error:
+            raise LockError(
+                f"The file system of {path.parent} cannot lock files ({error.strerror}), so nothing was "
+                "written. Mount it with locking, or keep memory on another: MEMORY_SKILL_HOME moves yours."
+            ) from None
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     from memory_skill.workspace.anchored import Anchors
     from memory_skill.workspace.marks import Marks
 
-_MOST_WORKING_TREES = 32  # each is searched for .env files, on a hook's path too
-
 
 class Workspace:
     """The settings, stores and indexes of one call, in one thread. Nothing outside changes it.
@@ -236,13 +234,7 @@ class Workspace:
             return self._secrets
         from memory_skill.gate.dotenv import secret_values
 
-        roots = [self.root]
-        for repository in filter(None, (self.repository, self._location.nearest)):
-            trees = repository.working_trees[:_MOST_WORKING_TREES]
-            if self.root.is_relative_to(repository.root):
-                roots += [tree / self.root.relative_to(repository.root) for tree in trees]
-            roots += trees
-        return frozenset().union(*map(secret_values, dict.fromkeys(roots)))
+        return frozenset().union(*map(secret_values, self._location.env_folders()))
 
     @cached_property
     def marks(self) -> "Marks":

@@ -70,6 +70,23 @@ def test_the_file_is_read_however_it_was_saved(root, mark, encoding, newline):
     assert values_of(root, mark + text.encode(encoding)) == {PASSWORD, KEY}
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        *(
+            lambda text, name=name: text.encode(name)
+            for name in ("cp1252", "utf-16-le", "utf-16-be", "utf-32")
+        ),
+        lambda text: b"# caf\xe9\n" + text.encode(),
+        lambda text: b"DEBUG=1\n" + text.encode("utf-8-sig"),
+        lambda text: b"DEBUG=1\r\n" + text.encode("utf-16-le"),
+    ],
+)
+def test_a_value_beyond_ascii_is_known_in_any_encoding_that_a_store_may_have(root, saved):
+    value = f"é{PASSWORD}ü"
+    assert values_of(root, saved(f"DB_PASSWORD={value}\r\n")) == {value}
+
+
 def test_settings_defaults_and_placeholders_are_not_secrets(root):
     settings = f"""
         NODE_ENV=production

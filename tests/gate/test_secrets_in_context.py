@@ -197,6 +197,11 @@ GOOGLE_APPLICATION_CREDENTIALS=service-account-2024.json
 DB_SECRET=arn:aws:secretsmanager:eu-west-1:123456789012:secret:db-AbC123
 DB_PASSWORD=op://infra/db/password
 token: expired
+token: cl100k_base
+Count with token=o200k_base, not token=p50k_edit.
+"token": "gpt2-xl-bpe-50k-vocab"
+api_key: llama3_8b_chat
+token = utf8mb4_general_ci
 password: required
 secret: my-app-tls-v2
 secretName: db-credentials-2024
