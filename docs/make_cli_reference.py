@@ -17,6 +17,7 @@ INTRO = """\
 
 <!-- Generated from --help by docs/make_cli_reference.py. -->
 
+`--help` lists the common commands, and `--help-all` all of them.
 Every command takes `--path DIR`, to work on the project around that folder, and `--json`. Text may come from
 standard input, as `-`. Without a terminal nothing prompts. `memory-skill --install-completion` sets up
 shell completion.

@@ -14,32 +14,41 @@ from typer.core import TyperGroup
 
 from memory_skill import __version__
 from memory_skill.cli import console
-from memory_skill.cli.commands import COMMANDS, GUESSES
+from memory_skill.cli.commands import COMMANDS, COMMON, GUESSES
 from memory_skill.errors import MemorySkillError, MemorySkillWarning
+
+_HELP = ("--help", "-h")
 
 
 class _Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Plain help keeps the headings that typer shows only in its panels."""
+        """List the commands in plain help, under the headings that typer shows only in its panels."""
         for heading, group in COMMANDS.items():
-            names = [names.split()[0] for names in group]
-            with formatter.section(heading):
-                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
+            if names := [name for names in group if (name := names.split()[0]) in self.commands]:
+                with formatter.section(heading):
+                    formatter.write_dl(
+                        [(name, self.commands[name].get_short_help_str(200)) for name in names]
+                    )
 
 
 def build(wanted: str = "") -> typer.Typer:
-    """The application. When `wanted` is a command, only that one is loaded: start-up is most of our cost."""
+    """Return the application, with no more commands than `wanted` needs: start-up is most of our cost.
+
+    That is one command, or the common ones for `--help`, or else all.
+    """
     app = typer.Typer(
         cls=_Commands,
         no_args_is_help=True,
         rich_markup_mode="rich" if sys.stdout.isatty() else None,
-        context_settings={"help_option_names": ["--help", "-h"]},
+        context_settings={"help_option_names": list(_HELP)},
+        epilog="`memory-skill --help-all` lists the other commands." if wanted in _HELP else None,
     )
     app.callback()(_root)
     rows = [
         (panel, names.split(), place) for panel, group in COMMANDS.items() for names, place in group.items()
     ]
-    for panel, names, place in [row for row in rows if wanted in row[1]] or rows:
+    chosen = {*COMMON} if wanted in _HELP else {wanted}
+    for panel, names, place in [row for row in rows if chosen.intersection(row[1])] or rows:
         module, _, attribute = place.partition(".")
         command = getattr(importlib.import_module(f"memory_skill.cli.{module}"), attribute)
         for name in names:
@@ -57,7 +66,9 @@ def run(arguments: Sequence[str]) -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = _command_first([_as_text(argument) for argument in arguments])
     as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
-    command = typer.main.get_command(build(arguments[0] if arguments else ""))
+    command = typer.main.get_command(
+        build(arguments[0] if arguments else "" if _is_completing() else "--help")
+    )
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", MemorySkillWarning)
         console.begin(caught)
@@ -78,6 +89,10 @@ def run(arguments: Sequence[str]) -> int:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
     return status if isinstance(status, int) else 0
+
+
+def _is_completing() -> bool:
+    return "_MEMORY_SKILL_COMPLETE" in os.environ
 
 
 def _usage_message(message: str, name: str) -> str:
@@ -114,10 +129,20 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _show_all(ctx: typer.Context, asked: bool) -> None:
+    if asked:
+        print(ctx.get_help())
+        raise typer.Exit
+
+
 def _root(
     version: Annotated[
         bool,
         typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True),
+    ] = False,
+    help_all: Annotated[
+        bool,
+        typer.Option("--help-all", help="List every command and exit.", callback=_show_all, is_eager=True),
     ] = False,
 ) -> None:
     """Memory for coding agents, in Markdown that people can read, diff and commit.

@@ -75,6 +75,12 @@ COMMANDS = {
     },
 }
 
+# What work on a repository needs. `--help` lists these, and `--help-all` the rest too.
+COMMON = (
+    *("remember", "recall", "show", "list", "pin", "forget", "promote", "reflect", "curate", "view"),
+    *("brief", "checkpoint", "install", "doctor", "config"),
+)
+
 # What people try first: what they meant.
 GUESSES = {
     "add save store": 'remember "TEXT"',

@@ -1,11 +1,12 @@
 import json
 import os
+import re
 
 import pytest
 from fake_secrets import fake_values
 
 from memory_skill import __version__
-from memory_skill.cli.commands import COMMANDS
+from memory_skill.cli.commands import COMMANDS, COMMON
 
 from support import cli, process, snapshot, write
 
@@ -224,3 +225,12 @@ def test_a_secret_is_not_shown_through_a_line_break_or_in_lower_case(repo):
 )
 def test_an_unusable_argument_is_an_error_and_no_crash(repo, arguments):
     assert cli(*arguments, "--json").json["error"]["code"] in ("usage", "store")
+
+
+def test_help_lists_the_common_commands_and_a_longer_form_all():
+    def listed(*words):
+        return set(re.findall(r"^  ([a-z][a-z-]+)  ", cli(*words).out, re.M))
+
+    assert listed("--help") == listed() == set(COMMON)
+    assert listed("--help-all") == {names.split()[0] for group in COMMANDS.values() for names in group}
+    assert "--help-all" in cli("--help").out
