@@ -4,9 +4,9 @@ Each line names its format version, so that lines picked out with grep or jq sti
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from memory_skill import model
 from memory_skill.errors import FormatError
@@ -38,8 +38,15 @@ _CHECKS: dict[str, Callable[[Any], object]] = {
 
 
 def to_record(entry: Entry) -> dict[str, Any]:
-    fields = {name: getattr(entry, name) for name in FIELDS}
+    """Return the entry as the plain data of one line."""
+    fields = {name: _plain(getattr(entry, name)) for name in FIELDS}
     return {VERSION_KEY: VERSION, "id": entry.id, **fields, "live": entry.live}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return list(value)
+    return value if isinstance(value, str | int | float | None) else dict(cast(Mapping[str, str], value))
 
 
 def read(path: Path) -> SourceContents | None:
