@@ -39,6 +39,17 @@ class Encoding:
         return "surrogateescape" if self.name == "utf-8" else "surrogatepass"
 
 
+def is_text(data: bytes) -> bool:
+    """Whether the bytes are text: they have no NUL, or are well-formed UTF-16 or UTF-32 that has none."""
+    encoding = Encoding.of(data)
+    if encoding.name == "utf-8":
+        return b"\0" not in data
+    try:
+        return "\0" not in data[len(encoding.bom) :].decode(encoding.name)
+    except UnicodeDecodeError:
+        return False
+
+
 def decode(data: bytes) -> str:
     """Return the text of input that is only read. It never fails: stray bytes are taken as Windows-1252."""
     encoding = Encoding.of(data)

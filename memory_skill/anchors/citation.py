@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -47,35 +48,42 @@ class Citation(NamedTuple):
         return any(_matches(pattern.split("/"), path.split("/")) for pattern in _alternatives(self.path))
 
 
+def parents(path: str, top: str = ".") -> Iterator[str]:
+    """Yield the folders above a path and below `top`, nearest first."""
+    while (path := posixpath.dirname(path)) and path != top and is_within(path, top):
+        yield path
+
+
 def is_within(path: str, folder: str) -> bool:
+    """Whether the path is the folder, or lies in it."""
     if folder == ".":
         return not path.startswith("../")
     return folder == path or path.startswith(folder + "/")
 
 
 def _has_wildcard(text: str) -> bool:
-    """Brackets alone make no glob: web frameworks name folders `[id]`."""
+    """Whether the text is a glob. Brackets alone make none: web frameworks name folders `[id]`."""
     return any(character in text for character in "*?{")
 
 
 def _alternatives(pattern: str) -> list[str]:
-    """`*.{c,h}` is `*.c` and `*.h`."""
+    """Expand braces: `*.{c,h}` is `*.c` and `*.h`."""
     patterns = [""]
-    for number, piece in enumerate(re.split(r"\{([^{}]*)\}", pattern)):
-        choices = piece.split(",") if number % 2 else [piece]
+    for number, part in enumerate(re.split(r"\{([^{}]*)\}", pattern)):
+        choices = part.split(",") if number % 2 else [part]
         patterns = [start + choice for start in patterns for choice in choices][:_MOST_ALTERNATIVES]
     return patterns
 
 
 def _matches(pattern: list[str], parts: list[str]) -> bool:
-    """`*` stays within a name and `**` crosses folders. A name such as `[id]` also matches itself."""
+    """Whether a glob matches a path. `*` stays in a name, `**` crosses folders, `[id]` matches itself."""
     reached = {0}  # how many of the parts the pattern can have used up so far
-    for piece in pattern:
-        if piece == "**":
+    for wanted in pattern:
+        if wanted == "**":
             reached = set(range(min(reached), len(parts) + 1))
         else:
             open_places = (n for n in reached if n < len(parts))
-            reached = {n + 1 for n in open_places if parts[n] == piece or fnmatchcase(parts[n], piece)}
+            reached = {n + 1 for n in open_places if parts[n] == wanted or fnmatchcase(parts[n], wanted)}
         if not reached:
             return False
     return True

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from memory_skill.anchors import fingerprint
 from memory_skill.anchors.citation import Citation
 from memory_skill.anchors.fingerprint import Fingerprint
-from memory_skill.anchors.renames import new_places
 from memory_skill.anchors.tree import Tree
 
 SAME, CHANGED, GONE = "same", "changed", "gone"
@@ -20,7 +19,7 @@ class Verdict(NamedTuple):
 
 
 def take(tree: Tree, citation: Citation) -> Fingerprint | None:
-    """None when there is no such file, or nothing on the cited lines."""
+    """Return the fingerprint of what is cited, or None if there is no such file or the lines are blank."""
     if not (paths := cited_files(tree, citation)):
         return None
     if citation.lines is None:
@@ -30,14 +29,25 @@ def take(tree: Tree, citation: Citation) -> Fingerprint | None:
 
 
 def judge(tree: Tree, citation: Citation, then: Fingerprint | None) -> Verdict:
-    """Without a fingerprint, as for a citation typed by hand, only a path that is gone counts."""
+    """Compare what a citation names with its fingerprint, and follow it if it has moved.
+
+    Without a fingerprint, as for a citation typed by hand, only a path that is gone counts, and a glob may
+    be for files that are yet to come. What cannot be seen from this checkout is not called changed.
+    """
     if not tree.admits(citation.base):
         return Verdict(GONE if then else SAME, citation)
-    if (here := _in_place(tree, citation, then)).state != GONE or citation.base == ".":
+    if (here := _in_place(tree, citation, then)).state == SAME or tree.is_file(citation.path):
         return here
-    if then is None and tree.is_ignored(citation.path):
+    if tree.is_refused:
+        tree.seen.clear()  # so that this verdict is not kept
         return Verdict(SAME, citation)
-    renamed, guesses = new_places(tree, citation.base)
+    if tree.is_left_out(citation):
+        return Verdict(SAME, citation)
+    if then is None and (citation.base != citation.path or tree.is_ignored(citation.path)):
+        return Verdict(SAME, citation)
+    if here.state != GONE or citation.base == ".":
+        return here
+    renamed, guesses = tree.new_places(citation.base)
     followed = _in_place(tree, citation.moved_to(renamed), then) if renamed else here
     if followed.state == SAME or then is None or then.size < (_DISTINCTIVE_BYTES if citation.lines else 1):
         return followed
@@ -46,6 +56,7 @@ def judge(tree: Tree, citation: Citation, then: Fingerprint | None) -> Verdict:
 
 
 def cited_files(tree: Tree, citation: Citation) -> list[str]:
+    """Return the files that a citation takes in."""
     if tree.is_file(citation.path):
         return [citation.path]
     if citation.lines or tree.is_file(citation.base):

@@ -6,16 +6,24 @@ A citation comes from other people, so no path and no link leads out of the repo
 import os
 import posixpath
 import time
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from memory_skill.anchors.citation import is_within
+from memory_skill.anchors.citation import Citation, is_within, parents
 from memory_skill.anchors.fingerprint import Fingerprint, of_files
+from memory_skill.anchors.renames import Places, commonest_move
 from memory_skill.store import git
+
+if TYPE_CHECKING:  # these import `subprocess`, which a hook seldom needs
+    from memory_skill.anchors.history import Change, History
+    from memory_skill.store.git_batch import Ignored, Objects
 
 _LARGEST_FILE = 8 << 20  # bytes; past this it is data or a build product, and only its size is compared
 _NOT_SOURCE = ("__pycache__", "node_modules")  # for a project that has no git to say what it ignores
+_FOLDERS_LISTED_APART = 4  # enough for a hook. Past that, one listing of everything is the cheaper
 
 
 class OutOfTimeError(Exception):
@@ -23,38 +31,59 @@ class OutOfTimeError(Exception):
 
 
 class Tree:
-    """Paths count from `root`. `ours` are the memory's own, which no folder or glob takes in."""
+    """The working tree. Close it, since it keeps git running for its questions.
+
+    Paths count from `root`. `ours` are the memory's own, which no folder or glob takes in.
+    """
 
     revision = "HEAD"  # where its history starts
 
     def __init__(
-        self, root: Path, git_root: Path | None, ours: Sequence[str], deadline: float | None = None
+        self,
+        root: Path,
+        repository: git.Repository | None,
+        ours: Sequence[str],
+        deadline: float | None = None,
     ) -> None:
         self.root = root
-        self.git_root = git_root
+        self.repository = repository
+        self.git_root = repository.root if repository else None
         self.ours = ours
         self.deadline = deadline
         self.since = time.time_ns()  # no answer is older than this
         self.seen: set[str] = set()  # every path that an answer has depended on
         self._answers: dict[tuple[str, ...], list[str]] = {}
         self._fingerprints: dict[tuple[str, ...], Fingerprint] = {}
+        self._admitted: dict[str, bool] = {}
+        self._listings: dict[tuple[Path, str], list[str]] = {}
+        self._places: dict[int | None, Places] = {}
+        self._ignored: dict[Path, Ignored] = {}
+
+    def close(self) -> None:
+        """End the git processes."""
+        for running in (*self._ignored.values(), *map(vars(self).get, ("objects", "_history"))):
+            if running:
+                running.close()
 
     def admits(self, path: str) -> bool:
+        """Whether the path leads to a place that may be read."""
         if "\0" in path or os.path.isabs(path) or path.startswith("~"):
             return False
-        real, boundary = Path(os.path.realpath(self.root / path)), self.git_root or self.root
-        return real.is_relative_to(boundary) and ".git" not in map(
-            str.lower, real.relative_to(boundary).parts
-        )
+        if path not in self._admitted:
+            real, boundary = Path(os.path.realpath(self.root / path)), self.git_root or self.root
+            inside = real.relative_to(boundary).parts if real.is_relative_to(boundary) else (".git",)
+            self._admitted[path] = ".git" not in map(str.lower, inside)
+        return self._admitted[path]
 
     def is_file(self, path: str) -> bool:
+        """Whether the path is a file that may be read."""
         if not self.admits(path):
             return False
         self.seen.add(path)
-        return os.path.isfile(self.root / path)
+        return os.path.isfile(os.path.join(self.root, path))
 
     def read(self, path: str) -> bytes:
-        """The content of a path that `is_file`."""
+        """Return the content of a path that `is_file`."""
         self._time_left()
         try:
             size = os.path.getsize(self.root / path)
@@ -63,13 +92,13 @@ class Tree:
             return b""
 
     def fingerprint(self, *paths: str) -> Fingerprint:
-        """Taken once, though many entries may cite one folder."""
+        """Return the fingerprint of these files, taken once however many entries cite them."""
         if paths not in self._fingerprints:
             self._fingerprints[paths] = of_files(map(self.read, paths))
         return self._fingerprints[paths]
 
     def files(self, folder: str = ".") -> list[str]:
-        """The files under a folder that git does not ignore."""
+        """Return the files under a folder that git does not ignore."""
         if not self.admits(folder):
             return []
         names = [name for name in self._names(folder) if not self.is_ours(name)]
@@ -77,56 +106,123 @@ class Tree:
         return sorted(set(names))
 
     def is_ours(self, path: str) -> bool:
+        """Whether the path is one of the memory's own."""
         return any(is_within(path, ours) for ours in self.ours)
 
     def is_ignored(self, path: str) -> bool:
-        return bool(self.git("check-ignore", "--", f"./{path}"))
+        """Whether git ignores the path, or the nested repository that it is in."""
+        from memory_skill.store.git_batch import Ignored
+
+        real = Path(os.path.realpath(self.root / path))
+        while self.git_root and self.git_root in real.parents and not self.is_refused:
+            top = self._top_of(real.parent)
+            if self._ignored.setdefault(top, Ignored(top)).holds(real.relative_to(top).as_posix()):
+                return True
+            real = top
+        return False
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether git will say nothing about these files."""
+        return bool(self.repository and self.repository.refusal)
+
+    def is_left_out(self, citation: Citation) -> bool:
+        """Whether a sparse checkout leaves out any file of the citation."""
+        if not (self.repository and self.repository.is_sparse):
+            return False
+        return any(map(citation.covers, _within(self._left_out, citation.base)))
+
+    def new_places(self, path: str) -> tuple[str | None, Iterator[str]]:
+        """Return the new name that git knows for a path that is gone, and other places that may hold it.
+
+        Those are the files that came after it went. Where history does not tell, as in a shallow clone, they
+        are all files.
+        """
+        step = self._history.step_that_took(path, self._time_left()) if self.repository else None
+        self._time_left()
+        renamed = None if step is None else commonest_move(path, self._history.moves(path, step))
+        return renamed, self._guesses(path, step)
+
+    @cached_property
+    def objects(self) -> "Objects":
+        """The files of any commit."""
+        from memory_skill.store.git_batch import Objects
+
+        return Objects(self.root)
 
     def changed_since(self, commit: str) -> set[str]:
-        """The tracked files that differ from the commit's, those beside the project too."""
+        """Return the tracked files that differ from the commit's, those beside the project too."""
         # With --numstat git compares content, and leaves out a file that was only touched.
         counted = self.git("diff-index", "-z", "--numstat", commit, "--")
         return self._from_root(line.split("\t", 2)[2] for line in counted)
 
-    def arrivals_since(self, commit: str) -> list[tuple[str, str]]:
-        """Each file that is new since then, after the path that git takes it to have had (or nothing)."""
-        fields = iter(self._diff(commit, "--find-renames", "--diff-filter=AR", "--name-status"))
-        return [(next(fields) if status[0] == "R" else "", next(fields)) for status in fields]
-
     def untracked(self) -> list[str]:
+        """Return the files that git neither tracks nor ignores."""
         return self.git("ls-files", "-z", "--others", "--exclude-standard")
 
     def git(self, *arguments: str) -> list[str]:
-        """The fields of git's answer, which NULs divide."""
+        """Return the fields of git's answer, which NULs divide."""
         if self.git_root is None:
             return []
         if arguments not in self._answers:
-            left = self._time_left()
-            done = git.run(self.root, *arguments, patience=left) if left else git.run(self.root, *arguments)
-            self._time_left()
-            self._answers[arguments] = [os.fsdecode(field) for field in done.out.split(b"\0") if field]
+            self._answers[arguments] = self._fields(self.root, *arguments)
         return self._answers[arguments]
 
-    def _diff(self, commit: str, *options: str) -> list[str]:
+    def _fields(self, folder: Path, *arguments: str) -> list[str]:
+        done = git.run(folder, *arguments, patience=self._time_left() or git.PATIENCE)
+        self._time_left()
+        return [os.fsdecode(field) for field in done.out.split(b"\0") if field]
+
+    def _guesses(self, path: str, step: int | None) -> Iterator[str]:
+        if step not in self._places:
+            came = self.files() if step is None else [*self._history.arrivals(step), *self.untracked()]
+            self._places[step] = Places(came)
+        yield from self._places[step].likeliest(path)
+
+    @cached_property
+    def _history(self) -> "History":
+        from memory_skill.anchors.history import History
+
+        return History(self.root, self.revision, self._uncommitted())
+
+    def _uncommitted(self) -> Iterable["Change"]:
+        from memory_skill.anchors.history import CHANGES, read_changes
+
         # Not `git diff`: that may rewrite the index.
-        return self.git("diff-index", "-z", "--relative", *options, commit, "--")
+        return read_changes(self.git("diff-index", *CHANGES, self.revision, "--"))
+
+    @cached_property
+    def _left_out(self) -> list[str]:
+        return sorted(self._from_root(self.repository.left_out() if self.repository else ()))
 
     def _names(self, folder: str) -> Iterable[str]:
         if self.git_root:
-            listed = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-            yield from self.git(*listed, "--", literal(folder))
+            yield from self._listed(folder)
             return
         for above, folders, names in os.walk(self.root / folder):
             self._time_left()
             folders[:] = [name for name in folders if name[0] != "." and name not in _NOT_SOURCE]
             yield from (Path(above, name).relative_to(self.root).as_posix() for name in names)
 
-    def _from_root(self, names: Iterable[str]) -> set[str]:
-        """Git counts from its own root, which may lie above the project's."""
-        if self.git_root is None or self.git_root == self.root:
+    def _listed(self, folder: str) -> list[str]:
+        """Return git's list of the files in a folder, which may be a submodule's."""
+        path = Path(os.path.normpath(self.root / folder))
+        top = self._top_of(path)
+        part = "." if len(self._listings) >= _FOLDERS_LISTED_APART else path.relative_to(top).as_posix()
+        if (top, part) not in self._listings:
+            options = ("-z", "--cached", "--others", "--exclude-standard", "--", git.literal(part))
+            self._listings[top, part] = sorted(self._from_root(self._fields(top, "ls-files", *options), top))
+        return _within(self._listings[top, part], folder)
+
+    def _top_of(self, folder: Path) -> Path:
+        """Return the root of the repository that holds a folder: ours, or one nested in it."""
+        return (git.Repository.around(folder) or git.Repository(folder)).root
+
+    def _from_root(self, names: Iterable[str], top: Path | None = None) -> set[str]:
+        """Return paths that count from the top of a repository as they count from the project's root."""
+        if (top := top or self.git_root or self.root) == self.root:
             return set(names)
-        below = self.root.relative_to(self.git_root).as_posix()
-        return {posixpath.relpath(f"/{name}", f"/{below}") for name in names}
+        return {posixpath.relpath(f"{top.as_posix()}/{name}", self.root.as_posix()) for name in names}
 
     def _time_left(self) -> float | None:
         if self.deadline is None:
@@ -140,7 +236,7 @@ class CommitTree(Tree):
     """The files at a commit. Those that have not changed since are read from the working tree."""
 
     def __init__(self, now: Tree, commit: str) -> None:
-        super().__init__(now.root, now.git_root, now.ours)
+        super().__init__(now.root, now.repository, now.ours)
         self.revision = commit
 
     def is_file(self, path: str) -> bool:
@@ -149,17 +245,21 @@ class CommitTree(Tree):
     def read(self, path: str) -> bytes:
         if path not in self._changed:
             return super().read(path)
-        data = git.run(self.root, "cat-file", "blob", f"{self.revision}:./{path}").out
+        data = self.objects.content(f"{self.revision}:./{path}") or b""
         return b"%d" % len(data) if len(data) > _LARGEST_FILE else data
 
     def untracked(self) -> list[str]:
         return []
 
-    def _diff(self, commit: str, *options: str) -> list[str]:
-        return self.git("diff-tree", "-r", "-z", "--relative", *options, commit, self.revision, "--")
+    def _uncommitted(self) -> Iterable["Change"]:
+        return ()
 
     def _names(self, folder: str) -> Iterable[str]:
-        return (name for name in self._listing if is_within(name, folder))
+        return _within(self._sorted_listing, folder)
+
+    @cached_property
+    def _sorted_listing(self) -> list[str]:
+        return sorted(self._listing)
 
     @cached_property
     def _listing(self) -> set[str]:
@@ -170,12 +270,8 @@ class CommitTree(Tree):
         return self.changed_since(self.revision)
 
 
-def literal(path: str) -> str:
-    """A path that git will not take for a pattern."""
-    return f":(literal){path}"
-
-
-def parents(path: str, top: str = ".") -> Iterable[str]:
-    """The folders above a path and below `top`, nearest first."""
-    while (path := posixpath.dirname(path)) and path != top and is_within(path, top):
-        yield path
+def _within(ordered: list[str], folder: str) -> list[str]:
+    """Return those of the sorted paths that are the folder or lie in it."""
+    if folder != ".":
+        ordered = ordered[bisect_left(ordered, folder) : bisect_left(ordered, f"{folder}0")]  # 0 follows /
+    return [path for path in ordered if is_within(path, folder)]

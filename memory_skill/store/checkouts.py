@@ -43,9 +43,24 @@ class Checkouts:
     def __init__(self, cache: Path, state: Path) -> None:
         self._cache = cache
         self._notes = state / "checkouts"
+        self._described: dict[Path, Checkout] = {}
 
     def of(self, repository: git.Repository) -> Checkout:
         """Describe a repository. Cached until its config changes, since it takes a walk of all history."""
+        if repository.common_dir not in self._described:
+            self._described[repository.common_dir] = self._cached(repository)
+        return self._described[repository.common_dir]
+
+    def at(self, folder: str) -> Checkout | None:
+        """Describe the working tree that stands at this path, if one does."""
+        is_there = folder and os.path.exists(os.path.join(folder, ".git"))
+        return self.of(git.Repository(Path(folder))) if is_there else None
+
+    def last_seen(self, key: str) -> Checkout | None:
+        """Return the checkout with this key as it was last described on this machine."""
+        return _read(self._notes / key) if key.isalnum() else None
+
+    def _cached(self, repository: git.Repository) -> Checkout:
         common = repository.common_dir
         cached = self._cache / f"{folder_key(common)}.identity.json"
         stamp = [str(common), _changed(common / "config"), _changed(common / "shallow")]
@@ -63,15 +78,6 @@ class Checkouts:
         if has_commit:
             _write(cached, checkout, stamp)
         return checkout
-
-    def at(self, folder: str) -> Checkout | None:
-        """Describe the working tree that stands at this path, if one does."""
-        is_there = folder and os.path.exists(os.path.join(folder, ".git"))
-        return self.of(git.Repository(Path(folder))) if is_there else None
-
-    def last_seen(self, key: str) -> Checkout | None:
-        """Return the checkout with this key as it was last described on this machine."""
-        return _read(self._notes / key) if key.isalnum() else None
 
 
 def path_key(folder: Path) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memory_skill.errors import warn
 
-_PATIENCE = 20  # seconds; listing the root commits of a very large history takes about ten
+PATIENCE = 20  # seconds; listing the root commits of a very large history takes about ten
 # Set when a git hook runs us. They would choose another repository, or change what a path means.
 _INHERITED = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"),
@@ -93,9 +93,14 @@ class Repository:
         """What to tell the person, if git will not work here because someone else owns the repository."""
         return _refusal(self.root) if run(self.root, "rev-parse", "--git-dir").refused else None
 
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether this working tree has been set up as a sparse checkout."""
+        return os.path.exists(self.git_dir / "info" / "sparse-checkout")
+
     def left_out(self, *paths: Path) -> list[str]:
-        """Return the committed files, at or under these paths, that a sparse checkout leaves out."""
-        if not os.path.exists(self.git_dir / "info" / "sparse-checkout"):
+        """Return the committed files that a sparse checkout leaves out: all, or those under the paths."""
+        if not self.is_sparse:
             return []
         listed = run(self.root, "ls-files", "-z", "-t", "--", *(literal(str(path)) for path in paths)).out
         skipped = (os.fsdecode(line[2:]) for line in listed.split(b"\0") if line.startswith(b"S "))
@@ -156,7 +161,7 @@ def run(
     command: str,
     *arguments: str,
     settings: Sequence[str] = (),
-    patience: float = _PATIENCE,
+    patience: float = PATIENCE,
     filters: bool = False,
 ) -> Ran:
     """Run a git command in the repository around `folder`, and warn if git refuses that repository.

@@ -45,6 +45,7 @@ class Anchors:
         return entry.scope == PROJECT or self._identity.owns(entry.project_keys or _place(entry))
 
     def watched(self, entry: Entry) -> Iterator[Anchor]:
+        """Yield the entry's anchors that can be judged here."""
         recorded = _recorded(entry)
         for written in entry.files if self.applies(entry) else ():
             citation = Citation.parse(written)
@@ -52,7 +53,7 @@ class Anchors:
                 yield Anchor(written, citation, Fingerprint.parse(value))
 
     def verdict(self, anchor: Anchor, *, quick: bool = False) -> Verdict:
-        """`quick` takes a verdict from the cache, if the files look as they did then."""
+        """Judge an anchor. `quick` takes a verdict from the cache, if the files look as they did then."""
         if (anchor, quick) not in self._verdicts:
             question = self.tree, anchor.citation, anchor.fingerprint
             folder = self._cache / f"{folder_key(self.tree.root)}.anchors"
@@ -62,12 +63,12 @@ class Anchors:
         return self._verdicts[anchor, quick]
 
     def faults(self, entry: Entry, *, quick: bool = False) -> dict[Anchor, Verdict]:
-        """The anchors whose code has changed or gone."""
+        """Return the anchors whose code has changed or gone."""
         verdicts = {anchor: self.verdict(anchor, quick=quick) for anchor in self.watched(entry)}
         return {anchor: verdict for anchor, verdict in verdicts.items() if verdict.state != SAME}
 
     def anchored(self, entry: Entry, *, afresh: bool = False) -> Entry:
-        """The entry with a fingerprint for each citation that has none yet; `afresh`, for all of them."""
+        """Return the entry with a fingerprint for each citation that has none; `afresh`, for all of them."""
         meta = {key: value for key, value in entry.meta.items() if key != _ANCHORS}
         if not entry.files:
             return entry._replace(meta=meta)
@@ -83,7 +84,15 @@ class Anchors:
         return entry._replace(meta=meta | {_ANCHORS: " ".join(map("=".join, values.items()))})
 
     def _take(self, citation: Citation) -> str:
-        """An ignored file is missing from other clones, and may be a secret that a checksum would betray."""
+        """Return a citation's fingerprint as it is stored, or warn that it has none.
+
+        An ignored file gets none: other clones lack it, and it may be a secret that a checksum would betray.
+        """
+        if self.tree.is_refused or self.tree.is_left_out(citation):
+            warn(
+                f"{citation} cannot be seen whole from here. `memory-skill verify` can watch it later."
+            )
+            return ""
         if not self.tree.admits(citation.base):
             why = "is outside the project"
         elif self.tree.is_ignored(citation.path):
@@ -101,6 +110,7 @@ class Anchors:
 
 
 def describe(anchor: Anchor, verdict: Verdict) -> str:
+    """Say what has become of the cited code."""
     if verdict.state == GONE:
         return f"{anchor.written} is gone"
     renamed = f" (now {verdict.now.path})" if verdict.now.path != anchor.citation.path else ""

@@ -159,7 +159,9 @@ class Workspace:
         return any([index.refresh() for index in self._indexes.values()])  # noqa: C419 (refresh them all)
 
     def close(self, *, discard: bool = False) -> None:
-        """Close the indexes, or with `discard` delete them."""
+        """End git's processes, and close the indexes, or with `discard` delete them."""
+        if "anchors" in vars(self):
+            self.anchors.tree.close()
         for index in self._indexes.values():
             if discard:
                 index.discard()
@@ -252,13 +254,18 @@ class Workspace:
             path for store in (self.user, self._project) if store for path in (store.folder, store.master)
         ]
         ours = [path.relative_to(self.root).as_posix() for path in paths if self.root in path.parents]
-        tree = Tree(self.root, self.repository.root if self.repository else None, ours, self.deadline)
-        return Anchors(tree, self.cache, self._identity)
+        tree = Tree(self.root, self.repository, ours, self.deadline)
+        # What was learned in a checkout of the submodule around us cites paths from another root.
+        return Anchors(tree, self.cache, identify(self._location._replace(nearest=None), self._checkouts))
 
     @cached_property
     def _identity(self) -> Identity:
         """The root's, project or not: a plain folder becomes one with its first memory file."""
-        return identify(self._location, Checkouts(self.cache, self.state))
+        return identify(self._location, self._checkouts)
+
+    @cached_property
+    def _checkouts(self) -> Checkouts:
+        return Checkouts(self.cache, self.state)
 
     @cached_property
     def _project_is_usable(self) -> bool:

@@ -1,12 +1,13 @@
 """Gathering the findings: all of them, or those that a diff is to blame for."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from memory_skill.anchors.judge import SAME
 from memory_skill.anchors.tree import CommitTree
-from memory_skill.errors import MemorySkillError, StoreError, UsageError
+from memory_skill.errors import MemorySkillError, StoreError, UsageError, warn
 from memory_skill.gate.secrets import mask
 from memory_skill.index.disputes import Forks
 from memory_skill.index.view import View
@@ -27,7 +28,7 @@ STALE_MASTER = "stale-master"
 
 
 def check(workspace: Workspace, scope: str, reference: str | None) -> list[Problem]:
-    """With a `reference`, only the project is checked, and only for what is new since HEAD left it."""
+    """Return the findings. With a `reference`, only the project's that are new since HEAD left it."""
     if reference is not None and scope == USER:
         raise UsageError("--base compares the project's memory. Leave out --scope.")
     base = None if reference is None else find_base(workspace, reference)
@@ -37,6 +38,9 @@ def check(workspace: Workspace, scope: str, reference: str | None) -> list[Probl
 
 
 def _check_store(workspace: Workspace, store: Store, base: Base | None) -> list[Problem]:
+    if why := store.left_out() or store.foreign():
+        warn(why)
+        return []
     with_master = store.scope == PROJECT and workspace.folds(store)
     found, readable = _in_files(workspace, store, with_master)
     if base:
@@ -49,7 +53,7 @@ def _check_store(workspace: Workspace, store: Store, base: Base | None) -> list[
 
 
 def _in_files(workspace: Workspace, store: Store, with_master: bool) -> tuple[list[Problem], bool]:
-    """What the memory files show by themselves, and whether they could all be read."""
+    """Return what the memory files show by themselves, and whether they could all be read."""
     found = validate(workspace, store.scope)
     try:
         index = workspace.index(store)
@@ -84,21 +88,22 @@ def _new_since(workspace: Workspace, base: Base, found: list[Problem], with_mast
 
 
 def _essence(workspace: Workspace, problem: Problem) -> tuple[str, str | None, str]:
-    """What stays the same about a problem when its line moves."""
+    """Return what stays the same about a problem when its line moves."""
     return problem.kind, problem.id, problem.message.replace(str(workspace.root), "")
 
 
 def _stale(workspace: Workspace, store: Store, base: Base | None) -> Iterator[Problem]:
-    """With a base, a finding points at the cited code where that is still there: the diff shows it."""
+    """Yield the stale anchors. With a base, each points at the cited code, which the diff shows."""
     anchors = workspace.anchors
     view = View([workspace.index(store)], project=workspace.view(store.scope).project)
     faults = [(entry, *fault) for entry in all_citing(view) for fault in anchors.faults(entry).items()]
     if base and faults:
-        then = anchors.against(CommitTree(anchors.tree, base.fork))
         with workspace_at(workspace, base.fork) as past:
             earlier = all_citing(View([past.index(past.store(PROJECT))]))
-        known = {(entry.id, anchor) for entry in earlier for anchor in then.watched(entry)}
-        faults = [f for f in faults if (f[0].id, f[1]) not in known or then.verdict(f[1]).state == SAME]
+        with contextlib.closing(CommitTree(anchors.tree, base.fork)) as tree:
+            then = anchors.against(tree)
+            known = {(entry.id, anchor) for entry in earlier for anchor in then.watched(entry)}
+            faults = [f for f in faults if (f[0].id, f[1]) not in known or then.verdict(f[1]).state == SAME]
     for entry, anchor, verdict in faults:
         correct = f"remember what does, with `--scope {entry.scope} --supersedes {entry.id}`"
         step = f"if it holds, run `memory-skill verify {entry.id}`; if not, {correct}"
@@ -111,7 +116,7 @@ def _stale(workspace: Workspace, store: Store, base: Base | None) -> Iterator[Pr
 
 
 def _located(store: Store, problems: list[Problem]) -> list[Problem]:
-    """A problem that has no place yet gets its entry's."""
+    """Give each problem that has no place yet the place of its entry."""
     places: dict[str | None, tuple[Path, int | None]] = {}
     if any(not problem.file for problem in problems):
         for name, path in store.sources():

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_skill import config
-from memory_skill.anchors.tree import literal
-from memory_skill.errors import UsageError
+from memory_skill.errors import StoreError, UsageError
+from memory_skill.gate.limits import FILE_BYTES
 from memory_skill.model import PROJECT
 from memory_skill.store import git
+from memory_skill.store.git_batch import Objects
 from memory_skill.workspace.workspace import Workspace
 
 
@@ -21,11 +22,13 @@ class Base(NamedTuple):
 
 
 def find_base(workspace: Workspace, reference: str) -> Base | None:
-    """None for HEAD before the first commit, when everything is new."""
+    """Find where HEAD left a reference. None for HEAD before the first commit, when everything is new."""
     if workspace.repository is None:
         raise UsageError(
             f"{workspace.start} is not in a git repository, so there is no base to compare with."
         )
+    if workspace.repository.refusal:
+        raise StoreError(workspace.repository.refusal)
     ask = workspace.repository.ask
     tip = ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{reference}^{{commit}}")
     if not tip and reference == "HEAD":
@@ -45,7 +48,7 @@ def find_base(workspace: Workspace, reference: str) -> Base | None:
 
 @contextlib.contextmanager
 def workspace_at(workspace: Workspace, commit: str) -> Iterator[Workspace]:
-    """A workspace on a temporary copy of the commit's settings and memory files."""
+    """Open a workspace on a temporary copy of the commit's settings and memory files."""
     with tempfile.TemporaryDirectory(prefix="memory-skill-") as temporary:
         root = Path(os.path.realpath(temporary))
         (root / config.FILE_NAME).write_text("{}")  # marks the root, should the commit have no settings
@@ -64,17 +67,23 @@ def workspace_at(workspace: Workspace, commit: str) -> Iterator[Workspace]:
 
 
 def memory_paths(workspace: Workspace) -> list[str]:
+    """Return the project's memory folder and master, from its root."""
     store = workspace.store(PROJECT)
     return [path.relative_to(workspace.root).as_posix() for path in (store.folder, store.master)]
 
 
 def _copy(workspace: Workspace, commit: str, paths: list[str], root: Path) -> None:
-    """Plain files only: no link of the commit's is followed."""
-    listed = git.run(workspace.root, "ls-tree", "-r", "-z", commit, "--", *map(literal, paths)).out
-    for line in listed.split(b"\0")[:-1]:
-        about, _, name = os.fsdecode(line).partition("\t")
-        mode, _, blob = about.split()
-        target = Path(os.path.normpath(root / name))
-        if mode.startswith("100") and target.suffix in (".md", ".json") and root in target.parents:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(git.run(workspace.root, "cat-file", "blob", blob).out)
+    """Write the commit's plain files at these paths under `root`. No link of the commit's is followed."""
+    listed = git.run(workspace.root, "ls-tree", "-r", "-z", "-l", commit, "--", *map(git.literal, paths)).out
+    with contextlib.closing(Objects(workspace.root)) as objects:
+        for line in listed.split(b"\0")[:-1]:
+            about, _, name = os.fsdecode(line).partition("\t")
+            mode, _, blob, size = about.split()
+            target = Path(os.path.normpath(root / name))
+            is_ours = target.suffix in (".md", ".json") or name.endswith("pending/.gitignore")
+            if mode.startswith("100") and is_ours and root in target.parents:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                is_huge = size.isdigit() and int(size) > FILE_BYTES  # its size is enough to have it refused
+                target.write_bytes(b"" if is_huge else objects.content(blob) or b"")
+                if is_huge:
+                    os.truncate(target, FILE_BYTES + 1)

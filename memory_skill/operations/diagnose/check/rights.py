@@ -5,10 +5,9 @@ down to the git author of the commit that made it, or to the caller while it is 
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
-from memory_skill.anchors.tree import literal
 from memory_skill.index.view import View
 from memory_skill.model import CONTEXTS, FORGOTTEN, PROJECT, SECTIONS, Entry, Filter, Problem
 from memory_skill.operations.diagnose.check.history import Base, memory_paths, workspace_at
@@ -35,6 +34,7 @@ class State(NamedTuple):
 
 
 def breaches(workspace: Workspace, base: Base) -> Iterator[Problem]:
+    """Yield each change since the base that its author had no right to make."""
     history = _History(workspace, base)
     roster = history.at(base.tip).roster
     if not roster.members:
@@ -54,7 +54,7 @@ def breaches(workspace: Workspace, base: Base) -> Iterator[Problem]:
 
 
 def _fate(entry: Entry, state: State) -> str | None:
-    """What has been done to the entry that takes the right to end it."""
+    """Say what has been done to the entry that takes the right to end it."""
     now = state.entries.get(entry.id)
     if entry.status == FORGOTTEN or now == entry:
         return None
@@ -84,6 +84,7 @@ class _History:
         self.workspace = workspace
         self.base = base
         self._states: dict[str, State] = {}
+        self._log = cache(self._read_log)
 
     def at(self, commit: str) -> State:
         if commit not in self._states:
@@ -92,19 +93,19 @@ class _History:
         return self._states[commit]
 
     def author_of(self, holds: Callable[[State], object]) -> Member:
-        """Who made this true of the memory: the author of the newest commit for whose parents it was not."""
+        """Return who made this true: the author of the newest commit for whose parents it was not."""
         if not holds(self.at("HEAD")):
             merging = self._log("--no-walk", "--ignore-missing", "MERGE_HEAD")
             if not (merging and holds(self.at("MERGE_HEAD"))):
                 return rosters.caller(self.workspace)
-        paths = map(literal, self.at(self.base.fork).paths)
+        paths = map(git.literal, self.at(self.base.fork).paths)
         span = ("--ignore-missing", "HEAD", "MERGE_HEAD", f"^{self.base.fork}")
         for commit, parents, person in self._log("--full-history", "--topo-order", *span, "--", *paths):
             if holds(self.at(commit)) and not any(holds(self.at(parent)) for parent in parents):
                 return person
         return self._log("-1", "HEAD")[0][2]
 
-    def _log(self, *arguments: str) -> list[tuple[str, list[str], Member]]:
+    def _read_log(self, *arguments: str) -> list[tuple[str, list[str], Member]]:
         listed = git.ask(self.workspace.root, "log", "--format=%H%x00%P%x00%an%x00%ae", *arguments)
         rows = (line.split("\0") for line in listed.split("\n") if line)
         return [(commit, parents.split(), Member(name, email)) for commit, parents, name, email in rows]
