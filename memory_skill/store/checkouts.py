@@ -40,7 +40,8 @@ class Checkout(NamedTuple):
 class Checkouts:
     """Describes checkouts, and keeps a note of each in `state` so that it can be found by its key."""
 
-    def __init__(self, cache: Path, state: Path) -> None:
+    def __init__(self, cache: Path, state: Path, *, writes: bool = True) -> None:
+        self._writes = writes
         self._cache = cache
         self._notes = state / "checkouts"
         self._described: dict[Path, Checkout] = {}
@@ -72,10 +73,10 @@ class Checkouts:
         if noted := self.last_seen(checkout.keys[0]):
             former = (*noted.former_remotes, *(remote.key for remote in noted.remotes[:1]))
             checkout = checkout._replace(former_remotes=list(dict.fromkeys(former)))
-        if checkout != noted:
+        if self._writes and checkout != noted:
             for key in checkout.keys:
                 _write(self._notes / key, checkout)
-        if has_commit:
+        if self._writes and has_commit:
             _write(cached, checkout, stamp)
         return checkout
 

@@ -89,9 +89,7 @@ class Anchors:
         An ignored file gets none: other clones lack it, and it may be a secret that a checksum would betray.
         """
         if self.tree.is_refused or self.tree.is_left_out(citation):
-            warn(
-                f"{citation} cannot be seen whole from here. `memory-skill verify` can watch it later."
-            )
+            warn(f"{citation} cannot be seen whole from here. `memory-skill verify` can watch it later.")
             return ""
         if not self.tree.admits(citation.base):
             why = "is outside the project"

@@ -1,6 +1,5 @@
 """Everything that one call works with: settings, the two scopes, and their indexes."""
 
-import os
 import time
 from collections.abc import Mapping
 from functools import cached_property
@@ -28,6 +27,7 @@ from memory_skill.store.checkouts import Checkouts
 from memory_skill.store.identity import Identity, identify
 from memory_skill.store.location import locate
 from memory_skill.store.store import Store
+from memory_skill.workspace.project_store import project_store
 
 if TYPE_CHECKING:
     from memory_skill.workspace.anchored import Anchors
@@ -38,7 +38,8 @@ class Workspace:
     """The settings, stores and indexes of one call, in one thread. Nothing outside changes it.
 
     `deadline` (of `time.monotonic`) bounds the work of indexing. Without `use_cache` the indexes are built in
-    memory, and without `use_roots` the read-only roots are left out. `secrets` stand in for those of the
+    memory and no checkout is noted, and without `use_roots` the read-only roots are left out.
+    `secrets` stand in for those of the
     project's .env files. Without `needs_project`, a project whose files cannot be used is left out with a
     warning, unless its scope is asked for by name.
     """
@@ -87,7 +88,7 @@ class Workspace:
             if not self._in_user_scope:
                 if not self.project_config.is_symlink():
                     self.settings = config.load_settings(self.user_config, self.project_config)
-                self._project = self._project_store()
+                self._project = project_store(self._location, self.settings, self.home, self.private)
         except ConfigError as error:
             self.settings, self._fault = self.own_settings, error
 
@@ -143,7 +144,7 @@ class Workspace:
         """Return the entries of a scope, or of both and the read-only roots, as this person sees them."""
         stores = self.stores(scope)
         return View(
-            user=self.index(self.user),
+            user=self._corrections() if scope == PROJECT else self.index(self.user),
             indexes=[self.index(store) for store in stores] + (self._root_indexes() if scope == BOTH else []),
             project=self._identity,
             aliases=self.settings.aliases,
@@ -236,7 +237,12 @@ class Workspace:
             return self._secrets
         from memory_skill.gate.dotenv import secret_values
 
-        return frozenset().union(*map(secret_values, self._location.env_folders()))
+        return frozenset().union(*map(secret_values, self.secret_roots))
+
+    @cached_property
+    def secret_roots(self) -> list[Path]:
+        """The folders whose .env files hold the project's secrets."""
+        return self._location.env_folders()
 
     @cached_property
     def marks(self) -> "Marks":
@@ -265,7 +271,7 @@ class Workspace:
 
     @cached_property
     def _checkouts(self) -> Checkouts:
-        return Checkouts(self.cache, self.state)
+        return Checkouts(self.cache, self.state, writes=self._use_cache)
 
     @cached_property
     def _project_is_usable(self) -> bool:
@@ -289,6 +295,14 @@ class Workspace:
             return True
         return self.repository.on_default_branch(self.settings.default_branch)
 
+    def _corrections(self) -> Index | None:
+        """Return the user's index, which hides what they corrected, or warn that it cannot be read."""
+        try:
+            return self.index(self.user)
+        except (LimitError, StoreError) as error:
+            warn(f"Your own corrections of the project's entries are not applied: {error}")
+            return None
+
     def _root_indexes(self) -> list[Index]:
         """Return the indexes of the roots, and pass over one that cannot be read, or not in time."""
         for root in list(self.roots):
@@ -304,23 +318,3 @@ class Workspace:
     def _mark(self, entry: Entry) -> Entry:
         entry = decayed(entry, self.today)
         return self.marks.on(entry) if entry.live and (entry.files or entry.supersedes) else entry
-
-    def _project_store(self) -> Store:
-        folder, master = self._within_root("memory_dir"), self._within_root("master")
-        why, boundary = self._location.why, self.repository.root if self.repository else self.root
-        if places.is_about_ram(master):
-            why += f"; {master.name} is about something else, so the master is in {folder.name}/"
-            master = folder / "MEMORY.md"
-        return Store(PROJECT, folder, master, why=why, boundary=boundary, private=self.private)
-
-    def _within_root(self, setting: str) -> Path:
-        """Return the path that a setting names, which is inside the project and no part of the user scope."""
-        named = getattr(self.settings, setting)
-        path = Path(os.path.normpath(self.root / named))
-        parts = path.relative_to(self.root).parts if self.root in path.parents and named.isprintable() else ()
-        if not parts or ".git" in map(str.lower, parts) or (setting == "master" and path.suffix != ".md"):
-            what = "a Markdown file" if setting == "master" else "a folder"
-            raise ConfigError(f'"{setting}" in {config.FILE_NAME} must name {what} inside {self.root}.')
-        if self.home not in self.root.parents and places.absolute(path).is_relative_to(self.home):
-            raise ConfigError(f'{path} lies in the user scope. Give "{setting}" another value.')
-        return path
