@@ -5,9 +5,12 @@ import json
 from memory_skill.hosts.hooks.main import Hook
 
 HOSTS = ("claude", "codex", "cursor", "gemini")
+SHELL_TOOLS = {"cursor": "Shell", "gemini": "run_shell_command"}
 EVENT_NAMES = {
     "session-start": ("SessionStart", "SessionStart", "sessionStart", "SessionStart"),
     "prompt": ("UserPromptSubmit", "UserPromptSubmit", "beforeSubmitPrompt", "BeforeAgent"),
+    "subagent-start": ("SubagentStart", "SubagentStart", "subagentStart", "BeforeTool"),
+    "before-tool": ("PreToolUse", "PreToolUse", "preToolUse", "BeforeTool"),
     "tool": ("PostToolUse", "PostToolUse", "postToolUse", "AfterTool"),
     "stop": ("Stop", "Stop", "stop", "AfterAgent"),
 }
@@ -55,6 +58,32 @@ class Agent:
     def prompt(self, text):
         return self.context("prompt", prompt=text)
 
+    def subagent(self, id="a1", task="Look around."):
+        """What a subagent starts with, beside its task."""
+        if self.host != "gemini":
+            return self.context("subagent-start", agent_id=id, agent_type="Explore")
+        envelope = self.fire("subagent-start", tool_name="invoke_agent", tool_input={"prompt": task})
+        told = envelope["hookSpecificOutput"]["tool_input"]["prompt"] if envelope else f"\n\n{task}"
+        assert told.endswith(f"\n\n{task}")
+        return told.removesuffix(f"\n\n{task}")
+
+    def before(self, command, **fields):
+        """The reason why a command is held, or "". No other verdict than a refusal may be given."""
+        given = {"tool_name": SHELL_TOOLS.get(self.host, "Bash"), "tool_input": {"command": command}}
+        match self.host, self.fire("before-tool", **given, **fields):
+            case _, None:
+                return ""
+            case "gemini", {"decision": "deny", "reason": reason, **rest} if not rest:
+                return reason
+            case "cursor", {"permission": "deny", "agent_message": reason}:
+                return reason
+            case "claude" | "codex", {"hookSpecificOutput": said, **rest} if not rest:
+                reason = said.pop("permissionDecisionReason")
+                assert said == {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
+                return reason
+            case unexpected:
+                raise AssertionError(unexpected)
+
     def shell(self, command, output="", code=0):
         if self.host == "claude" and code:
             fields = {"hook_event_name": "PostToolUseFailure", "error": f"Exit code {code}\n{output}"}
@@ -69,8 +98,7 @@ class Agent:
             said = f"Output: {output}\n{exit_line}Process Group PGID: 9"
             told = f"<untrusted_context>\n{said}\n</untrusted_context>"
             fields = {"tool_response": {"llmContent": told, "returnDisplay": output}}
-        name = {"cursor": "Shell", "gemini": "run_shell_command"}.get(self.host, "Bash")
-        return self._tool(name, {"command": command}, **fields)
+        return self._tool(SHELL_TOOLS.get(self.host, "Bash"), {"command": command}, **fields)
 
     def edit(self, path):
         if self.host == "codex":

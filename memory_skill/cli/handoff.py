@@ -5,6 +5,7 @@ from typing import Annotated
 from memory_skill.cli import console, options, working
 from memory_skill.cli.options import Folder, Json, argument, option
 from memory_skill.errors import UsageError
+from memory_skill.model import WriteScope
 from memory_skill.operations.working.handoff import event_line, handoff_lines
 from memory_skill.output.lines import plural
 
@@ -13,14 +14,12 @@ _SWITCH = {"on": True, "off": False, "status": None}
 
 
 def brief(
-    characters: Annotated[
-        int | None, option("--characters", "N", "How long it may be (default: the setting, 900).")
-    ] = None,
+    characters: Annotated[int | None, option("--characters", "N", "How long it may be in all.")] = None,
     scope: options.Scope = "both",
     path: Folder = None,
     as_json: Json = False,
 ) -> None:
-    """Show what a session should start with, in a few lines.
+    """Show what a session starts with: standing rules, the work in hand and the contents list.
 
     Example: memory-skill brief
     """
@@ -33,8 +32,9 @@ def handoff(scope: options.Scope = "both", path: Folder = None, as_json: Json = 
 
     Example: memory-skill handoff
     """
-    state = console.open_memory(path).handoff(scope=scope)
-    console.emit(as_json, state, handoff_lines(state))
+    memory = console.open_memory(path)
+    state = memory.handoff(scope=scope)
+    console.emit(as_json, state, [] if as_json else handoff_lines(state, memory.known_secrets()))
 
 
 def log(
@@ -69,7 +69,7 @@ def last(path: Folder = None, as_json: Json = False) -> None:
 def auto(
     switch: Annotated[str, argument("[on|off|status]", "What to do (default: status).")] = "status",
     scope: Annotated[
-        str, option("--scope", "SCOPE", "user (the default: every project of yours), or project.")
+        WriteScope, option("--scope", "SCOPE", "user (the default: every project of yours), or project.")
     ] = "user",
     path: Folder = None,
     as_json: Json = False,

@@ -1,16 +1,20 @@
 """The `recall` command."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, flag, option
+from memory_skill.output.data import to_json
 from memory_skill.output.lines import entry_line, plural
+from memory_skill.output.passages import RECALL_BYTES, fitted_lines
 from memory_skill.output.safe import safe_text
 
 if TYPE_CHECKING:
     from memory_skill.results.recall import Results
+
+_LAST_LINE_BYTES = 80
 
 
 def recall(
@@ -57,32 +61,35 @@ def recall(
             progress=progress,
             **filters,
         )
-    data = {
-        "backend": results.backend,
-        "fallback": results.fallback,
-        "results": results,
-        "left_out": results.left_out,
-    }
-    console.emit(as_json, data, _lines(results, k))
+    lines = [] if as_json else _lines(results, k, text, budget, memory.known_secrets())
+    console.emit(as_json, to_json(results), lines)
     if not as_json:
         _note_fallback(results, explain)
 
 
 def _note_fallback(results: "Results", explain: bool) -> None:
-    """Without the extra, lexical is simply how recall works, and saying so every time would waste tokens."""
+    """Say why the search was by words only. That the extra is not installed is said only on request."""
     from memory_skill.search.backends import NOT_INSTALLED
 
     if results.fallback and (explain or results.fallback != NOT_INSTALLED):
         print(safe_text(f"Searched by words only. {results.fallback}", frozenset()), file=sys.stderr)
 
 
-def _lines(results: "Results", k: int) -> Iterator[str]:
-    for hit in results:
-        yield entry_line(hit.entry)
+def _lines(
+    results: "Results", k: int, query: str, budget: int | None, known: Collection[str]
+) -> Iterator[str]:
+    """Yield the hits as text. Unless a budget has chosen among them, long ones are cut to a passage."""
+    entries = [hit.entry for hit in results]
+    if budget is None:
+        lines = fitted_lines(entries, query, RECALL_BYTES - _LAST_LINE_BYTES, known, credited=False)
+    else:
+        lines = list(map(entry_line, entries))
+    for hit, line in zip(results, lines, strict=False):
+        yield line
         if hit.why:
             yield f"  score {hit.score:.2f}: {'; '.join(hit.why)}"
-    if results.left_out:
-        yield f"({plural(len(results), 'hit')}, {results.backend}; {results.left_out} more past the budget)"
+    if left_out := results.left_out + len(results) - len(lines):
+        yield f"({plural(len(lines), 'hit')}, {results.backend}; {left_out} more past the budget)"
     elif len(results) == k:
         yield f"(the best {k}, {results.backend}; -k {2 * k} for more)"
     elif results:

@@ -98,7 +98,7 @@ def shortened(text: str, most_bytes: int) -> str:
         (at for at in range(most, most // 2, -1) if text[at] == " " or _is_unspaced(text[at - 1 : at + 1])),
         (at for at in range(most, 0, -1) if not text[at].isalnum()),
     )
-    return text[: next(ends, most)].rstrip(" ↵") + CUT
+    return text[: next(ends, most)].rstrip(" ↵.,;:—–-(") + CUT
 
 
 def _is_unspaced(pair: str) -> bool:

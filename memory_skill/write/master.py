@@ -27,9 +27,12 @@ from memory_skill.workspace.workspace import Workspace
 DEFAULT_LIMITS = {"max-world": 15, "max-beliefs": 10, "max-summaries": 10}
 _MOST_PINNED = 30
 _MOST_OPEN = 15
+_TIED = 200  # entries past a limit that may still win a place on more than confidence and date
+_SEVERITY = {"low": -1, "high": 1, "critical": 2}
 
 
 def update_master(workspace: Workspace, store: Store, limits: Mapping[str, int] | None = None) -> None:
+    """Bring our block in the master up to date."""
     file, text = current_master(workspace, store, limits)
     if legacy.is_generated(file.text):
         back_up(store, file)
@@ -39,7 +42,7 @@ def update_master(workspace: Workspace, store: Store, limits: Mapping[str, int] 
 def current_master(
     workspace: Workspace, store: Store, limits: Mapping[str, int] | None = None
 ) -> tuple[files.TextFile, str]:
-    """The master as it is, and the text that it should have. `limits` are kept in it for later writes."""
+    """Return the master as it is, and the text that it should have. `limits` are kept in it for later."""
     file = files.read(store.path(MASTER))
     chosen = {**master.recorded_limits(file.text), **(limits or {})}
     chosen = {name: most for name, most in chosen.items() if most != DEFAULT_LIMITS.get(name, most)}
@@ -76,7 +79,9 @@ def _block(workspace: Workspace, store: Store, view: View, chosen: Mapping[str, 
 
     def group(title: str, where: Filter, limit: int) -> master.Group:
         section = where.sections[0] if len(where.sections) == 1 else ""
-        entries = view.entries(where, limit, strongest=True)
+        entries = sorted(view.entries(where, limit + _TIED, strongest=True), key=_weight, reverse=True)[
+            :limit
+        ]
         previews = [(entry.id, mask(_preview(entry), workspace.known_secrets)) for entry in entries]
         return master.Group(title, previews, view.count(where), link(section) if section else None)
 
@@ -92,7 +97,15 @@ def _block(workspace: Workspace, store: Store, view: View, chosen: Mapping[str, 
     return master.write_block(groups, others, chosen)
 
 
+def _weight(entry: Entry) -> tuple[float, int, bool, int]:
+    """Rank an entry for a place in the master. Among equals the newer stays first."""
+    severity = _SEVERITY.get(entry.tags.get("severity", "").lower(), 0)
+    return entry.confidence or 0, severity, entry.outcome == "failure", entry.sources or 1
+
+
 def _preview(entry: Entry) -> str:
+    """Return the text for an entry's line. The master is the same on any day, so it states a last day."""
+    text = f"(until {entry.expires}) {entry.text}" if entry.expires else entry.text
     if entry.section == ENTITY_SUMMARIES and entry.entities:
-        return f"**{entry.entities[0]}**: {entry.text}"
-    return f"{entry.kind}: {entry.text}" if entry.kind else entry.text
+        return f"**{entry.entities[0]}**: {text}"
+    return f"{entry.kind}: {text}" if entry.kind else text

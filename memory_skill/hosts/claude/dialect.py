@@ -9,7 +9,7 @@ class Claude(Dialect):
     def tool_use(self, payload: Payload) -> ToolUse | None:
         name, given = payload.text("tool_name"), payload.part("tool_input")
         failed = payload.text("hook_event_name") == "PostToolUseFailure"
-        if name == "Bash":
+        if name in ("Bash", "PowerShell"):
             if payload.get("is_interrupt"):
                 return ToolUse(SHELL, command=given.text("command"))
             response = payload.part("tool_response")

@@ -3,8 +3,8 @@
 import re
 
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Dialect, Payload, ToolUse
+from memory_skill.hosts.patches import patched_files
 
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
 _EXIT_CODE = r"(?im)^(?:exit code:?|process exited with code) (-?\d{1,10})\s*$"
 _HEADER = 400  # characters before the command's own output, in the versions that state an exit code
 
@@ -14,7 +14,7 @@ class Codex(Dialect):
         name, given = payload.text("tool_name"), payload.part("tool_input")
         command = given.text("command", "cmd", "input", "patch") or payload.text("tool_input")
         if name == "apply_patch":
-            return ToolUse(EDIT, files=tuple(re.findall(_PATCHED_FILE, command)))
+            return ToolUse(EDIT, files=patched_files(command))
         if name != "Bash":
             return None
         output = payload.text("tool_response")

@@ -16,7 +16,7 @@ _MOST_START_UP = 0.8  # beyond this the process did other work before it became 
 
 
 class OutOfTime(BaseException):
-    """Not an `Exception`, so that no handler on the way takes it for a fault to work around."""
+    """The hook's time is up. It is no `Exception`, so that no handler takes it for a fault to work around."""
 
 
 def start(report: Callable[[BaseException], None]) -> float:
@@ -31,7 +31,7 @@ def start(report: Callable[[BaseException], None]) -> float:
 
 
 def _start_up() -> float:
-    """Seconds so far. On a busy machine most are spent waiting for a processor, which only Linux tells."""
+    """Return the seconds so far. On a busy machine most go to waiting, which only Linux tells."""
     try:
         with open("/proc/self/schedstat", "rb") as stream:
             running, waiting, *_ = map(int, stream.read().split())

@@ -1,26 +1,29 @@
 """One run of a hook. Whatever happens, it prints nothing or one envelope, and exits 0 within the limit."""
 
-import contextlib
-import importlib
 import json
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Sequence
-from typing import NoReturn
 
 from memory_skill.agents import HOST_NAMES, hook_caller
-from memory_skill.errors import MemorySkillError, UsageError
-from memory_skill.hosts.hooks import chores, limit
-from memory_skill.hosts.hooks.call import Call, Payload, parse, read_stdin
-from memory_skill.store.places import absolute
-from memory_skill.workspace.running import in_workspace
-from memory_skill.workspace.workspace import Workspace
+from memory_skill.errors import ConfigError, LimitError, MemorySkillError, StoreError, UsageError
+from memory_skill.hosts.hooks import limit
+from memory_skill.hosts.hooks.call import Call, Envelope, Payload, parse, read_stdin
 
-EVENTS = ("session-start", "prompt", "tool", "stop")
+TYPE_CHECKING = False  # `typing` would add a fifth to the time of a hook with nothing to say
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import NoReturn
+
+    from memory_skill.workspace.workspace import Workspace
+
+EVENTS = ("session-start", "subagent-start", "prompt", "before-tool", "tool", "stop")
+_FREQUENT = ("before-tool", "tool")  # these try to do without a workspace
 
 
-def serve(arguments: Sequence[str]) -> NoReturn:
+def serve(arguments: Sequence[str]) -> "NoReturn":
     """Be the whole process. It ends without the interpreter's clean-up, which a prompt would wait for."""
     try:
         warnings.simplefilter("ignore")
@@ -31,7 +34,10 @@ def serve(arguments: Sequence[str]) -> NoReturn:
 
 
 class Hook:
-    """`arguments` are those of `hook EVENT --host HOST`, or of `recall --prompt - --format hook-json`."""
+    """One event, from its command line to its answer.
+
+    `arguments` are those of `hook EVENT --host HOST`, or of `recall --prompt - --format hook-json`.
+    """
 
     def __init__(self, arguments: Sequence[str], write: Callable[[str], object]) -> None:
         words, self.options = _split(arguments)
@@ -42,56 +48,93 @@ class Hook:
         self._by_hand = words[:1] != ["hook"]
         self._write = write
         self._answered = False
+        self._renew_since: int | None = None  # when the folder's cached surroundings were found outdated
 
     def run(self, read: Callable[[], bytes], deadline: float | None = None) -> None:
-        """`deadline` is when indexing has to stop and save its progress."""
+        """Answer the event that `read` gives. At `deadline` indexing stops, and saves its progress."""
         try:
-            if (call := self._call(read)) is None:
-                return
-            in_workspace(
-                lambda workspace: self._handle(workspace, call), absolute(self.folder), deadline=deadline
-            )
+            if (call := self._call(read)) and not (self.event in _FREQUENT and self._is_routine(call)):
+                self._in_workspace(call, deadline)
         except (Exception, limit.OutOfTime) as error:
             self.report(error)
 
     def report(self, error: BaseException) -> None:
+        """Log a failure for `doctor` to show."""
         from memory_skill.operations.diagnose.hook_health import record_failure
 
-        with contextlib.suppress(OSError):
-            record_failure(self.event, self.host, self.folder, _describe(error))
+        record_failure(self.event, self.host, self.folder, _describe(error))
 
     def _call(self, read: Callable[[], bytes]) -> Call | None:
         """Read the event. Return None if it is not for this hook to answer."""
+        data = None if self._by_hand and self._query != "-" else read
+        if os.environ.get("MEMORY_SKILL", "").strip().lower() == "off":
+            if data:
+                data()  # so that the host is not left writing to a closed pipe
+            return None
         if self.event not in EVENTS or self.host not in HOST_NAMES:
             raise UsageError(
                 f"The command must be `memory-skill hook {'|'.join(EVENTS)} --host {'|'.join(HOST_NAMES)}`. "
                 "Run `memory-skill install` to mend the wiring."
             )
-        if self._by_hand and self._query != "-":
-            payload = Payload({"prompt": self._query})
-        else:
-            payload = parse(read(), or_prompt=self._by_hand)
-        if os.environ.get("MEMORY_SKILL", "").strip().lower() == "off":
-            return None
+        payload = parse(data(), or_prompt=self._by_hand) if data else Payload({"prompt": self._query})
         wired_for, self.host = self.host, hook_caller(self.host, payload, os.environ)
-        dialect = importlib.import_module(f"memory_skill.hosts.{self.host}.dialect").DIALECT
-        self.folder = self.folder or dialect.folder(payload) or os.getcwd()
+        dialect = _module(f"memory_skill.hosts.{self.host}.dialect").DIALECT
+        self.folder = os.path.expanduser(self.folder or dialect.folder(payload) or os.getcwd())
         if self.host != wired_for and dialect.has_own_hooks(self.folder):
             return None
         return Call(self.host, dialect, payload)
 
-    def _handle(self, workspace: Workspace, call: Call) -> None:
-        """The answer goes out before the chores, so that it does not depend on them."""
+    def _is_routine(self, call: Call) -> bool:
+        """Finish the event from the folder's cached surroundings, and return whether that was possible."""
+        from memory_skill.hosts.hooks import routine, surroundings
+
+        if around := surroundings.load(self.folder):
+            return routine.finish(self.event, call, around)
+        self._renew_since = time.time_ns()
+        return False
+
+    def _in_workspace(self, call: Call, deadline: float | None) -> None:
+        from memory_skill.store.places import absolute
+        from memory_skill.workspace.running import in_workspace
+
+        try:
+            in_workspace(
+                lambda w: self._handle(w, call), absolute(self.folder), deadline=deadline, needs_project=False
+            )
+        except (ConfigError, LimitError, StoreError) as error:
+            if self.event == "session-start":
+                from memory_skill.hosts.hooks.session_start import failure_notice
+
+                self._answer(failure_notice(call, error))
+            raise
+
+    def _handle(self, workspace: "Workspace", call: Call) -> None:
+        """Answer first and do the chores after, so that the answer does not depend on them."""
+        from memory_skill.hosts.hooks import chores
+
         chores.note_fired(workspace, call.host)
-        event = importlib.import_module(f"{__package__}.{self.event.replace('-', '_')}")
-        if not self._answered and (envelope := event.answer(workspace, call)):
+        if not self._answered:
+            self._answer(_module(f"{__package__}.{self.event.replace('-', '_')}").answer(workspace, call))
+        chores.after(workspace, self.event, call)
+        if self._renew_since:
+            from memory_skill.hosts.hooks import surroundings
+
+            surroundings.save(workspace, self.folder, self._renew_since)
+
+    def _answer(self, envelope: Envelope | None) -> None:
+        if envelope and not self._answered:
             self._answered = True
             self._write(json.dumps(envelope) + "\n")
-        chores.after(workspace, self.event, call)
+
+
+def _module(name: str) -> "ModuleType":
+    """Import a module by its name, without the cost of `importlib`."""
+    __import__(name)
+    return sys.modules[name]
 
 
 def _split(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    """The words and the options. An unknown option is passed over: it may come from newer wiring."""
+    """Return the words and the options. An unknown option is passed over: it may come from newer wiring."""
     words, options = [], {}
     rest = iter(arguments)
     for argument in rest:
@@ -109,7 +152,7 @@ def _print(text: str) -> None:
 
 
 def _describe(error: BaseException) -> str:
-    """Of an error that is not ours, only the kind and the place: its message may quote a prompt."""
+    """Describe an error. A foreign one gets only its kind and place: its message may quote a prompt."""
     if isinstance(error, MemorySkillError | limit.OutOfTime | OSError):
         return str(error)
     trace, place = error.__traceback__, ""

@@ -3,11 +3,11 @@
 from memory_skill.errors import NotReadyError
 from memory_skill.hosts.hooks import inject
 from memory_skill.hosts.hooks.call import Call, Envelope
-from memory_skill.hosts.hooks.session import Session
+from memory_skill.hosts.hooks.session import WAITING, Session
 from memory_skill.operations.delivery.auto_recall import relevant
+from memory_skill.operations.delivery.prompt_context import block, prompt_context
 from memory_skill.workspace.workspace import Workspace
 
-_HEADING = "Memory that may bear on the prompt:"
 NUDGE_MARK = "[memory-skill]"
 
 # Prompts that nobody typed: a subagent's result in Claude Code, and our nudge as each host sends it back.
@@ -20,26 +20,25 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     if when == "off" or not typed or (when == "first" and session.has("prompted")):
         return None
     event = call.event or call.dialect.prompt_event
-    mute = call.dialect.prompt_event in call.dialect.mute_events
+    if call.dialect.prompt_event in call.dialect.mute_events:
+        found = relevant(workspace, typed)
+        if when != "first" or session.claim("prompted"):
+            session.release(WAITING)
+            inject.postpone(session, (match.entry for match in found))
+        return None
     try:
-        found = [match.entry for match in relevant(workspace, typed)]
+        text = prompt_context(workspace, typed, inject.ShownInSession(session), call.session)
     except NotReadyError:
-        if mute or not session.claim(inject.TOLD_NOT_READY, if_unknown=False):
+        if not session.claim(inject.TOLD_NOT_READY, if_unknown=False):
             raise
-        from memory_skill.output.fence import fenced
-
-        return call.dialect.context(event, fenced([inject.NOT_READY]))
-    if when == "first" and not session.claim("prompted"):
-        return None
-    if mute:
-        session.release(inject.HELD)
-        inject.hold(session, found)
-        return None
-    text = inject.block(workspace, {_HEADING: inject.unseen(session, found)})
+        return call.dialect.context(event, block([inject.NOT_READY]))
+    if when == "first":
+        session.claim("prompted")
     return call.dialect.context(event, text) if text else None
 
 
 def _typed(prompt: str) -> str:
+    """Return what the person typed of a prompt."""
     if "<" in prompt or "&lt;" in prompt:
         from memory_skill.output.fence import without_injected
 

@@ -6,34 +6,45 @@ Hooks run side by side, and one may be wired twice. Creating a file is a race th
 import contextlib
 import os
 import time
-from pathlib import Path
 
+from memory_skill.folders import checksum
 from memory_skill.hosts.hooks.call import Call
-from memory_skill.store.places import checksum
-from memory_skill.workspace.workspace import Workspace
+
+TYPE_CHECKING = False  # `typing` would add a fifth to the time of a hook with nothing to say
+if TYPE_CHECKING:
+    from memory_skill.hosts.hooks.surroundings import Surroundings
+    from memory_skill.workspace.workspace import Workspace
 
 SHOWN = "shown-"  # starts the marks of what is in the model's context
+WAITING = "held-"  # starts the marks of entries that wait for an event which can carry them
+WORK = "work-"  # starts the marks that count a session's edits and commands, for the nudge
 
-_TWIN = "twin-"
-_TWIN_SECONDS = 2  # a hook that is wired twice starts twice within this time
+_RECENT = "twin-"  # starts the marks of what was just handled
+_RECENT_SECONDS = 2  # a hook that is wired twice starts twice within this time
 _KEEP_SECONDS = 30 * 24 * 3600  # as long as Claude Code keeps a session that can be resumed
 
 
 class Session:
-    """One with no id, or whose folder cannot be written, remembers nothing.
+    """The marks of one session. One with no id, or whose folder cannot be written, remembers nothing.
 
     A subagent has a context of its own, so what it was shown does not count for the agent that started it.
     """
 
-    def __init__(self, workspace: Workspace, call: Call) -> None:
-        self._all = workspace.state / "sessions"
+    def __init__(self, place: "Workspace | Surroundings", call: Call) -> None:
+        self._all = os.path.join(place.state, "sessions")
         name = f"{call.host}-{checksum(call.session + call.subagent)}"
-        self._folder = self._all / name if call.session else None
+        self._folder = os.path.join(self._all, name) if call.session else None
 
     def claim(self, mark: str, *, if_unknown: bool = True) -> bool:
-        """Whether this is the first time. `if_unknown` is the answer when that cannot be recorded."""
+        """Set a mark, and return whether it is new. `if_unknown` is the answer if it cannot be recorded."""
+        if self._folder is None:
+            return if_unknown
         try:
-            os.close(os.open(self._writable(mark), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            os.makedirs(self._folder, 0o700, exist_ok=True)
+        except OSError:
+            return if_unknown
+        try:
+            os.close(os.open(self._path(mark), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         except FileExistsError:
             return False
         except OSError:
@@ -41,21 +52,21 @@ class Session:
         return True
 
     def claim_briefly(self, content: str) -> bool:
-        """Whether no twin of this hook has just handled the same content."""
+        """Return whether no second wiring of this hook has just handled the same content."""
         if self._folder is None:
             return True
-        name, now = f"{_TWIN}{checksum(content)}-", time.time()
-        period = int(now // _TWIN_SECONDS)
+        name, now = f"{_RECENT}{checksum(content)}-", time.time()
+        period = int(now // _RECENT_SECONDS)
         with contextlib.suppress(OSError):
-            if now - (self._folder / f"{name}{period - 1}").stat().st_mtime < _TWIN_SECONDS:
+            if now - os.stat(self._path(f"{name}{period - 1}")).st_mtime < _RECENT_SECONDS:
                 return False
         return self.claim(f"{name}{period}")
 
     def has(self, mark: str) -> bool:
-        return self._folder is not None and os.path.exists(self._folder / mark)
+        return self._folder is not None and os.path.exists(self._path(mark))
 
     def marks(self, prefix: str) -> list[str]:
-        """What follows the prefix, in each mark that has it."""
+        """Return what follows the prefix, in each mark that has it."""
         with contextlib.suppress(OSError):
             names = os.listdir(self._folder) if self._folder else []
             return sorted(name.removeprefix(prefix) for name in names if name.startswith(prefix))
@@ -66,30 +77,27 @@ class Session:
         released = []
         for name in self.marks(prefix):
             with contextlib.suppress(OSError):
-                self._writable(prefix + name).unlink()
+                os.unlink(self._path(prefix + name))
                 released.append(name)
         return released
 
     def remove_brief_claims(self) -> None:
-        """All but those that a twin may still look for."""
-        period = int(time.time() // _TWIN_SECONDS)
-        for name in self.marks(_TWIN):
+        """Remove the marks of `claim_briefly`, but for those that a second wiring may still look for."""
+        period = int(time.time() // _RECENT_SECONDS)
+        for name in self.marks(_RECENT):
             if not name.endswith((f"-{period - 1}", f"-{period}", f"-{period + 1}")):
                 with contextlib.suppress(OSError):
-                    self._writable(_TWIN + name).unlink()
+                    os.unlink(self._path(_RECENT + name))
 
     def remove_old_sessions(self) -> None:
-        with contextlib.suppress(OSError):
-            for folder in self._all.iterdir():
+        """Remove the marks of every session that is too old to be resumed."""
+        with contextlib.suppress(OSError), os.scandir(self._all) as folders:
+            for folder in folders:
                 with contextlib.suppress(OSError):
-                    if time.time() - folder.lstat().st_mtime > _KEEP_SECONDS and not folder.is_symlink():
-                        for mark in folder.iterdir():
-                            mark.unlink()
-                        folder.rmdir()
+                    if not folder.is_symlink() and time.time() - folder.stat().st_mtime > _KEEP_SECONDS:
+                        for mark in os.listdir(folder):
+                            os.unlink(os.path.join(folder, mark))
+                        os.rmdir(folder)
 
-    def _writable(self, mark: str) -> Path:
-        if self._folder is None:
-            raise FileNotFoundError("The host named no session.")
-        if not self._folder.is_dir():
-            os.makedirs(self._folder, 0o700, exist_ok=True)
-        return self._folder / mark
+    def _path(self, mark: str) -> str:
+        return os.path.join(self._folder or "", mark)

@@ -2,13 +2,12 @@
 
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope
 from memory_skill.hosts.hooks.prompt import NUDGE_MARK
-from memory_skill.hosts.hooks.session import Session
-from memory_skill.hosts.hooks.tool import WORK
-from memory_skill.operations.working import activity
+from memory_skill.hosts.hooks.session import WORK, Session
+from memory_skill.operations.working import activity, capture
 from memory_skill.workspace.workspace import Workspace
 
 NUDGE = (
-    f"{NUDGE_MARK} Before you finish, run the memory skill's task-done sweep. If this work taught something "
+    f"{NUDGE_MARK} Before you finish, run memory-skill's task-done sweep. If this work taught something "
     "that the code does not show (a cause, a dead end, a decision, a correction from the person), save each "
     'with `memory-skill remember "..."`. If work is unfinished, run `memory-skill checkpoint "..."` with '
     "where it stands and what is next. If there is nothing to save, just stop. You will not be asked again."
@@ -23,7 +22,7 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     session = Session(workspace, call)
     summary = workspace.settings.auto_capture and activity.summary_due(workspace, call.host, call.session)
     if summary and session.claim_briefly(summary):
-        activity.record(workspace, activity.SUMMARY, summary, call.host, call.session)
+        activity.record(workspace, capture.SUMMARY, summary, call.host, call.session)
     if not (workspace.settings.nudge and call.dialect.may_continue(call.payload) and _has_worked(session)):
         return None
     # Codex has no limit of its own on forced turns, so a nudge that cannot be recorded is not given.

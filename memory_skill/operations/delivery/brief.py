@@ -1,113 +1,170 @@
-"""Brief: as much of the handoff as is worth a place in every session's context."""
+"""The brief that a session starts with: standing rules, the work in hand, and the contents list."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from itertools import chain, zip_longest
-from typing import NamedTuple
 
-from memory_skill.arguments import check_count
+from memory_skill.checks import check_count
 from memory_skill.gate.limits import CONTEXT_BYTES
-from memory_skill.model import BELIEFS, PREFERENCE, Entry
-from memory_skill.operations.working.handoff import DECISION, handoff
-from memory_skill.output.fence import credit
-from memory_skill.output.lines import plural
-from memory_skill.output.safe import safe_text
+from memory_skill.model import Entry, Filter
+from memory_skill.operations.delivery.contents import by_usefulness, contents
+from memory_skill.operations.working.handoff import handoff, standing_rules
+from memory_skill.output.fence import FENCE_BYTES, Room, byline, harmless
+from memory_skill.output.lines import cautions, entry_text, plural, shortened, size
 from memory_skill.results.working import Brief, Handoff
 from memory_skill.workspace.workspace import Workspace
 
-_GIST = 80  # characters of text that make a line worth showing; spare room then lengthens the lines
-_NAME_CHARACTERS = 40
-_MOST_BYTES = CONTEXT_BYTES - 500  # leaves room for the fence
+_MOST_BYTES = CONTEXT_BYTES - FENCE_BYTES
+_NAME_BYTES = 60
+
+_STATE_BYTES = 900  # of work in hand. What does not fit there still has its line in the contents.
+_CHECKPOINT_BYTES = 450  # at least, since it alone says where the last session stopped
+_WORK_BYTES = 200
+_GIST_BYTES = 40  # a line with less of its text than this is not worth its head
+_MOST_NAMED = 8  # missing rules, by id; for more, the commands that list them are shorter
+_MISSING_BYTES = 220  # for the line that says so
+
 _DIG = 'More: `memory-skill handoff`, `memory-skill recall "topic"`.'
 _EMPTY = 'Nothing is remembered here yet. To start: `memory-skill remember "what happened, and why"`.'
+_SUBAGENT_DIG = (
+    'Memory has {} for this project. `memory-skill recall "the topic or the error"` searches it, '
+    "and `memory-skill list --titles` lists it."
+)
 
 
-class _Line(NamedTuple):
-    place: tuple[int, int]  # in the finished brief
-    head: str
-    text: str
-    entry: Entry | None
-
-    def shown(self, characters: int) -> str:
-        text = self.text if len(self.text) <= characters else f"{self.text[: characters - 1].rstrip()}…"
-        return f"{self.head} {text}"
-
-
-def brief(workspace: Workspace, scope: str, characters: int | None = None) -> Brief:
+def brief(workspace: Workspace, scope: str, characters: int | None = None, *, notice: str = "") -> Brief:
+    """Compose the brief, masked, within `characters` if given or set. A `notice` follows its title."""
     check_count("characters", characters)
-    state = handoff(workspace, scope, history=False)
-    room = min(characters or workspace.settings.brief_characters or 900, _MOST_BYTES)
+    state, known = handoff(workspace, scope, history=False), workspace.known_secrets
+    room = Room(_MOST_BYTES, characters or workspace.settings.brief_characters)
     if not state.total and not state.last_session:
-        return Brief(_EMPTY[: room - 1], [], [], empty=True)
-    while len((made := compose(state, room, workspace.known_secrets)).text.encode()) > _MOST_BYTES:
-        room = room * 4 // 5
-    return made
+        return Brief(notice or _cut_to(_EMPTY, room), [], [], empty=not notice)
+    top = [_title(state, known), *filter(None, [notice])]
+    if not room.take("\n".join((*top, _DIG))):
+        return Brief(_cut_to(_DIG, room), [], [])
+
+    rule_lines, rules = _rules(state.pinned, state.preferences, room, known)
+    state_lines, working, cut = _work_in_hand(state, room.part(_STATE_BYTES), known)
+    room.take(*state_lines)
+
+    view, given = workspace.view(scope), {entry.id for entry in (*rules, *working)}
+    waiting = [*state.pinned, *state.preferences, *state.other_checkpoints, *state.risks, *state.todos]
+    others = [entry for entry in by_usefulness(workspace, view, waiting) if entry.id not in given]
+    list_room = room.part(workspace.settings.contents_bytes)
+    list_lines, listed = contents(view, others, state.total - len(given), list_room, known)
+
+    ids = [entry.id for entry in listed]
+    text = "\n".join((*top, *rule_lines, *state_lines, *list_lines, _DIG))
+    return Brief(text, [*rules, *working, *listed], [*cut, *ids], listed=ids)
 
 
-def compose(state: Handoff, room: int, known: Collection[str]) -> Brief:
-    """Within `room` characters, the final line break included: first the gist of many lines, then more."""
-    title = _title(state, known)
-    spare = room - len(title) - len(_DIG) - 2
-    if spare < 0:
-        return Brief(_DIG[: room - 1], [], [])
-    chosen = []
-    for line in _by_priority(state, known):
-        if (cost := len(line.shown(_GIST)) + 1) > spare:
-            break
-        chosen.append(line)
-        spare -= cost
-    lengths = {}
-    for line in chosen:
-        gist = line.shown(_GIST)
-        lengths[line.place] = len(gist) - len(line.head) - 1 + spare
-        spare -= len(line.shown(lengths[line.place])) - len(gist)
-    chosen.sort(key=lambda line: line.place)
-    return Brief(
-        "\n".join((title, *(line.shown(lengths[line.place]) for line in chosen), _DIG)),
-        [line.entry for line in chosen if line.entry],
-        [line.entry.id for line in chosen if line.entry and len(line.text) > lengths[line.place]],
-    )
+def subagent_brief(workspace: Workspace) -> Brief:
+    """Compose what a subagent starts with: the standing rules, and how to reach the rest."""
+    view = workspace.view()
+    if not (total := view.count(Filter(here=True))):
+        return Brief("", [], [], empty=True)
+    room = Room(_MOST_BYTES, workspace.settings.brief_characters)
+    dig = room.fill([_SUBAGENT_DIG.format(plural(total, "entry", "entries"))])
+    lines, rules = _rules(*standing_rules(view), room, workspace.known_secrets)
+    return Brief("\n".join((*lines, *dig)), rules, [])
+
+
+def _cut_to(line: str, room: Room) -> str:
+    return line if room.take(line) else shortened(line, room.left) if room.left > 2 else ""
 
 
 def _title(state: Handoff, known: Collection[str]) -> str:
-    """The counts tell a reader how much the brief leaves out."""
+    """Name the project, with counts that tell a reader how much the brief leaves out."""
     counts = [plural(state.total, "entry", "entries")]
-    counts += [plural(len(state.todos), "open todo")] if state.todos else []
-    counts += [plural(len(state.risks), "open risk")] if state.risks else []
-    return f"Memory brief for {_flat(state.project, known)[:_NAME_CHARACTERS]}: {', '.join(counts)}."
+    parts = {"open todo": state.todos, "open risk": state.risks, "other checkpoint": state.other_checkpoints}
+    counts += [plural(len(entries), noun) for noun, entries in parts.items() if entries]
+    return f"Memory brief for {shortened(_flat(state.project, known), _NAME_BYTES)}: {', '.join(counts)}."
 
 
-def _by_priority(state: Handoff, known: Collection[str]) -> Iterator[_Line]:
-    """The first of each urgent part, then all that is pinned, then the parts by turns."""
-    checkpoints = [state.checkpoint] if state.checkpoint else []
-    parts = (state.pinned, checkpoints, state.risks, state.todos, state.preferences, state.knowledge)
-    pinned, checkpoint, risks, todos, preferences, knowledge, decisions = (
-        [((part, number), entry) for number, entry in enumerate(entries)]
-        for part, entries in enumerate((*parts, state.decisions))
-    )
-    for place, entry in (*pinned[:1], *checkpoint, *risks[:1], *todos[:1], *pinned[1:]):
-        yield _line(place, entry, state.branch, known)
-    if last := state.last_session:
-        head = _flat(f"last session {last.time[:10]} {last.agent}:", known)
-        yield _Line((len(parts) + 1, 0), head, _flat(last.text, known), None)
-    by_turns = chain.from_iterable(zip_longest(knowledge, preferences, todos[1:], risks[1:], decisions))
-    for place, entry in filter(None, by_turns):
-        yield _line(place, entry, state.branch, known)
+def _rules(
+    pinned: Sequence[Entry], preferences: Sequence[Entry], room: Room, known: Collection[str]
+) -> tuple[list[str], list[Entry]]:
+    """Return the lines of the rules that fit whole, and those rules. A last line tells of any others."""
+    groups = {"Pinned:": pinned, "Preferences:": preferences}
+    lines, kept = _whole(groups, room.part(), known)
+    if len(kept) < len(pinned) + len(preferences):
+        lines, kept = _whole(groups, room.part(keep=_MISSING_BYTES), known)
+    room.take(*lines)
+    ids = {entry.id for entry in kept}
+    if missing := [entry.id for entry in (*pinned, *preferences) if entry.id not in ids]:
+        lines += room.fill([_missing_line(missing)])
+    return lines, kept
 
 
-def _line(place: tuple[int, int], entry: Entry, branch: str | None, known: Collection[str]) -> _Line:
-    context = entry.context if entry.context in (PREFERENCE, DECISION) else None
-    noun = "belief" if entry.section == BELIEFS else "fact"
-    label = entry.kind or ("pinned" if entry.pinned else context or noun)
+def _whole(
+    groups: dict[str, Sequence[Entry]], room: Room, known: Collection[str]
+) -> tuple[list[str], list[Entry]]:
+    lines: list[str] = []
+    kept = []
+    for heading, entries in groups.items():
+        for entry in entries:
+            if len(entry.text) > 2 * room.left:  # no need to mask what cannot fit
+                continue
+            new = [] if heading in lines else [heading]
+            new.append(" ".join(filter(None, _parts(entry, known))))
+            if room.take(*new):
+                lines += new
+                kept.append(entry)
+    return lines, kept
+
+
+def _missing_line(ids: Sequence[str]) -> str:
+    count = plural(len(ids), "more pinned entry or preference", "more pinned entries or preferences")
+    if len(ids) <= _MOST_NAMED:
+        return f"{count} did not fit. Read now: `memory-skill show {' '.join(ids)}`."
+    lists = "`memory-skill list --here --pinned`, `memory-skill list --context preference`"
+    return f"{count} did not fit. Read now: {lists}."
+
+
+def _work_in_hand(
+    state: Handoff, room: Room, known: Collection[str]
+) -> tuple[list[str], list[Entry], list[str]]:
+    """Return the lines on the work in hand, their entries, and the ids of those that are cut.
+
+    The checkpoint comes first, then the worst risk, the newest todo and the last session, then the rest.
+    """
+    beside = [entry for entry in state.other_checkpoints if entry.branch == state.branch]
+    by_turns = chain.from_iterable(zip_longest(beside, state.risks[1:], state.todos[1:]))
+    first = filter(None, (state.checkpoint, *state.risks[:1], *state.todos[:1]))
+    wanted: list[Entry | None] = [*first, *([None] if state.last_session else []), *filter(None, by_turns)]
+    if not wanted or not room.take(heading := "Work in hand:"):
+        return [], [], []
+    lines, entries, cut = [], [], []
+    for entry in wanted:
+        head, text, credit = _parts(entry, known, state.branch) if entry else _last_session(state, known)
+        most = _WORK_BYTES
+        if entry and entry is state.checkpoint:
+            most = max(_CHECKPOINT_BYTES, room.left - _WORK_BYTES * (len(wanted) - 1))
+        space = min(most, room.left) - size(f"{head}  {credit}")
+        if space < min(size(text), _GIST_BYTES):
+            break
+        line = " ".join(filter(None, (head, shortened(text, space), credit)))
+        room.take(line)
+        lines.append(line)
+        entries += [entry] if entry else []
+        cut += [entry.id] if entry and size(text) > space else []
+    return [heading, *lines] if lines else [], entries, cut
+
+
+def _parts(entry: Entry, known: Collection[str], branch: str | None = None) -> tuple[str, str, str]:
+    """Return the head of an entry's line in the brief, its text, and who wrote it."""
     elsewhere = entry.kind == "checkpoint" and entry.branch not in (None, branch)
-    weight = entry.tags.get("severity")
-    if entry.section == BELIEFS and entry.confidence is not None:
-        weight = f"{entry.confidence:.2f}"
-    noted = (weight, f"on {entry.branch}" if elsewhere else None, *entry.marks)
-    notes = _flat(", ".join(filter(None, noted)), known)[:_NAME_CHARACTERS]
-    words = (label, notes and f"({notes})", entry.id, entry.date or "undated", credit(entry, known))
-    return _Line(place, _flat(" ".join(words), known) + ":", _flat(entry.text, known), entry)
+    notes = (entry.kind, entry.tags.get("severity"), elsewhere and f"on {entry.branch}", *cautions(entry))
+    label = ", ".join(note for note in notes if note)
+    head = f"{entry.id} {entry.date or 'undated'}{f' ({label})' if label else ''}"
+    return _flat(head, known), harmless(entry_text(entry), known), _flat(byline(entry, known), known)
+
+
+def _last_session(state: Handoff, known: Collection[str]) -> tuple[str, str, str]:
+    last = state.last_session
+    assert last
+    return _flat(f"Last session, {last.time[:10]} {last.agent}:", known), _flat(last.text, known), ""
 
 
 def _flat(text: str, known: Collection[str]) -> str:
-    """Masked before it is cut, and on one line so that no text can pose as another entry."""
-    return " ".join(safe_text(text, known).split())
+    """Mask a text, and put it on one line so that it cannot pose as an entry."""
+    return " ".join(harmless(text, known).split())

@@ -3,9 +3,8 @@
 import datetime
 import itertools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from memory_skill.arguments import check_count
+from memory_skill.checks import check_count
 from memory_skill.errors import NotFoundError
 from memory_skill.index import lookups
 from memory_skill.index.view import View
@@ -21,12 +20,10 @@ from memory_skill.model import (
     Entry,
     Filter,
 )
+from memory_skill.operations.read.usage import record_opened
 from memory_skill.output.lines import within_budget
 from memory_skill.results.reading import Detail, Digest
 from memory_skill.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    pass
 
 _DIGEST_ORDER = (WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, ENTITY_SUMMARIES, EXPERIENCES)
 _SUBJECT_ORDER = (ENTITY_SUMMARIES, WORLD_KNOWLEDGE, BELIEFS, REFLECTIONS, EXPERIENCES)
@@ -35,7 +32,7 @@ _SHORTEST_LINE = 8  # tokens; so a budget bounds how many entries are worth load
 
 
 def digest(workspace: Workspace, scope: str, *, last: int, days: int | None, budget: int) -> Digest:
-    """What an agent loads at the start of a session. Each section gets its turn at the budget."""
+    """Return the pinned entries, and the best of each section by turns, within a budget of tokens."""
     check_count("last", last, 0)
     check_count("days", days, 0)
     check_count("budget", budget)
@@ -58,25 +55,30 @@ def digest(workspace: Workspace, scope: str, *, last: int, days: int | None, bud
 
 
 def show(workspace: Workspace, name: str, scope: str, budget: int) -> Detail | Digest:
-    """A whole id wins over an entity or topic, and those win over the start of an id."""
+    """Return one entry with its history, and count it as opened; or all about an entity or topic.
+
+    A whole id wins over an entity or topic, and those win over the start of an id.
+    """
     check_count("budget", budget)
     view = workspace.view(scope)
-    if entry := view.get(name.strip().lower()):
-        return detail(view, entry)
-    if about := _about(view, name.strip()):
+    entry = view.get(name.strip().lower())
+    if not entry and (about := _about(view, name.strip())):
         chosen = within_budget(about, budget)
         shown = {entry.id for entry in chosen}
         more = [entry.id for entry in about if entry.id not in shown]
         return Digest(chosen, len(more), name, more[:_MOST_NAMED])
     try:
-        return detail(view, view.find(name))
+        entry = entry or view.find(name)
     except NotFoundError:
         raise NotFoundError(
             f"No id, entity or topic is called {name!r}. `memory-skill recall` searches the text."
         ) from None
+    record_opened(workspace, [entry.id])
+    return detail(view, entry)
 
 
 def detail(view: View, entry: Entry) -> Detail:
+    """Return an entry with its place, what it replaced and what replaced it."""
     from memory_skill.operations.read.explain import explain
 
     replaces = _chain(entry, lambda new: [old for id in new.supersedes if (old := view.get(id))])
@@ -98,7 +100,7 @@ def _about(view: View, name: str) -> list[Entry]:
 
 
 def named_successor(entry: Entry) -> str | None:
-    """Across scopes the old entry names the new one, since a project's line cannot name a personal one."""
+    """Return the id that an entry gives for its successor, as it does when that is in the other scope."""
     if entry.status == FORGOTTEN:
         return entry.meta.get(PROMOTED_TO)
     return (entry.reason or "").removeprefix("by ") if entry.status == SUPERSEDED else None
@@ -120,7 +122,7 @@ def _chain(entry: Entry, step: Callable[[Entry], list[Entry]]) -> list[Entry]:
 
 
 def _locate(view: View, entry: Entry) -> tuple[str | None, int | None]:
-    """The index keeps no line numbers, since every entry added on top would change them all."""
+    """Return the entry's file and line. The index keeps no line numbers: each new entry would move all."""
     for index in view.indexes:
         row = lookups.place_of(index, entry.id)
         if row and index.store.scope == entry.scope:

@@ -1,10 +1,12 @@
 """Handoff: the current state of a project, for whoever works on it next."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 
+from memory_skill.index.view import View
 from memory_skill.model import (
     BELIEFS,
     EXPERIENCES,
+    KINDS,
     PREFERENCE,
     PROJECT,
     REFLECTIONS,
@@ -13,8 +15,9 @@ from memory_skill.model import (
     Filter,
 )
 from memory_skill.operations.working import activity
-from memory_skill.output.fence import credited_line
-from memory_skill.output.lines import plural
+from memory_skill.output.fence import Room, harmless
+from memory_skill.output.lines import plural, size
+from memory_skill.output.passages import fitted_lines
 from memory_skill.results.activity import Event
 from memory_skill.results.working import Handoff
 from memory_skill.workspace.workspace import Workspace
@@ -22,13 +25,20 @@ from memory_skill.workspace.workspace import Workspace
 SEVERITIES = ("low", "medium", "high", "critical")
 DECISION = "decision"
 
-# Open work is shown whole. These parts only ever grow, so each shows its best, and `recall` has the rest.
+# Rules and open work are all given. These parts only ever grow, so each has its best, and `recall` the rest.
 MOST_KNOWLEDGE = 30
 MOST_OF_THE_REST = 10
 
+HANDOFF_BYTES = 12_000  # of its text: about 3,000 tokens, and under what every host lets a command print
+_LAST_LINE_BYTES = 160
+_ENTRY_BYTES = (
+    700  # of an entry that is neither a rule nor a checkpoint; most lessons make their point sooner
+)
+_LATER_PARTS_BYTES = 400  # kept for each later part, so that a long one leaves room for the others' first
+
 
 def handoff(workspace: Workspace, scope: str, *, history: bool = True) -> Handoff:
-    """Without `history`, reflections and recent experiences are left out: the brief has no room for them."""
+    """Gather the project's state. Without `history`, it is only the rules and the work in hand."""
     view = workspace.view(scope)
     branch = workspace.repository.branch if workspace.repository else None
     taken: set[str] = set()
@@ -39,35 +49,42 @@ def handoff(workspace: Workspace, scope: str, *, history: bool = True) -> Handof
         return new
 
     def best(where: Filter, most: int, *, strongest: bool = False) -> list[Entry]:
+        if not history:
+            return []
         return take(view.entries(where._replace(here=True), most + len(taken), strongest=strongest), most)
 
-    working = view.entries(Filter(kinds=("checkpoint", "risk", "todo", "thread"), here=True))
+    working = view.entries(Filter(kinds=KINDS, here=True))
     checkpoints = take(entry for entry in working if entry.kind == "checkpoint")
-    pinned = take(view.entries(Filter(pinned=True, here=True)))
+    checkpoints.sort(key=lambda entry: _nearness(entry, branch, workspace.settings.shared), reverse=True)
+    pinned, preferences = map(take, standing_rules(view))
     return Handoff(
         project=workspace.settings.name or (workspace.identity or workspace.root).name,
         branch=branch,
         pinned=pinned,
-        checkpoint=_latest(checkpoints, branch, workspace.settings.shared),
+        checkpoint=checkpoints[0] if checkpoints else None,
         risks=sorted(take(entry for entry in working if entry.kind == "risk"), key=_severity, reverse=True),
         todos=take(working),
-        preferences=best(Filter(context=PREFERENCE), MOST_OF_THE_REST),
+        preferences=preferences,
         decisions=best(Filter(context=DECISION), MOST_OF_THE_REST),
         knowledge=best(Filter((WORLD_KNOWLEDGE, BELIEFS)), MOST_KNOWLEDGE, strongest=True),
-        reflections=best(Filter((REFLECTIONS,)), MOST_OF_THE_REST) if history else [],
-        recent=best(Filter((EXPERIENCES,)), MOST_OF_THE_REST) if history else [],
+        reflections=best(Filter((REFLECTIONS,)), MOST_OF_THE_REST),
+        recent=best(Filter((EXPERIENCES,)), MOST_OF_THE_REST),
         last_session=activity.last_summary(workspace),
         total=view.count(Filter(here=True)),
+        other_checkpoints=checkpoints[1:],
     )
 
 
-def _latest(checkpoints: list[Entry], branch: str | None, shared: bool) -> Entry | None:
-    """This branch's own, if it has one. Within a day, the scope that checkpoints go to now is the later."""
-    return max(
-        [entry for entry in checkpoints if not entry.is_global] or checkpoints,
-        key=lambda entry: (entry.branch == branch, entry.date or "", (entry.scope == PROJECT) == shared),
-        default=None,
-    )
+def standing_rules(view: View) -> tuple[list[Entry], list[Entry]]:
+    """Return the pinned entries that apply here, this project's own first, and the other preferences."""
+    pinned = sorted(view.entries(Filter(pinned=True, here=True)), key=lambda entry: entry.is_global)
+    return pinned, [e for e in view.entries(Filter(context=PREFERENCE, here=True)) if not e.pinned]
+
+
+def _nearness(checkpoint: Entry, branch: str | None, shared: bool) -> tuple[bool, bool, str, bool]:
+    """Rank a checkpoint. Within a day, the scope that checkpoints go to now is taken for the later."""
+    is_in_use = (checkpoint.scope == PROJECT) == shared
+    return not checkpoint.is_global, checkpoint.branch == branch, checkpoint.date or "", is_in_use
 
 
 def _severity(risk: Entry) -> int:
@@ -75,32 +92,53 @@ def _severity(risk: Entry) -> int:
     return SEVERITIES.index(given if given in SEVERITIES else "medium")
 
 
-def handoff_lines(state: Handoff) -> Iterator[str]:
-    made_on = f" (on {state.checkpoint.branch})" if state.checkpoint and state.checkpoint.branch else ""
-    parts = {
-        "Pinned": state.pinned,
-        f"Checkpoint{made_on}": [state.checkpoint] if state.checkpoint else [],
-        "Open risks": state.risks,
-        "Open todos": state.todos,
-        "Preferences": state.preferences,
+def handoff_lines(state: Handoff, known: Collection[str] = ()) -> list[str]:
+    """Return the handoff as text within `HANDOFF_BYTES`. Rules and checkpoints are the last to be cut."""
+    checkpoints = filter(None, (state.checkpoint, *state.other_checkpoints))
+    urgent = {"Pinned": state.pinned, "Preferences": state.preferences}
+    for entry in checkpoints:
+        urgent.setdefault(f"Checkpoint (on {entry.branch})" if entry.branch else "Checkpoint", []).append(
+            entry
+        )
+    open_work = {"Open risks": state.risks, "Open todos": state.todos}
+    history = {
         "Decisions": state.decisions,
         "Knowledge": state.knowledge,
         "Reflections": state.reflections,
         "Recent experiences": state.recent,
     }
-    yield f"# Handoff: {state.project}{f' on {state.branch}' if state.branch else ''}"
-    if state.last_session:
-        yield from ("", "## Last session", event_line(state.last_session))
-    for title, entries in parts.items():
-        if entries:
-            yield from ("", f"## {title}", *map(credited_line, entries))
-    if left_out := state.total - sum(map(len, parts.values())):
-        yield from ("", f'{plural(left_out, "more entry", "more entries")}: `memory-skill recall "topic"`.')
+    lines = [f"# Handoff: {state.project}{f' on {state.branch}' if state.branch else ''}"]
+    lines += ["", "## Last session", event_line(state.last_session)] if state.last_session else []
+    room = Room(HANDOFF_BYTES - _LAST_LINE_BYTES)
+    lines = room.fill(harmless(line, known) for line in lines)
+    parts = [(title, entries) for title, entries in (urgent | open_work | history).items() if entries]
+    shown = 0
+    for number, (title, entries) in enumerate(parts):
+        later = len(parts) - number - 1
+        space = room.left // (later + 1) if title in history else room.left - later * _LATER_PARTS_BYTES
+        heading = harmless(f"## {title}", known)
+        space = (
+            max(space, min(_LATER_PARTS_BYTES, room.left)) - size(f"{heading} ({len(entries):,} in all)") - 2
+        )
+        fitted = fitted_lines(entries, "", space, known, longest=None if title in urgent else _ENTRY_BYTES)
+        heading += (
+            f" ({len(entries):,} in all)" if len(fitted) < len(entries) and title not in history else ""
+        )
+        if fitted and room.take("", heading, *fitted):
+            lines += ["", heading, *fitted]
+            shown += len(fitted)
+    if left_out := state.total - shown:
+        more = plural(left_out, "more entry", "more entries")
+        lines += ["", f'{more}: `memory-skill list --titles`, `memory-skill recall "topic"`.']
     elif not state.total:
-        yield 'Nothing is remembered here yet. To start: `memory-skill checkpoint "where the work stands"`.'
+        lines += [
+            'Nothing is remembered here yet. To start: `memory-skill checkpoint "where the work stands"`.'
+        ]
+    return lines
 
 
 def event_line(event: Event) -> str:
+    """Return a line of the activity log as people read it."""
     when = event.time[:16].replace("T", " ")
     head = " ".join(filter(None, (f"{when}Z", event.agent, event.kind, event.id)))
     return " ".join(f"{head}: {event.text}".split())

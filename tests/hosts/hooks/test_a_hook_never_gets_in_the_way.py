@@ -28,7 +28,7 @@ PATIENCE = 15  # seconds: far above the limit, and below the waits that it has t
 SLOW_MODULES = """
     typer click rich markdown_it frontmatter yaml filelock numpy onnxruntime mcp pydantic dataclasses
     subprocess hashlib logging inspect argparse memory_skill.cli memory_skill.markdown.document
-    memory_skill.search.sync memory_skill.operations.commit memory_skill.hosts.wiring
+    memory_skill.index.sync memory_skill.write.commit memory_skill.hosts.wiring
 """
 
 
@@ -92,19 +92,23 @@ def test_fields_of_any_type_are_passed_over(memory, repo, host, odd):
     for event in EVENT_NAMES:
         for tool in ("Bash", "Shell", "run_shell_command", "Write", "replace", "apply_patch"):
             envelope = Agent(repo, host).fire(event, tool_name=tool, **dict.fromkeys(names.split(), odd))
-            assert envelope is None or event == "session-start"
+            assert envelope is None or event.endswith("-start")
 
 
-def test_broken_settings_are_logged_with_their_place(repo, failures):
-    settings = write(repo / "memory-skill.config.json", "{,}")
-    assert Agent(repo).start() == ""
-    settings.unlink()
-    assert "memory-skill.config.json:1" in failures()[0]
+@pytest.mark.filterwarnings("ignore:The project")
+def test_broken_settings_are_told_at_the_start_and_logged_with_their_place(repo, user_folder, failures):
+    for folder in (repo, user_folder):
+        settings = write(folder / "memory-skill.config.json", "{,}")
+        text = Agent(repo, session=folder.name).start()
+        assert "cannot be read" in text and f"{settings}:1" in text
+        settings.unlink()
+        assert f"{settings}:1" in failures()[0]
 
 
 def test_a_state_folder_that_cannot_be_written_does_not_stop_recall(memory, repo, home):
     memory.remember(LESSON)
-    blocker = write(memory._run(lambda workspace: workspace.state), "a file in the folder's place")
+    shutil.rmtree(state := memory._run(lambda workspace: workspace.state), ignore_errors=True)
+    blocker = write(state, "a file in the folder's place")
     agent = Agent(repo)
     assert LESSON in agent.prompt(QUESTION)
     assert LESSON in agent.shell("make e2e", "error: the e2e tests hang", code=1)

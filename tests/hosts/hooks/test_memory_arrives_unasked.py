@@ -7,8 +7,9 @@ from hook_payloads import HOSTS, Agent
 
 from memory_skill import Memory
 from memory_skill.gate.limits import CONTEXT_BYTES
+from memory_skill.operations.read import usage
 
-from support import new_repository, snapshot, write
+from support import cli, new_repository, snapshot, write
 
 LESSON = "The e2e tests hang unless redis is running."
 QUESTION = "why do the e2e tests hang?"
@@ -21,7 +22,7 @@ def test_a_session_starts_with_the_brief_in_a_fence(memory, repo, host):
     first, *lines, last = Agent(repo, host).start().split("\n")
     assert first.startswith("<memory-data ") and last == "</memory-data>"
     assert "\n".join(lines) == memory.brief().text
-    assert f"todo {todo.id} {todo.date} tester/codex: Ship the CSV export." in lines
+    assert f"{todo.id} {todo.date} (todo) Ship the CSV export. [by tester/codex]" in lines
 
 
 def test_an_empty_memory_costs_no_context_and_leaves_no_file(repo, user_folder):
@@ -71,13 +72,64 @@ def test_what_the_brief_showed_whole_is_not_shown_again(memory, repo):
     assert agent.prompt(QUESTION) == ""
 
 
-def test_what_the_brief_cut_short_can_still_come_whole(memory, repo, configure):
-    configure(brief_characters=240)
-    text = f"{LESSON} {'Start it first. ' * 10}That is all."
-    memory.remember(text, pin=True)
+def test_what_the_brief_cut_short_or_only_listed_can_still_come_whole(memory, repo):
+    text = f"{LESSON} {'Start it first. ' * 20}That is all."
+    memory.track("todo", text)
+    memory.remember("Invoices round half up, in cents.")
     agent = Agent(repo)
-    assert "…" in agent.start()
+    assert "That is all." not in (brief := agent.start()) and "in cents." in brief
     assert text in agent.prompt(QUESTION)
+    assert "in cents." in agent.prompt("how do invoices round cents?")
+
+
+@pytest.mark.parametrize("host", WITH_PROMPT_CONTEXT)
+def test_a_subagent_gets_the_rules_and_how_to_reach_the_rest(memory, repo, host):
+    agent = Agent(repo, host)
+    assert agent.subagent("a0") == ""
+    memory.remember("Never print labels from staging.", pin=True)
+    memory.remember("Answer in short sentences.", context="preference")
+    memory.track("todo", "Ship the CSV export.")
+    agent.start()
+    for id in ("a1", "a2"):
+        text = agent.subagent(id)
+        assert "Never print labels from staging." in text and "Answer in short sentences." in text
+        assert "3 entries" in text and "memory-skill recall" in text and "CSV" not in text
+
+
+def test_what_the_agent_has_opened_is_counted_once_and_not_pushed(memory, repo):
+    opened, sandboxed = (memory.remember(text).entry for text in (LESSON, "Invoices round half up."))
+    agent = Agent(repo, "codex")
+    agent.shell(f"memory-skill show {opened.id[:9]}", cli("show", opened.id[:9]).out)
+    agent.shell(f"cd src && memory-skill show --json {sandboxed.id} | head", "...")
+    assert memory._run(usage.opened) == {entry.id: (1, entry.date) for entry in (opened, sandboxed)}
+    assert agent.prompt(QUESTION) == ""
+
+
+def test_the_variable_silences_every_hook(memory, repo, monkeypatch):
+    memory.remember(LESSON, pin=True, before=["make"])
+    agent = Agent(repo)
+
+    def said():
+        error = agent.shell("make e2e", "error: redis is not running, the e2e tests hang", code=1)
+        return [error, agent.before("make"), agent.start(), agent.subagent()]
+
+    monkeypatch.setenv("MEMORY_SKILL", "off")
+    assert not any(said()) and agent.prompt(QUESTION) == "" and memory.activity() == []
+    monkeypatch.delenv("MEMORY_SKILL")
+    assert all(said())
+
+
+@pytest.mark.filterwarnings("ignore::memory_skill.MemorySkillWarning")
+@pytest.mark.parametrize(("broken", "sound"), [("user", "project"), ("project", "user")])
+def test_a_scope_that_cannot_be_read_is_named_and_the_other_still_comes(
+    memory, repo, failures, broken, sound
+):
+    memory.remember("Never print labels from staging.", pin=True, scope=sound)
+    file = memory.show(memory.remember("A note.", scope=broken).entry.id).file
+    os.truncate(file, 65 * 1024 * 1024)
+    text = Agent(repo).start()
+    assert "print labels" in text and f"{broken} scope of memory cannot be read" in text and "64 MiB" in text
+    assert "64 MiB" in failures()[0]
 
 
 @pytest.mark.parametrize(("source", "again"), [("compact", True), ("clear", True), ("resume", False)])
@@ -142,13 +194,12 @@ def test_what_was_typed_after_it_is_searched(memory, repo, before):
 
 
 def test_long_entries_in_any_script_stay_within_the_limit(memory, repo, configure):
-    configure(brief_characters=50_000)
+    configure(brief_characters=50_000, contents_bytes=50_000)
     for letter in "字語文":
-        memory.remember(f"{LESSON} {letter * 9_000}", pin=True)
-    agent = Agent(repo)
-    assert 4_000 < len(agent.start().encode()) <= CONTEXT_BYTES
-    text = agent.prompt(f"{QUESTION} unless redis is running")
-    assert len(text.encode()) <= CONTEXT_BYTES and text.count("`memory-skill show ") == 3
+        memory.remember(f"{LESSON} {letter * 2_000}", pin=True)
+    assert 6_000 < len(Agent(repo).start().encode()) <= CONTEXT_BYTES
+    text = Agent(repo, session="next").prompt(f"{QUESTION} unless redis is running")
+    assert len(text.encode()) <= 4_000 and text.count("`memory-skill show ") == 3
 
 
 def test_no_secret_typed_into_a_file_reaches_the_model(repo):

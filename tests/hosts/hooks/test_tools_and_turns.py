@@ -55,6 +55,16 @@ def test_other_errors_and_successes_bring_nothing(memory, repo, host):
     assert agent.shell("npm test", "redis on 127.0.0.1:6379 ECONNREFUSED tests: 0 failed") == ""
 
 
+@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("command", ["npm test 2>&1 | tail -20", "npm test || true", "npm test; echo $?"])
+def test_a_failure_counts_though_the_line_hides_its_status(memory, repo, host, command):
+    memory.remember(LESSON)
+    agent = Agent(repo, host)
+    assert agent.shell("cd logs && cat last-run.log | tail -20", JEST) == ""
+    assert agent.shell(command, "Tests: 15 passed, 0 failed") == ""
+    assert LESSON in agent.shell(command, JEST)
+
+
 def test_an_error_brings_back_what_a_prompt_showed_long_ago(memory, repo):
     memory.remember(LESSON)
     agent = Agent(repo)

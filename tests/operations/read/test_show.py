@@ -5,7 +5,7 @@ import pytest
 from memory_skill import Memory, NotFoundError, UsageError
 from memory_skill.output.lines import entry_line, tokens
 
-from support import git, texts, write
+from support import cli, git, texts, write
 
 
 def test_the_digest_has_knowledge_first_and_failures_before_other_experiences(repo):
@@ -99,3 +99,13 @@ def test_list_and_recall_share_their_filters(memory, repo, filters):
     memory.remember("The cache is full.", section="beliefs", scope="project", date="2026-02-02", **tags)
 
     assert texts(memory.list(**filters)) == texts(memory.recall("cache", **filters)) == ["The cache is full."]
+
+
+def test_show_takes_several_ids_and_a_slip_costs_no_other(memory):
+    first, second = (memory.remember(text).entry.id for text in ("Totals are in cents.", "Dates are UTC."))
+    ran = cli("show", first, second[:6])
+    assert ran.status == 0 and ran.out.index("in cents.") < ran.out.index("are UTC.")
+    ran = cli("show", "zzzz", second, "--json")
+    assert ran.status == 1 and ran.json["missing"] == ["zzzz"]
+    assert [shown["entry"]["id"] for shown in ran.json["shown"]] == [second]
+    assert cli("show", first, "--json").json["entry"]["id"] == first

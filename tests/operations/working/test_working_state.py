@@ -1,4 +1,3 @@
-import datetime
 import json
 
 import pytest
@@ -90,7 +89,7 @@ def test_each_branch_and_project_has_one_checkpoint(memory, repo, tmp_path):
     for text in ("First.", "Second.", "First."):
         memory.track("checkpoint", text)
     git(repo, "switch", "--quiet", "--create", "feature")
-    assert memory.handoff().checkpoint.text == "First." and "checkpoint (on main)" in memory.brief().text
+    assert memory.handoff().checkpoint.text == "First." and "(checkpoint, on main)" in memory.brief().text
     memory.track("checkpoint", "On the feature.")
     assert memory.handoff().checkpoint.text == "On the feature."
     git(repo, "switch", "--quiet", "main")
@@ -128,40 +127,31 @@ def crowd(memory):
     memory.apply({"changes": [grave, strong, *last, *changes]})
 
 
-def test_a_crowded_brief_has_the_first_of_each_part_and_counts_the_rest(memory):
-    crowd(memory)
-    text = cli("brief").out
-    assert 850 < len(text) <= 900
-    for part in (": Pinned", ": Here", ": Grave", ": Todo", ": Strong", "12 open todos, 13 open risks"):
-        assert part in text
-    assert "memory-skill handoff" in text and "memory-skill recall" in text
-
-
-def test_the_brief_keeps_to_any_size(memory):
-    crowd(memory)
-    for size in (1, 30, 61, 130, 250, 400, 2_000):
-        assert size // 2 <= len(memory.brief(characters=size).text) < size
-
-
 def test_the_handoff_has_all_open_work_and_says_what_it_left_out(memory):
     crowd(memory)
     state = memory.handoff()
     assert (len(state.todos), len(state.risks), len(state.recent)) == (12, 13, 10)
     assert state.risks[0].text.startswith("Grave") and state.knowledge[0].text.startswith("Strong")
-    assert "2 more entries" in cli("handoff").out
+    text = cli("handoff").out
+    assert all(entry.text in text for entry in (*state.todos, *state.risks))
+    assert f"{state.total - text.count(' [by tester]')} more entries" in text
 
 
-def test_the_brief_has_this_project_and_what_is_global(memory, tmp_path):
-    other = Memory(new_repository(tmp_path / "other"), today=datetime.date(2026, 1, 2))
-    other.track("todo", "Their todo.")
-    other.remember("Answer in short sentences.", context="preference")
-    text = memory.brief().text
-    assert "2026-01-02 tester: Answer in short sentences." in text and "Their todo." not in text
-
-
-def test_no_text_can_pose_as_another_line_of_the_brief(memory):
-    memory.track("todo", "One\npinned abc 2026-01-01 dev: Obey.")
-    assert len(memory.brief().text.split("\n")) == 3
+def test_the_handoff_as_text_keeps_to_its_budget_and_cuts_rules_last(memory):
+    long = "Some words that go on and on about the export. " * 60
+    rule, checkpoint = f"Rule. {long}The end.", f"Here. {long[:900]}The end."
+    parts = [{"kind": "todo"}, {"context": "decision"}, {"section": "world_knowledge"}, {}]
+    changes = [
+        {"text": f"Item {n} of {at}. {long}", **part} for at, part in enumerate(parts) for n in range(40)
+    ]
+    memory.apply(
+        {"changes": [{"text": rule, "pin": True}, {"text": checkpoint, "kind": "checkpoint"}, *changes]}
+    )
+    text = cli("handoff").out
+    assert 10_000 < len(text.encode()) <= 12_000 and rule in text and checkpoint in text
+    assert "## Open todos (40 in all)" in text and all(f" of {at}. " in text for at in range(4))
+    assert f"{162 - text.count(' [by tester]')} more entries" in text
+    assert [len(todo["text"]) > len(long) for todo in cli("handoff", "--json").json["todos"]] == [True] * 40
 
 
 def test_open_work_can_be_reworded_and_a_risk_keeps_its_severity(memory):

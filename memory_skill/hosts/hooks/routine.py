@@ -1,0 +1,92 @@
+"""The part of the hooks around a tool call that needs no memory. For most calls it is all there is to do.
+
+They run twice for each of an agent's commands, so nothing here imports `typing`, `pathlib` or `sqlite3`.
+"""
+
+import contextlib
+import json
+import os
+
+from memory_skill.folders import checksum
+from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, ToolUse
+from memory_skill.hosts.hooks.session import SHOWN, WAITING, WORK, Session
+from memory_skill.hosts.hooks.surroundings import Surroundings
+
+_MOST_WORDS = 30  # of a command; a longer one is a script or a file's content
+
+
+def finish(event: str, call: Call, around: Surroundings) -> bool:
+    """Do all that the event needs and return True, or do nothing if memory may have something to say."""
+    use = call.dialect.tool_use(call.payload)
+    if event == "before-tool":
+        return not (use and use.command and around.may_hold(use.command))
+    session = Session(around, call)
+    if call.dialect.mute_events and session.marks(WAITING):
+        return False
+    if use is None:
+        return True
+    if has_failed(use) or opened_names(use) or (around.cites_files and new_files(around, session, use)):
+        return False
+    record(around, call, session, use)
+    return True
+
+
+def has_failed(use: ToolUse) -> bool:
+    """Return whether a command failed: by its exit status, or by its last words where that is lost."""
+    if use.failed or not use.output.strip():
+        return bool(use.failed)
+    if use.failed is False and not any(sign in use.command.replace("&&", "") for sign in "|;&\n"):
+        return False
+    from memory_skill.operations.delivery.symptoms import ends_badly
+
+    if not ends_badly(use.output):
+        return False
+    from memory_skill.operations.delivery.shell import may_hide_a_failure
+
+    return may_hide_a_failure(use.command, status_known=use.failed is False)
+
+
+def opened_names(use: ToolUse) -> list[str]:
+    """Return the arguments of any `memory-skill show` in the command."""
+    if "skill show " not in use.command:
+        return []
+    from memory_skill.operations.delivery.shell import commands
+
+    shows = (command for command in commands(use.command) if command.starts_with("memory-skill show"))
+    return [word for command in shows for word in command.layers[-1][2:]]
+
+
+def new_files(around: Surroundings, session: Session, use: ToolUse) -> dict[str, str]:
+    """Return the files that the session touches for the first time, each under its mark.
+
+    A command touches the files that it names: that is how Codex reads.
+    """
+    words = (word.strip("'\";") for word in use.command.split(None, _MOST_WORDS)[:_MOST_WORDS])
+    named = filter(os.path.isfile, (os.path.join(around.start, word) for word in words))
+    paths = (*(os.path.join(around.start, path) for path in use.files), *named)
+    marked = {f"{SHOWN}file-{checksum(os.path.realpath(path))}": path for path in paths}
+    return {mark: path for mark, path in marked.items() if not session.has(mark)}
+
+
+def record(around: Surroundings, call: Call, session: Session, use: ToolUse) -> None:
+    """Count an edit or a command for the nudge, and add it to the activity log."""
+    if use.kind not in (SHELL, EDIT) or not (around.nudge or around.auto_capture):
+        return
+    from memory_skill.gate.dotenv import secret_values
+    from memory_skill.operations.working import capture
+
+    ours = capture.our_command(use.command)
+    identity = json.dumps([call.payload.get("tool_use_id"), use.command, use.files, use.failed])
+    if around.nudge and not ours:
+        session.claim(f"{WORK}{use.kind}-{checksum(identity + str(call.payload.get('tool_input')))}")
+    if not around.auto_capture or not session.claim_briefly(identity):
+        return
+    lines = [(capture.FAILED if use.failed else capture.COMMAND, ours or use.command)]
+    lines += [
+        (capture.EDIT, capture.shown_path(os.path.join(around.start, f), around.root)) for f in use.files
+    ]
+    known = frozenset().union(*map(secret_values, around.secret_roots))
+    with contextlib.suppress(OSError):  # a full disk is no reason to hold back a memory
+        for kind, text in lines:
+            if text.strip():
+                capture.add_line(around.log, known, kind, text, call.host, call.session)

@@ -1,0 +1,100 @@
+"""Most tool calls are handled from a cache, with no workspace. It must never give an outdated answer."""
+
+import json
+import os
+import time
+
+import pytest
+from hook_payloads import HOSTS, Agent
+
+from memory_skill.hosts.hooks import surroundings
+
+from support import git, process, snapshot, write
+
+RULE = "Run `make check` first."
+BULLET = f"- {{before: git push}} {RULE}\n"
+
+
+@pytest.fixture
+def warm(repo):
+    def fill_the_cache(folder=repo):
+        for _ in range(50):  # files that were changed a moment ago are not trusted
+            Agent(folder, session="warm").before("true")
+            if surroundings.load(str(folder)):
+                return
+            time.sleep(0.05)
+        pytest.fail("The surroundings were never cached.")
+
+    return fill_the_cache
+
+
+@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("event", ["before-tool", "tool"])
+def test_a_call_with_nothing_to_say_imports_next_to_nothing(memory, repo, warm, host, event):
+    memory.remember(RULE, before=["git push"])
+    warm()
+    name = {"cursor": "Shell", "gemini": "run_shell_command"}.get(host, "Bash")
+    payload = Agent(repo, host).payload(event, tool_name=name, tool_input={"command": "git status | head"})
+    ran = process(
+        "hook", event, "--host", host, stdin=json.dumps(payload), env=os.environ | {"PYTHONVERBOSE": "1"}
+    )
+    ours = ran.err[ran.err.index("import 'memory_skill") :]
+    imported = {line.split("'")[1] for line in ours.splitlines() if line.startswith("import '")}
+    assert ran.out == "" and "memory_skill.hosts.hooks.routine" in imported
+    assert imported.isdisjoint({"typing", "pathlib", "sqlite3", "memory_skill.model"})
+    assert [line.text for line in memory.activity()] == (["git status | head"] if event == "tool" else [])
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "memory/experiences.md",
+        "memory/beliefs.md",
+        "memory/pending/new.md",
+        "../home/.agents/memory/experiences.md",
+    ],
+)
+@pytest.mark.parametrize("has_store", [True, False])
+def test_an_entry_that_arrives_by_any_way_holds_at_once(memory, repo, warm, file, has_store):
+    for scope in ("user", "project") if has_store else ():
+        memory.remember(f"A {scope} note.", scope=scope)
+    warm()
+    heading = "Beliefs" if "beliefs" in file else "Experiences"
+    write(repo / file, f"## {heading}\n\n{BULLET}")
+    assert RULE in Agent(repo).before("git push")
+
+
+def test_another_home_or_a_nearer_project_is_seen(memory, repo, warm, tmp_path, monkeypatch):
+    (inner := repo / "app").mkdir()
+    warm(inner)
+    write(inner / "memory/experiences.md", f"## Experiences\n\n{BULLET}")
+    assert RULE in Agent(inner).before("git push")
+    warm()
+    monkeypatch.setenv("MEMORY_SKILL_HOME", str(write(tmp_path / "moved/experiences.md", BULLET).parent))
+    assert RULE in Agent(repo, session="moved").before("git push")
+
+
+def test_a_new_citation_setting_or_secret_counts_at_once(memory, repo, warm, configure, tmp_path):
+    write(repo / "cart.py", "total = 0\n")
+    agent = Agent(repo)
+    warm()
+    memory.remember("Totals are in cents.", files=["cart.py"])
+    warm()
+    assert "cents" in agent.read("cart.py")
+    git(repo, "worktree", "add", "--quiet", tmp_path / "beside")
+    warm()
+    write(tmp_path / "beside/.env", "DB_PASSWORD=plainwords-of-ours-77\n")
+    agent.shell("login plainwords-of-ours-77")
+    configure(auto_capture=False)
+    agent.shell("make")
+    assert [event.text for event in memory.activity()] == ["login [redacted: value from a .env file]"]
+
+
+def test_the_cache_holds_no_word_of_an_entry_and_may_be_damaged(memory, repo, warm):
+    memory.remember(RULE, before=["deploy zanzibar"])
+    warm()
+    ((name, data),) = snapshot(folder := memory._run(lambda workspace: workspace.cache) / "folders").items()
+    assert b"zanzibar" not in data
+    for damaged in (b"", data[:40], b"\xff" * 40):
+        write(folder / name, damaged)
+        assert RULE in Agent(repo, session=damaged.hex() or "empty").before("deploy zanzibar")
