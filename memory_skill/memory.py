@@ -239,6 +239,18 @@ class Memory:
 
         return self._run(lambda w: digest(w, scope, last=last, days=days, budget=budget))
 
+    def context_for(self, prompt: str, *, seen: set[str] | None = None) -> str:
+        """Return the text that the prompt hook would add: fenced, within 4,000 bytes, most often empty.
+
+        Args:
+            prompt: What the person typed.
+            seen: A set that you keep for one conversation, empty at first. It is updated, so that an entry
+                does not come twice.
+        """
+        from memory_skill.operations.delivery.prompt_context import Shown, prompt_context
+
+        return self._run(lambda w: prompt_context(w, prompt, Shown(seen)))
+
     def tools(self) -> list[Callable[..., str]]:
         """Return plain functions that a model can call, the same that the MCP server serves.
 

@@ -143,3 +143,12 @@ def test_each_end_user_has_a_home_and_a_name_and_none_has_the_operators_rights(m
     assert [entry.id for entry in two.list()] == [shared.id]
     with pytest.raises(memory_skill.RefusedError):
         two.forget(shared.id)
+
+
+def test_the_context_for_a_prompt_is_what_the_hook_adds_and_comes_once(memory):
+    memory.remember("The e2e tests hang unless redis is running.")
+    prompt, seen = "why do the e2e tests hang?", set()
+    hook = cli("hook", "prompt", stdin=json.dumps({"prompt": prompt})).json["hookSpecificOutput"]
+
+    assert memory.context_for(prompt, seen=seen) == hook["additionalContext"]
+    assert memory.context_for(prompt, seen=seen) == memory.context_for("ok go ahead") == ""

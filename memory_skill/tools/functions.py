@@ -11,11 +11,12 @@ from typing import Annotated, Any, Literal
 
 import memory_skill
 from memory_skill.config import json_fault
-from memory_skill.errors import COLLECTED_WARNINGS, MemorySkillError, UsageError
+from memory_skill.errors import COLLECTED_WARNINGS, MemorySkillError, NotFoundError, UsageError
 from memory_skill.model import Scope, WriteScope
 from memory_skill.operations.reflect.report import reflected_lines
 from memory_skill.operations.working.handoff import handoff_lines
-from memory_skill.output.fence import credited_line, fenced
+from memory_skill.output.fence import fenced
+from memory_skill.output.passages import RECALL_BYTES, fitted_lines
 from memory_skill.output.safe import safe_text
 from memory_skill.results.reading import Detail
 from memory_skill.tools.outline import outline
@@ -45,9 +46,13 @@ class _Tools:
         self._agent = agent
 
     def brief(self, full: Annotated[bool, "The whole handoff, not a few lines."] = False) -> str:
-        """Where work stands: pinned entries, last checkpoint, open todos and risks, strongest knowledge."""
+        """Standing rules, where work stands, and the titles of what is known. `show` those that matter."""
         memory = self._memory
-        return self._fenced(handoff_lines(memory.handoff()) if full else memory.brief().text.split("\n"))
+        return self._fenced(
+            handoff_lines(memory.handoff(), memory.known_secrets())
+            if full
+            else memory.brief().text.split("\n")
+        )
 
     def recall(
         self,
@@ -63,12 +68,20 @@ class _Tools:
         hits = self._memory.recall(
             query, k, scope=scope, section=section, entity=entity, since=since, all=all
         )
-        return self._fenced(credited_line(hit.entry) for hit in hits) if hits else "Nothing found."
+        lines = fitted_lines([hit.entry for hit in hits], query, RECALL_BYTES, self._memory.known_secrets())
+        lines += [f"({len(hits) - len(lines)} more did not fit.)"] if len(lines) < len(hits) else []
+        return self._fenced(lines) if hits else "Nothing found."
 
-    def show(self, name: Annotated[str, "An id, entity or topic. Omit for a digest."] = "") -> str:
-        """One entry with its tags and history, or all that is known about an entity or topic."""
-        shown = self._memory.show(name) if name else self._memory.digest()
-        return self._fenced(outline(shown, whole=shown.entry if isinstance(shown, Detail) else None))
+    def show(self, name: Annotated[str, "Ids, an entity or a topic. Omit for a digest."] = "") -> str:
+        """Entries with their tags and history, or all that is known about an entity or topic."""
+        try:
+            found = [self._memory.show(name) if name else self._memory.digest()]
+        except NotFoundError:
+            if len(ids := name.replace(",", " ").split()) < 2:
+                raise
+            found = [self._memory.show(id) for id in ids]
+        parts = (outline(each, whole=each.entry if isinstance(each, Detail) else None) for each in found)
+        return self._fenced(line for part in parts for line in part)
 
     def remember(
         self,

@@ -32,6 +32,15 @@ def test_the_tools_are_plain_documented_functions(memory):
     check_answers([tools[name](**arguments) for name, arguments in SCRIPT], memory)
 
 
+def test_show_opens_several_entries(memory):
+    ids = [memory.remember(text).entry.id for text in (LESSON, "Prices are in cents.")]
+    show = next(tool for tool in memory.tools() if tool.__name__ == "show")
+
+    answer = show(f"{ids[0][:6]} {ids[1]}")
+
+    assert LESSON in answer and "cents" in answer
+
+
 def test_a_refusal_is_text_that_holds_no_secret(memory):
     sentence, value = fake_cases()["password"]
     remember = next(tool for tool in memory.tools() if tool.__name__ == "remember")

@@ -95,7 +95,7 @@ def test_an_entry_goes_through_its_whole_life(call, memory, repo):
 
 def test_working_state_reaches_the_brief_until_it_is_resolved(call, memory):
     call("remember", text="No rollback.", kind="risk", severity="high")
-    assert "risk (high)" in call("brief") and "## Open risks" in call("brief", full=True)
+    assert "risk, high) No rollback." in call("brief") and "## Open risks" in call("brief", full=True)
     call("resolve", id=memory.list()[0].id)
     assert "No rollback." not in call("brief", full=True)
 
