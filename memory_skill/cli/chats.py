@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memory_skill.api import Memory
-from memory_skill.api.chats import CHAT_BUDGET
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Id, Json, argument, flag, joined, option
+from memory_skill.memory import CHAT_BUDGET, Memory
 from memory_skill.output.chats import day, fenced, skipped_lines, turn_line
 from memory_skill.output.lines import entry_line, plural
 
@@ -18,9 +17,12 @@ if TYPE_CHECKING:
 ChatId = Annotated[str, argument("CHAT", "A chat's id, or the start of it.")]
 Budget = Annotated[int, option("--budget", "TOKENS", f"Show no more than this (default {CHAT_BUDGET}).")]
 
+_WHAT_CHATS_DO = "Prompts can also bring what was decided in the project's past chats."
+_CROSSES_HOSTS = "Passages from one host's chats will reach another host's model."
+
 sessions = typer.Typer(
     no_args_is_help=True,
-    help="Mine past Claude Code and Codex chats for memories.\n\nExample: memory-skill sessions pending",
+    help="Read past chats, mine them for memories, or exclude one.\n\nExample: memory-skill sessions pending",
 )
 
 
@@ -31,7 +33,7 @@ def recent_chats(
     path: Folder = None,
     as_json: Json = False,
 ) -> None:
-    """Show what you typed in recent Claude Code and Codex chats.
+    """Show what you typed in recent chats.
 
     Example: memory-skill recent-chats --days 7
     """
@@ -100,6 +102,16 @@ def drop(chat: ChatId, path: Folder = None, as_json: Json = False) -> None:
 
 
 @sessions.command()
+def exclude(chat: ChatId, path: Folder = None, as_json: Json = False) -> None:
+    """Keep a chat out of search and mining for good, as #private does. The host's own file stays.
+
+    Example: memory-skill sessions exclude 5f0c2a9e
+    """
+    excluded = console.open_memory(path).exclude_chat(chat)
+    console.emit(as_json, excluded, [f"{excluded.status}: {excluded.host} chat {excluded.id}"])
+
+
+@sessions.command()
 def finish(
     file: Annotated[str, option("--file", "FILE", "The run record as JSON, or - for standard input.")],
     path: Folder = None,
@@ -114,8 +126,28 @@ def finish(
     console.emit(as_json, run, [f"Recorded: {counts}. {'More are' if run.more else 'No chat is'} pending."])
 
 
+def offer_chats(memory: Memory, *, chosen: bool | None, ask: bool) -> list[str]:
+    """Turn the search of past chats on if the person says yes, and index them. Returns the lines to print.
+
+    `chosen` is the answer given by a flag. Without one, the person is asked if `ask`.
+    """
+    is_on = memory.config().settings["chats"] != "off"
+    if chosen is False or (is_on and not chosen):
+        return []
+    if not (chosen or (ask and typer.confirm(f"{_WHAT_CHATS_DO} {_CROSSES_HOSTS} Turn this on?"))):
+        return [f"Next: memory-skill install --chats. {_WHAT_CHATS_DO} {_CROSSES_HOSTS}"]
+    if not is_on:
+        memory.configure({"chats": "search"})
+    with console.progress_bar("Indexing past chats") as progress:
+        indexed = memory.index_chats(progress=progress)
+    return [
+        f"Past chats are searched in all your projects; {plural(indexed.chats, 'chat')} indexed in this one. "
+        f"{_CROSSES_HOSTS} To stop, and delete the index: memory-skill config chats off"
+    ]
+
+
 def offer_to_drop(memory: Memory, chats: Sequence[str], *, ask: bool) -> None:
-    """After `forget`: a kept chat may hold the text, but other entries may rest on it too."""
+    """Offer to drop the kept chats behind forgotten entries. Other entries may rest on them too."""
     for chat in chats:
         if ask and typer.confirm(f"The kept copy of chat {chat} may hold the text. Drop it?"):
             memory.drop_chat(chat)
@@ -136,7 +168,7 @@ def _recent_lines(recent: "RecentChats", days: int, all_projects: bool) -> Itera
         yield from fenced(lines)
     elif not recent.left_out:
         where = "" if all_projects else " in this project (--all-projects looks in the others)"
-        yield f"No Claude Code or Codex chat from the last {plural(days, 'day')}{where}."
+        yield f"No chat from the last {plural(days, 'day')}{where}."
     if recent.left_out:
         yield f"Left out: {plural(recent.left_out, 'older message')}. A larger --budget shows more."
     yield from skipped_lines(recent.skipped)
@@ -156,7 +188,7 @@ def _pending_lines(found: "PendingChats") -> Iterator[str]:
 
 def _strip_lines(stripped: "StrippedChat") -> Iterator[str]:
     if stripped.private:
-        yield f"Chat {stripped.id} is marked #private, so nothing of it is shown."
+        yield f"Chat {stripped.id} is marked #private or excluded, so nothing of it is shown."
     elif not stripped.turns:
         yield f"Chat {stripped.id} has nothing left to mine. --after 0 shows it from the start."
     else:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from memory_skill.errors import ConfigError
 from memory_skill.operations.chats import state
+from memory_skill.operations.chats.consent import settings_come_with_project
 from memory_skill.operations.chats.state import NOTE
-from memory_skill.store.places import absolute
 from memory_skill.workspace.workspace import Workspace
 
 # Set for the agent and all that it starts, so that its own session-start hook does nothing.
@@ -29,7 +29,7 @@ class Job(NamedTuple):
 
 
 def start_if_due(workspace: Workspace, session: str | None = None) -> bool:
-    """Returns whether a process was started. `session` is the chat that is opening, which is left alone."""
+    """Start a run if one is due, and return whether it was. The chat `session` is opening, and left alone."""
     if workspace.environ.get(INSIDE_RUN) or configured_job(workspace) is None or not is_due(workspace):
         return False
     import subprocess
@@ -51,12 +51,12 @@ def start_if_due(workspace: Workspace, session: str | None = None) -> bool:
 
 
 def configured_job(workspace: Workspace) -> Job | None:
-    """None unless the person has opted in."""
+    """Return the command and its time limit, or None unless the person has opted in."""
     given, file = workspace.settings.backfill, workspace.user_config
     command, minutes = given.get("command"), given.get("timeout_minutes", DEFAULT_MINUTES)
     if not command:
         return None
-    if _comes_with_project(workspace):
+    if settings_come_with_project(workspace):
         raise ConfigError(
             f'{file} is inside the project, so its "backfill" command is not run. Move the file.'
         )
@@ -68,12 +68,6 @@ def configured_job(workspace: Workspace) -> Job | None:
 
 
 def is_due(workspace: Workspace) -> bool:
-    """A run that failed counts too: a broken command must not be tried at every session."""
+    """Tell whether a day has passed since the last run. A failed one counts, or it would never stop."""
     started = state.load(workspace, NOTE).get("started")
     return not isinstance(started, int | float) or abs(time.time() - started) >= DAY_SECONDS
-
-
-def _comes_with_project(workspace: Workspace) -> bool:
-    """A project's host settings can point MEMORY_SKILL_CONFIG_PATH or MEMORY_SKILL_HOME into it."""
-    project = workspace.repository.root if workspace.repository else workspace.root
-    return workspace.user_config.is_relative_to(project) and not absolute("~").is_relative_to(project)

@@ -50,7 +50,7 @@ _OUTER_SESSION = {name for names in HOST_VARIABLES.values() for name in names}
 
 
 def run(workspace: Workspace, session: str) -> None:
-    """With nothing pending no agent starts, and the day's run is left for another project."""
+    """Do the day's run. With nothing pending no agent starts, and the run is left for another project."""
     files.make_folder(state.folder(workspace), 0o700)
     with contextlib.suppress(Timeout), FileLock(state.folder(workspace) / "background.lock", timeout=0):
         job = background.configured_job(workspace)
@@ -61,7 +61,7 @@ def run(workspace: Workspace, session: str) -> None:
         state.save(workspace, state.NOTE, note | {"status": state.RUNNING})
         try:
             status, message = _run_agent(workspace, job, session) or _recorded(workspace, started)
-            state.settle(workspace)  # what a sandboxed agent could not write
+            state.bring_home(workspace)  # what a sandboxed agent could not write
             drain(workspace)
         except (OSError, ValueError, MemorySkillError) as error:
             status, message = "failed", str(error)
@@ -69,7 +69,7 @@ def run(workspace: Workspace, session: str) -> None:
 
 
 def _run_agent(workspace: Workspace, job: background.Job, session: str) -> tuple[str, str] | None:
-    """The status and the message, unless the command ended well."""
+    """Run the agent. Returns the status and the message, unless the command ended well."""
     program = shutil.which(job.command[0])
     if program is None or not os.path.isabs(program):  # a relative one would be the project's
         return "failed", f'{job.command[0]} was not found. Give its full path in "backfill.command".'
@@ -110,7 +110,7 @@ def _prompt(session: str, scratch: str) -> str:
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:
-    """A client started from an icon may have a PATH without our command."""
+    """Return the agent's environment. A client started from an icon may have a PATH without our command."""
     environ = {name: value for name, value in workspace.environ.items() if name not in _OUTER_SESSION}
     path = os.pathsep.join([environ.get("PATH") or os.defpath, str(Path(sys.executable).parent)])
     return environ | {"PATH": path, "MEMORY_SKILL_HOME": str(workspace.home), background.INSIDE_RUN: "1"}
@@ -129,14 +129,14 @@ def _stop(agent: "subprocess.Popen[bytes]") -> None:
 
 
 def _last_line(workspace: Workspace, output: IO[bytes]) -> str:
-    """No more of the output is kept, since it may quote entries that are later forgotten."""
+    """Return the end of the output. No more is kept, since it may quote entries that are later forgotten."""
     output.seek(max(0, output.seek(0, os.SEEK_END) - TAIL_BYTES))
     lines = mask(output.read().decode(errors="replace"), workspace.known_secrets).strip().splitlines()
     return shorten(lines[-1], MESSAGE_BYTES) if lines else "it printed nothing."
 
 
 def _recorded(workspace: Workspace, started: float) -> tuple[str, str]:
-    """An exit status of 0 proves nothing: an agent that was refused its tools ends that way too."""
+    """Judge a run by its record. An agent that was refused its tools also exits with 0."""
     match state.load(workspace, LAST_RUN):
         case {"time": float(when), "chats": int(chats), "added": int(added)} if when >= started:
             return "finished", f"{plural(chats, 'chat')} mined, {plural(added, 'entry', 'entries')} added."

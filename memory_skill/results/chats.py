@@ -1,63 +1,110 @@
-"""The results of reading past chats."""
+"""The results of searching and reading past chats. Times are in UTC, as 2026-11-02T09:30:00Z."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memory_skill.model import Entry
 
+PERSON = "person"
+AGENT = "agent"
+SUMMARY = "summary"  # the activity log's line about a session
+
 
 class Turn(NamedTuple):
-    """One thing that happened, at a line of the host's file. `time` is in UTC, to the second."""
+    """One thing that happened in a chat."""
 
-    role: str
+    role: str  # person or agent; failed or worked (a command); edited (a file); summary
     text: str
-    line: int
+    line: int  # in the host's file
     time: str | None = None
 
 
+class ChatHit(NamedTuple):
+    """A passage of a past chat. Hits about one matter stand together, the earliest first."""
+
+    id: str  # the chat's
+    host: str
+    date: str  # the local day on which the passage ends
+    turns: list[Turn]  # the passage; `…` marks where a turn is cut
+    command: str  # shows the rest
+    score: float  # the prompt hook's floor is 1; a chat that amends a better hit can have less
+    notes: tuple[str, ...] = ()  # what became of the entries behind it: retracted, superseded or saved
+    later: tuple[str, ...] = ()  # the chats that follow about the same matter, and may amend this one
+    mark: str = ""  # the same for this part of the chat in any search
+
+
+class IndexedChats(NamedTuple):
+    """The outcome of indexing a project's chats."""
+
+    chats: int  # that can now be searched
+    file: str | None  # the index, or None if the setting is off or the cache cannot be written
+
+
+class ExcludedChat(NamedTuple):
+    """A chat that is now treated as private."""
+
+    status: str  # excluded
+    id: str
+    host: str
+
+
 class ChatCopy(NamedTuple):
+    """Our masked copy of a chat."""
+
     status: str  # kept or dropped
     id: str
     file: str
 
 
 class PendingChat(NamedTuple):
+    """A chat with something not yet mined."""
+
     id: str
     host: str
     time: str  # when it was last active
     title: str  # the first thing typed
     messages: int  # not yet mined, the person's and the agent's
-    file: str
+    file: str  # the host's, or our copy
 
 
 class PendingChats(NamedTuple):
-    chats: list[PendingChat]
+    """The chats that wait to be mined."""
+
+    chats: list[PendingChat]  # newest first
     more: bool  # there are others past the limit
 
 
 class RecentChat(NamedTuple):
+    """What the person typed lately in one chat."""
+
     id: str
     host: str
-    folder: str
-    time: str
+    folder: str  # where the agent was started
+    time: str  # when it was last active
     turns: list[Turn]
 
 
 class RecentChats(NamedTuple):
+    """What the person typed lately."""
+
     chats: list[RecentChat]  # newest first, each in its own order
     left_out: int  # older messages that did not fit in the budget
-    skipped: Mapping[str, int]
+    skipped: Mapping[str, int]  # lines of the files that could not be used, by cause
 
 
 class BackfillRun(NamedTuple):
-    chats: int
-    added: int
+    """The checked record of a backfill."""
+
+    chats: int  # that were mined
+    added: int  # entries
     more: bool  # chats are still pending
 
 
 class ChatSource(NamedTuple):
+    """The passage of a chat that an entry was learned from."""
+
     entry: Entry
-    chat: str
+    chat: str  # its id
     host: str
     file: str
     kept: bool  # the host's file is gone, and this is from our copy
@@ -65,9 +112,11 @@ class ChatSource(NamedTuple):
 
 
 class StrippedChat(NamedTuple):
+    """A page of a chat, without tool noise, secrets or recalled text."""
+
     id: str
     host: str
-    private: bool
+    private: bool  # marked #private or excluded, so there are no turns
     turns: Sequence[Turn]
     through: int  # the last line that this page covers
     more: bool  # the chat goes on after it
@@ -76,7 +125,9 @@ class StrippedChat(NamedTuple):
 
 
 class BackfillOutcome(NamedTuple):
+    """How the latest background run went."""
+
     status: str  # running, finished, unrecorded, failed, timed-out or interrupted
     started: str  # local time
-    project: str
-    message: str
+    project: str  # the folder that it ran in
+    message: str  # its counts, or why it failed

@@ -16,11 +16,11 @@ from memory_skill.importers.transcripts.events import (
     Fork,
     Returned,
     Said,
+    Transcript,
 )
-from memory_skill.importers.transcripts.records import Line, Record, as_record, as_text
+from memory_skill.importers.transcripts.format import Format, first_records
+from memory_skill.importers.transcripts.records import Record, as_record, as_records, as_text, read_lines
 from memory_skill.importers.transcripts.tags import split_tagged
-
-HOST = "claude"
 
 _BOOKKEEPING = {
     "agent-name",
@@ -58,43 +58,44 @@ _REFUSAL = "The user doesn't want to proceed with this tool use."
 _REASON_FOLLOWS = "the user said:"
 
 
-def files(environ: Mapping[str, str], home: Path) -> Iterator[Path]:
-    return claude_home(environ, home).glob("projects/*/*.jsonl")
+class Claude(Format):
+    host = "claude"
 
+    def files(self, environ: Mapping[str, str], home: Path) -> Iterator[Path]:
+        return claude_home(environ, home).glob("projects/*/*.jsonl")
 
-def identify(path: Path, records: Iterator[Record]) -> Chat | None:
-    for record in records:
-        if folder := as_text(record.get("cwd")):
-            return None if path.name.startswith("agent-") else Chat(path.stem, HOST, path, folder)
-    return None
+    def identify(self, transcript: Transcript) -> Chat | None:
+        if transcript.path.name.startswith("agent-"):
+            return None
+        folders = (as_text(record.get("cwd")) for record in first_records(transcript))
+        folder = next(filter(None, folders), "")
+        return Chat(transcript.path.stem, self.host, folder, transcript) if folder else None
 
+    def fork(self, transcript: Transcript) -> Fork | None:
+        """Find the last copied reply, which names the session that asked for it."""
+        found = None
+        for number, record, *_ in read_lines(transcript.path):
+            if record.get("type") == "assistant":
+                parent = as_text(
+                    as_record(record.get("forkedFrom")).get("sessionId") or record.get("requestSessionId")
+                )
+                if parent in ("", record.get("sessionId")):
+                    break
+                found = Fork(parent, number)
+        return found
 
-def fork(lines: Iterator[Line]) -> Fork | None:
-    """A copied reply names the session that asked for it."""
-    found = None
-    for number, record, *_ in lines:
-        if record.get("type") == "assistant":
-            parent = as_text(
-                as_record(record.get("forkedFrom")).get("sessionId") or record.get("requestSessionId")
-            )
-            if parent in ("", record.get("sessionId")):
-                break
-            found = Fork(parent, number)
-    return found
-
-
-def events(record: Record) -> list[Event] | None:
-    kind = as_text(record.get("type"))
-    if kind in _BOOKKEEPING or record.get("isSidechain"):
-        return []
-    if kind == "attachment":
-        return _attached(as_record(record.get("attachment")))
-    content = as_record(record.get("message")).get("content")
-    if kind == "user":
-        return _from_user(record, content)
-    if kind == "assistant":
-        return [] if record.get("isApiErrorMessage") else _from_agent(content)
-    return None
+    def events(self, record: Record) -> list[Event] | None:
+        kind = as_text(record.get("type"))
+        if kind in _BOOKKEEPING or record.get("isSidechain"):
+            return []
+        if kind == "attachment":
+            return _attached(as_record(record.get("attachment")))
+        content = as_record(record.get("message")).get("content")
+        if kind == "user":
+            return _from_user(record, content)
+        if kind == "assistant":
+            return [] if record.get("isApiErrorMessage") else _from_agent(content)
+        return None
 
 
 def _attached(attachment: Record) -> list[Event]:
@@ -117,8 +118,7 @@ def _by_person(record: Record) -> bool:
 
 
 def _blocks(content: object, kind: str) -> list[Record]:
-    blocks = map(as_record, content) if isinstance(content, list) else ()
-    return [block for block in blocks if block.get("type") == kind]
+    return [block for block in as_records(content) if block.get("type") == kind]
 
 
 def _from_user(record: Record, content: object) -> list[Event]:

@@ -20,11 +20,11 @@ from memory_skill.importers.transcripts.events import (
     Fork,
     Returned,
     Said,
+    Transcript,
 )
-from memory_skill.importers.transcripts.records import Line, Record, as_record, as_text, parse_record
+from memory_skill.importers.transcripts.format import Format, first_records
+from memory_skill.importers.transcripts.records import Record, as_record, as_text, parse_record
 from memory_skill.importers.transcripts.tags import split_tagged
-
-HOST = "codex"
 
 _BOOKKEEPING = {"compacted", "session_meta", "turn_context", "world_state"}
 # An editor puts its open tabs and the selection above one of these headings.
@@ -33,34 +33,36 @@ _REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 
 
-def files(environ: Mapping[str, str], home: Path) -> Iterator[Path]:
-    for folder in ("sessions", "archived_sessions"):
-        yield from (codex_home(environ, home) / folder).rglob("rollout-*.jsonl")
+class Codex(Format):
+    host = "codex"
+
+    def files(self, environ: Mapping[str, str], home: Path) -> Iterator[Path]:
+        for folder in ("sessions", "archived_sessions"):
+            yield from (codex_home(environ, home) / folder).rglob("rollout-*.jsonl")
+
+    def identify(self, transcript: Transcript) -> Chat | None:
+        meta = _meta(transcript)
+        session, folder = as_text(meta.get("id")), as_text(meta.get("cwd"))
+        by_agent = "subagent" in as_record(meta.get("source")) or meta.get("thread_source") == "subagent"
+        return Chat(session, self.host, folder, transcript) if session and folder and not by_agent else None
+
+    def fork(self, transcript: Transcript) -> Fork | None:
+        """Read the parent from the first record. A paginated fork refers to its lines and copies none."""
+        return Fork(parent, 0) if (parent := as_text(_meta(transcript).get("forked_from_id"))) else None
+
+    def events(self, record: Record) -> list[Event] | None:
+        kind, payload = as_text(record.get("type")), as_record(record.get("payload"))
+        if kind == "event_msg":
+            completed = payload.get("type") == "item_completed"
+            return _shown(as_record(payload.get("item")) if completed else payload)
+        if kind == "response_item":
+            return _sent(payload)
+        return [] if kind in _BOOKKEEPING else None
 
 
-def identify(path: Path, records: Iterator[Record]) -> Chat | None:
-    first = next(records, {})
-    meta = as_record(first.get("payload"))
-    session, folder = as_text(meta.get("id")), as_text(meta.get("cwd"))
-    by_agent = "subagent" in as_record(meta.get("source")) or meta.get("thread_source") == "subagent"
-    if first.get("type") != "session_meta" or by_agent or not (session and folder):
-        return None
-    return Chat(session, HOST, path, folder)
-
-
-def fork(lines: Iterator[Line]) -> Fork | None:
-    """A paginated fork refers to its parent's lines and copies none."""
-    meta = next((as_record(line.record.get("payload")) for line in lines), {})
-    return Fork(parent, 0) if (parent := as_text(meta.get("forked_from_id"))) else None
-
-
-def events(record: Record) -> list[Event] | None:
-    kind, payload = as_text(record.get("type")), as_record(record.get("payload"))
-    if kind == "event_msg":
-        return _shown(as_record(payload.get("item")) if payload.get("type") == "item_completed" else payload)
-    if kind == "response_item":
-        return _sent(payload)
-    return [] if kind in _BOOKKEEPING else None
+def _meta(transcript: Transcript) -> Record:
+    first = next(first_records(transcript), {})
+    return as_record(first.get("payload")) if first.get("type") == "session_meta" else {}
 
 
 def _shown(item: Record) -> list[Event]:
@@ -105,7 +107,7 @@ def _typed(text: str) -> str:
 
 
 def _command(command: object) -> str:
-    """The command as the agent wrote it, without the shell that ran it."""
+    """Return the command as the agent wrote it, without the shell that ran it."""
     if not isinstance(command, list):
         return as_text(command)
     words = [as_text(word) for word in command]

@@ -1,17 +1,18 @@
 """What a host's reader makes of its records, in terms that are the same for every host."""
 
-from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from memory_skill.importers.transcripts.records import Line, Record
+from memory_skill.results.chats import AGENT as AGENT
+from memory_skill.results.chats import PERSON as PERSON
 
-PERSON = "person"
-AGENT = "agent"
+COPY = "copy"  # stands for the host of a transcript that we keep ourselves
+
 FAILED = "failed"  # a command, and what it printed
 WORKED = "worked"  # a command that succeeded where one like it had failed
 EDITED = "edited"  # a file
 RECALLED = "recalled"  # what the agent was given from memory; never shown
+UNSURE = "unsure"  # the person's or a hook's, or taken back: never shown, but it can mark the chat private
 
 
 class Said(NamedTuple):
@@ -39,15 +40,34 @@ class Returned(NamedTuple):
 Event = Said | Called | Returned
 
 
+class Transcript(NamedTuple):
+    """Where a host keeps what may be a chat. Listing these reads none of them."""
+
+    host: str
+    path: Path
+    key: str  # which chat it is, in a file that holds many
+    size: int  # grows as the chat does
+    modified: float  # in seconds since 1970
+    stamp: str  # changes whenever the chat does
+
+
 class Chat(NamedTuple):
     """A conversation on disk."""
 
     id: str
     host: str
-    path: Path
     folder: str  # where the agent was started
-    kept: bool = False  # `path` is our copy, not the host's file
-    earlier: tuple[Path, ...] = ()  # older files with the same id, which going back in a chat leaves behind
+    transcript: Transcript
+    earlier: tuple[Transcript, ...] = ()  # older ones with the same id, which going back in a chat leaves
+
+    @property
+    def path(self) -> Path:
+        return self.transcript.path
+
+    @property
+    def kept(self) -> bool:
+        """Whether this is read from our copy, and not from the host's file."""
+        return self.transcript.host == COPY
 
 
 class Fork(NamedTuple):
@@ -57,19 +77,14 @@ class Fork(NamedTuple):
     copied_lines: int
 
 
-class Format(Protocol):
-    """What the module for one host provides."""
+class Position(NamedTuple):
+    """How far a transcript has been read."""
 
-    HOST: str
+    line: int = 0
+    offset: int = 0
+    check: int = 0  # a checksum of what was read last
+    note: int = 0  # the last line's `note`
 
-    def files(self, environ: Mapping[str, str], home: Path) -> Iterator[Path]:
-        """Every file that may be a chat."""
 
-    def identify(self, path: Path, records: Iterator[Record]) -> Chat | None:
-        """The chat that starts with these records, or None if it is not a person's."""
-
-    def fork(self, lines: Iterator[Line]) -> Fork | None:
-        """Where the chat with these lines was split off, if it was."""
-
-    def events(self, record: Record) -> list[Event] | None:
-        """What happened in one record, or None if its type is unknown."""
+class RewrittenError(Exception):
+    """What was read of a transcript has changed since, so it must be read from its start."""

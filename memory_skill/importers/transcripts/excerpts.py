@@ -1,7 +1,7 @@
 """A turn as it is shown: masked first and shortened after, so that no cut splits a secret."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from memory_skill.importers.transcripts.events import AGENT, EDITED, FAILED, PERSON, WORKED
 from memory_skill.results.chats import Turn
@@ -19,10 +19,10 @@ LABEL_BYTES = 20
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
-def excerpt(turn: Turn, mask: Mask, most: int | None = None) -> Turn:
-    """The turn within the room for its role, and within `most` bytes if that is less."""
+def excerpt(turn: Turn, mask: Mask, most: int | None = None, *, rooms: Mapping[str, int] = ROOM) -> Turn:
+    """Mask the turn, and shorten it to the room for its role, or to `most` bytes if that is less."""
     plain = _COLOUR.sub("", turn.text).encode(errors="replace").decode()
-    text, room = mask(plain), ROOM[turn.role]
+    text, room = mask(plain), rooms[turn.role]
     if turn.role == FAILED:
         command, _, output = text.partition("\n")
         text = f"{shorten(command, COMMAND_ROOM)}\n{shorten(output, room - COMMAND_ROOM)}"
@@ -30,7 +30,7 @@ def excerpt(turn: Turn, mask: Mask, most: int | None = None) -> Turn:
 
 
 def shorten(text: str, room: int) -> str:
-    """Both ends of the text: a request comes before or after what was pasted with it."""
+    """Keep both ends of the text: a request comes before or after what was pasted with it."""
     data = text.encode()
     if len(data) <= room:
         return text
@@ -39,5 +39,5 @@ def shorten(text: str, room: int) -> str:
 
 
 def cost(turn: Turn) -> int:
-    """The bytes that the turn takes when printed, with its later lines indented."""
+    """Return the bytes that the turn takes when printed, with its later lines indented."""
     return LABEL_BYTES + len(turn.text.encode()) + 2 * turn.text.count("\n")

@@ -1,6 +1,8 @@
 """Keep recalled text from being learned again when the agent repeats it."""
 
 import re
+import zlib
+from array import array
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -22,12 +24,13 @@ _WORD = re.compile(rf"[{_UNSPACED}]|{_LETTERS}(?:[./:'-]{_LETTERS})*")
 _CLAUSE_BREAK = re.compile(r'[\n.:;!?"“”>。：；！？「」]')
 
 
-def without_recalled(turns: Iterable[Turn]) -> Iterator[Turn]:
+def without_recalled(turns: Iterable[Turn], recalled: "Recalled | None" = None) -> Iterator[Turn]:
     """Drop what memory gave the agent, and cut its later quotations of that.
 
-    The person's words stay: saying a thing again is evidence for it.
+    The person's words stay: saying a thing again is evidence for it. `recalled` is what memory gave
+    the agent before these turns, and is added to.
     """
-    recalled = _Recalled()
+    recalled = recalled or Recalled()
     for turn in turns:
         if turn.role == RECALLED:
             recalled.add(turn.text)
@@ -37,10 +40,15 @@ def without_recalled(turns: Iterable[Turn]) -> Iterator[Turn]:
             yield turn
 
 
-class _Recalled:
-    def __init__(self) -> None:
-        self._newer: set[int] = set()
+class Recalled:
+    """Checksums of the runs of words that memory gave the agent. `packed` is an earlier one's `pack()`."""
+
+    def __init__(self, packed: bytes = b"") -> None:
+        self._newer: set[int] = set(array("I", packed))
         self._older: set[int] = set()
+
+    def pack(self) -> bytes:
+        return array("I", [*self._older, *self._newer][-2 * MAX_RUNS :]).tobytes()
 
     def add(self, text: str) -> None:
         if len(self._newer) > MAX_RUNS:
@@ -70,8 +78,8 @@ class _Recalled:
 
 
 def _runs(words: list[str]) -> Iterator[int]:
-    folded = [word.casefold() for word in words]
-    return map(hash, zip(*(folded[offset:] for offset in range(RUN)), strict=False))
+    folded = [word.casefold().encode(errors="replace") for word in words]
+    return map(zlib.crc32, map(b" ".join, zip(*(folded[offset:] for offset in range(RUN)), strict=False)))
 
 
 def _long(words: list[re.Match[str]], first: int, last: int) -> bool:

@@ -1,5 +1,6 @@
 """JSON Lines in bounded memory, however long the file or any one line of it."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -26,33 +27,48 @@ class Line(NamedTuple):
     number: int
     record: Record
     fault: str | None = None
-    marked_private: bool = False  # an unreadable line in which `#private` can still be seen
+    marked_private: bool = False  # a line that is not read, in which `#private` can still be seen
+    end: int = 0  # the offset after it, or 0 if it is torn and may yet be completed
+    note: int = 0  # whatever else its format needs in order to go on from here
 
 
-def read_lines(path: Path) -> Iterator[Line]:
-    """Yield every line that is not blank."""
+def read_lines(path: Path, offset: int = 0, number: int = 0) -> Iterator[Line]:
+    """Yield every line that is not blank, from `offset` on, which is the end of line `number`."""
     with path.open("rb") as file:
-        for number, raw in enumerate(iter(lambda: file.readline(MAX_RECORD_BYTES), b""), start=1):
+        if offset:
+            file.seek(offset - 1)
+            number -= file.read(1) != b"\n"  # its line break was yet to be written
+        while raw := file.readline(MAX_RECORD_BYTES):
+            number += 1
             if len(raw) == MAX_RECORD_BYTES and not raw.endswith(b"\n"):
-                yield _parse_long(number, _chunks_of_line(raw, file))
-            elif raw.strip():
-                yield _parse(number, raw)
+                line = _parse_long(number, _chunks_of_line(raw, file))
+            elif not raw.isspace():
+                line = _parse(number, raw)
+            else:
+                continue
+            yield line if line.fault == TORN else line._replace(end=file.tell())
 
 
 def as_record(value: object) -> Record:
-    """No host promises its format, so a field of the wrong type reads as an empty one."""
+    """Return the value if it is an object, else an empty one: no host promises its format."""
     return value if isinstance(value, dict) else {}
 
 
 def as_text(value: object) -> str:
-    """The text of a string, or of a list of strings and content blocks. Images and the like have none."""
+    """Return the text of a string, or of a list of strings and content blocks. An image has none."""
     if isinstance(value, list):
         parts = (part.get("text") if isinstance(part, dict) else part for part in value)
         return "\n".join(part for part in parts if isinstance(part, str))
     return value if isinstance(value, str) else ""
 
 
-def parse_record(text: str) -> Record | None:
+def as_records(value: object) -> list[Record]:
+    """Return the objects in a list, or none if the value is not a list."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def parse_record(text: str | bytes) -> Record | None:
+    """Return the JSON object that the text holds, or None."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -61,7 +77,7 @@ def parse_record(text: str) -> Record | None:
 
 
 def _parse(number: int, raw: bytes) -> Line:
-    record = parse_record(raw.decode("utf-8-sig", "replace"))
+    record = parse_record(raw.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
     return Line(number, {}, TORN, _holds_mark(raw)) if record is None else Line(number, record)
 
 
@@ -72,7 +88,7 @@ def _holds_mark(raw: bytes) -> bool:
 
 
 def _chunks_of_line(first: bytes, file: BinaryIO) -> Iterator[bytes]:
-    """The rest of a line, spelled so that every quote left in it opens or closes a string."""
+    """Yield the rest of a line, spelled so that every quote left in it opens or closes a string."""
     chunk = first
     while chunk:
         ended = chunk.endswith(b"\n")
@@ -128,7 +144,7 @@ class _LongString:
             self.ends = self.ends[:STRING_END_BYTES] + self.ends[-STRING_END_BYTES:]
 
     def shortened(self) -> bytes:
-        """Cut between words, which splits no escape and leaves no half of a token for masking to miss."""
+        """Join the two ends, cut between words so as to split no escape and no secret."""
         if not self.cut:
             return self.ends
         head, tail = self.ends[:STRING_END_BYTES], self.ends[STRING_END_BYTES:]

@@ -23,7 +23,7 @@ class Page(NamedTuple):
 
 
 def strip(turns: Iterable[Turn], room: int, mask: Mask) -> Page:
-    """As much of the chat as fits in `room` bytes. Always reads `turns` to their end."""
+    """Return as much of the chat as fits in `room` bytes. Always reads `turns` to their end."""
     page = _Page(room)
     next_line = None
     for turn in turns:

@@ -15,6 +15,8 @@ def split_tagged(text: str, names: str) -> Split:
     Some hosts write the angle brackets as entities, and some cut a long block short. So a block that
     starts a line and never closes runs to the end, while a tag named in mid-sentence is only text.
     """
+    if not any(name in text for name in names.split("|")):
+        return Split(text, "")
     outside, inside, position = [], [], 0
     opened: re.Match[str] | None = None
     for tag in re.finditer(rf"(?:<|&lt;)(/?)({names})(?:\s[^<>\n]{{0,400}}?)?(?:>|&gt;)", text):

@@ -1,1 +1,1 @@
-"""Learning from past chats: list them, strip them, mark them as mined, and trace an entry back."""
+"""Past chats: search them, list and strip them for mining, and trace an entry back to its own."""

@@ -21,9 +21,9 @@ class _Unmined(NamedTuple):
 
 
 def pending(workspace: Workspace, limit: int | None, exclude: Sequence[str]) -> PendingChats:
-    """The caller's own chat is never pending: it is not over yet."""
+    """List the chats with something unmined, newest first. The caller's own is left out: it is not over."""
     check_count("limit", limit)
-    state.settle(workspace)
+    state.bring_home(workspace)
     excluded = tuple(filter(None, (*exclude, workspace.caller[1])))
     found: list[PendingChat] = []
     for time, chat in catalogue.newest_first(workspace):
@@ -41,7 +41,7 @@ def _row(workspace: Workspace, chat: Chat, time: str) -> PendingChat | None:
     unmined = catalogue.read(workspace, chat, functools.partial(_unmined, done=so_far.done))
     if not (unmined and unmined.first_typed and unmined.messages):
         return None
-    title = excerpt(unmined.first_typed, catalogue.masker(workspace, chat), TITLE_BYTES).text
+    title = excerpt(unmined.first_typed, catalogue.masker(workspace, chat.folder), TITLE_BYTES).text
     return PendingChat(chat.id, chat.host, time, " ".join(title.split()), unmined.messages, str(chat.path))
 
 

@@ -1,6 +1,5 @@
 """How far each chat has been shown to an agent, and how far it has been mined."""
 
-import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -25,9 +24,9 @@ class Progress(NamedTuple):
 
 
 def load(workspace: Workspace, chat: Chat) -> Progress:
-    """Line numbers mean nothing in a file that the host has written anew, so that one is mined again."""
+    """Return how far a chat is mined. A file that the host has written anew starts again."""
     progress = by_id(workspace, chat.id)
-    if not chat.kept and (progress.file != chat.path.name or progress.size > size_of(chat)):
+    if not chat.kept and (progress.file != chat.path.name or progress.size > chat.transcript.size):
         return Progress(file=chat.path.name, plans=progress.plans, added=progress.added)
     return progress
 
@@ -48,11 +47,5 @@ def save(workspace: Workspace, id: str, progress: Progress) -> None:
 
 
 def is_finished(progress: Progress, chat: Chat) -> bool:
-    """Whether the chat was mined to its end and has not grown since. Needs no reading."""
-    return 0 < progress.last_line <= progress.done and progress.size == size_of(chat)
-
-
-def size_of(chat: Chat) -> int:
-    with contextlib.suppress(OSError):
-        return chat.path.stat().st_size
-    return 0
+    """Tell whether the chat was mined to its end and has not grown since. Needs no reading."""
+    return 0 < progress.last_line <= progress.done and progress.size == chat.transcript.size

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from memory_skill.arguments import check_count
 from memory_skill.importers.transcripts.events import PERSON
 from memory_skill.importers.transcripts.excerpts import Mask, cost, excerpt
-from memory_skill.importers.transcripts.reading import ChatReader, utc_time
+from memory_skill.importers.transcripts.format import utc_time
+from memory_skill.importers.transcripts.reading import ChatReader
 from memory_skill.operations.chats import catalogue
 from memory_skill.operations.chats.strip import MIN_BUDGET
 from memory_skill.output.chats import room_for
@@ -30,6 +31,7 @@ class _Typed(NamedTuple):
 
 
 def recent(workspace: Workspace, days: int, budget: int, *, all_projects: bool) -> RecentChats:
+    """Return what was typed in the last days, the newest that fits in the budget."""
     check_count("days", days)
     check_count("budget", budget, MIN_BUDGET)
     now = datetime.datetime.combine(
@@ -43,7 +45,7 @@ def recent(workspace: Workspace, days: int, budget: int, *, all_projects: bool) 
         if time < since:
             break
         heading = HEADING_BYTES + len(chat.folder.encode(errors="replace"))
-        mask = catalogue.masker(workspace, chat)
+        mask = catalogue.masker(workspace, chat.folder)
         use = functools.partial(
             _typed, since=since, room=0 if left_out else room - heading, most=most, mask=mask
         )
@@ -57,7 +59,7 @@ def recent(workspace: Workspace, days: int, budget: int, *, all_projects: bool) 
 
 
 def _typed(reading: ChatReader, since: str, room: int, most: int, mask: Mask) -> _Typed:
-    """The last messages that fit in `room`."""
+    """Return the last messages that fit in `room`."""
     latest: deque[Turn] = deque()
     total = used = 0
     for turn in reading:

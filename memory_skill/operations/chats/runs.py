@@ -32,7 +32,7 @@ def finish(workspace: Workspace, record: Any) -> BackfillRun:
 
 
 def _read(record: Any, ids: Collection[str]) -> dict[str, int]:
-    """Any other key is refused, since nothing would check it."""
+    """Return the count that a record claims for each chat. Any other key is refused: nothing checks it."""
     if not isinstance(record, Mapping) or set(record) != {"chats"} or not isinstance(record["chats"], list):
         raise UsageError(_SHAPE)
     claimed = {}
@@ -48,7 +48,7 @@ def _read(record: Any, ids: Collection[str]) -> dict[str, int]:
 
 
 def _whole(start: str, ids: Collection[str]) -> str:
-    """A record may name a chat as its plan did, by the start of its id."""
+    """Return the whole id of a chat that a record names as its plan did, by the start."""
     found = [id for id in ids if id.startswith(start)]
     return found[0] if len(found) == 1 and len(start) >= SHORTEST_PREFIX else start
 
@@ -69,7 +69,7 @@ SILENCE_SECONDS = 60
 
 
 def last_outcome(workspace: Workspace) -> BackfillOutcome | None:
-    """How the latest background run went, in whichever project; None if there has been none."""
+    """Return how the latest background run went, in whichever project; None if there has been none."""
     match state.load(workspace, NOTE):
         case {"started": float(started), "deadline": float(deadline), "status": str(status), **note}:
             message = str(note.get("message", ""))

@@ -20,7 +20,7 @@ AROUND = 2  # turns on each side of the best one: a failure and its fix, or a qu
 
 
 def source(workspace: Workspace, id: str) -> ChatSource:
-    """An entry records its chat and no more, so the passage is found by its words."""
+    """Find the passage behind an entry. It records its chat and no more, so that goes by its words."""
     entry = workspace.view().find(id)
     if entry.status == FORGOTTEN or not entry.session:
         raise NotFoundError(
@@ -33,19 +33,21 @@ def source(workspace: Workspace, id: str) -> ChatSource:
     for chat in chats:
         passage = catalogue.read(workspace, chat, functools.partial(_passage, terms=terms))
         if passage is not None:
-            mask = catalogue.masker(workspace, chat)
+            mask = catalogue.masker(workspace, chat.folder)
             turns = [excerpt(turn, mask) for turn in passage]
             return ChatSource(entry, chat.id, chat.host, str(chat.path), chat.kept, turns)
     if chats:
-        raise NotFoundError(f"The chat behind {entry.id} is marked #private, so nothing of it is shown.")
+        raise NotFoundError(
+            f"The chat behind {entry.id} is marked #private or excluded, so nothing of it is shown."
+        )
     raise NotFoundError(
-        f"The chat behind {entry.id} is not among this machine's Claude Code and Codex chats. "
+        f"The chat behind {entry.id} is not among this machine's chats. "
         "Hosts delete old ones; `memory-skill sessions keep ID` saves a copy beforehand."
     )
 
 
 def _passage(reading: ChatReader, terms: frozenset[str]) -> list[Turn]:
-    """The first turn with the most of these terms, its neighbours, and the prompt that led to it."""
+    """Return the first turn with the most of these terms, its neighbours, and the prompt that led to it."""
     passage: list[Turn] = []
     before: deque[Turn] = deque(maxlen=AROUND)
     prompt: Turn | None = None

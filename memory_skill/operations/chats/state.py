@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_skill import config
-from memory_skill.errors import ConfigError, StoreError
+from memory_skill.errors import ConfigError, StoreError, warn
 from memory_skill.store import files
 from memory_skill.workspace.workspace import Workspace
 
@@ -25,9 +25,9 @@ def folder(workspace: Workspace) -> Path:
 
 
 def load(workspace: Workspace, name: str) -> dict[str, Any]:
-    """A note that is missing or damaged is empty."""
+    """Return the newest copy of a note. One that is missing or damaged is empty."""
     found: list[dict[str, Any]] = [{}]
-    for place in _places(workspace):
+    for place in folders(workspace):
         with contextlib.suppress(ConfigError):
             found.append(config.read_json(place / f"{name}.json"))
     newest = max(found, key=lambda note: note[_SAVED] if isinstance(note.get(_SAVED), int) else 0)
@@ -35,8 +35,9 @@ def load(workspace: Workspace, name: str) -> dict[str, Any]:
 
 
 def save(workspace: Workspace, name: str, note: dict[str, Any]) -> None:
+    """Write a note to the first folder that takes it."""
     text = json.dumps(note | {_SAVED: time.time_ns()})
-    paths = [place / f"{name}.json" for place in _places(workspace)]
+    paths = [place / f"{name}.json" for place in folders(workspace)]
     for position, path in enumerate(paths):
         try:
             write_private(path, [text])
@@ -50,20 +51,19 @@ def save(workspace: Workspace, name: str, note: dict[str, Any]) -> None:
 
 
 def names(workspace: Workspace, prefix: str) -> set[str]:
-    return {path.stem for place in _places(workspace) for path in place.glob(f"{prefix}*.json")}
+    return {path.stem for place in folders(workspace) for path in place.glob(f"{prefix}*.json")}
 
 
-def settle(workspace: Workspace) -> None:
+def bring_home(workspace: Workspace) -> None:
     """Move the notes that wait in a temp folder to the state folder, if that can be written now."""
     with contextlib.suppress(StoreError):
-        for name in {path.stem for place in _places(workspace)[1:] for path in place.glob("*.json")}:
+        for name in {path.stem for place in folders(workspace)[1:] for path in place.glob("*.json")}:
             save(workspace, name, load(workspace, name))
 
 
 def write_private(path: Path, parts: Iterable[str]) -> None:
     """Replace a file whole or not at all, in a folder that only this user can open."""
-    files.make_folder(path.parent.parent, 0o700)
-    files.make_folder(path.parent, 0o700)
+    make_private(path.parent)
     temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}{files.TEMPORARY}")
     try:
         with temporary.open("x", encoding="utf-8") as stream:
@@ -73,7 +73,29 @@ def write_private(path: Path, parts: Iterable[str]) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def _places(workspace: Workspace) -> list[Path]:
+def make_private(folder: Path) -> None:
+    """Make a folder and the one around it, so that only this user can open them."""
+    files.make_folder(folder.parent, 0o700)
+    files.make_folder(folder, 0o700)
+
+
+def copy_folders(workspace: Workspace) -> list[Path]:
+    """Return the folders with copies of chats: those that the person asked for, then those of the setting."""
+    return [folder(workspace), *folder(workspace).glob("kept-*")]
+
+
+def remove_copies(workspace: Workspace, id: str) -> None:
+    """Delete our copies of a chat, with what a killed write left of them."""
+    for place in copy_folders(workspace):
+        for found in place.glob(f"{id}.jsonl*"):
+            try:
+                found.unlink()
+            except OSError as error:
+                warn(f"Cannot delete {found}, a copy of a chat: {error.strerror}. Delete it yourself.")
+
+
+def folders(workspace: Workspace) -> list[Path]:
+    """Return the state folder, and then the temp folders that stand in for it in a sandbox."""
     return [folder(workspace), *(private / "chats" for private in workspace.private)]
 
 

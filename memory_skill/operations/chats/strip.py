@@ -14,17 +14,18 @@ MIN_BUDGET = 200  # tokens; below this the lines around a page leave no room for
 
 
 def strip(workspace: Workspace, id: str, budget: int, after: int | None) -> StrippedChat:
+    """Return the next page of a chat, and note where it ends."""
     check_count("budget", budget, MIN_BUDGET)
     check_count("after", after, 0)
     chat = catalogue.find(workspace, id)
     if not catalogue.in_project(workspace, chat.folder):
         warn(f"This chat took place in {chat.folder}. To file its lessons there, give that as --path.")
-    so_far, size = progress.load(workspace, chat), progress.size_of(chat)
+    so_far, size = progress.load(workspace, chat), chat.transcript.size
     start = so_far.done if after is None else after
 
     def first_page(reading: ChatReader) -> tuple[stripping.Page, ChatReader]:
         unmined = (turn for turn in without_recalled(reading) if turn.line > start)
-        return stripping.strip(unmined, room_for(budget), catalogue.masker(workspace, chat)), reading
+        return stripping.strip(unmined, room_for(budget), catalogue.masker(workspace, chat.folder)), reading
 
     if (found := catalogue.read(workspace, chat, first_page)) is None:
         return StrippedChat(chat.id, chat.host, True, [], 0, False, 0, {})

@@ -15,7 +15,7 @@ _ADDING = ("add", "supersede")
 
 
 def apply(workspace: Workspace, plan: plans.Plan) -> Applied:
-    """The mark follows the commit: a crash between the two has the chat read again, and loses nothing."""
+    """Apply a plan, and then mark its chat. A crash between the two only has the chat read again."""
     chat = _chat_of(workspace, plan.session or "")
     if chat is None:
         if plan.session and not plan.changes:
@@ -43,14 +43,14 @@ def _chat_of(workspace: Workspace, session: str) -> Chat | None:
 
 
 def _dated(change: plans.Change, time: str) -> plans.Change:
-    """What a chat taught dates from the chat. Dated today, an old lesson would pass for the latest word."""
+    """Give a new entry the date of its chat. Dated today, an old lesson would pass for the latest word."""
     if not time or change.get("date") or change.get("action", "add") not in _ADDING:
         return change
     return change | {"date": day(time)}
 
 
 def _warn_of_older_words(workspace: Workspace, applied: Applied) -> None:
-    """Each run reaches further back, so a chat is often older than the entry that it contradicts."""
+    """Warn of an entry that replaced a later one. Each run reaches further back, so that is common."""
     view = workspace.view()
     for new in (result.entry for result in applied.results if result.entry and result.status == ADDED):
         for old in filter(None, map(view.get, new.supersedes)):
@@ -62,9 +62,8 @@ def _warn_of_older_words(workspace: Workspace, applied: Applied) -> None:
 
 
 def _marked(workspace: Workspace, chat: Chat, so_far: progress.Progress) -> progress.Progress:
-    """Mined as far as the agent was shown, since the chat may have grown; if never stripped, to its end."""
+    """Move the mark to where `strip` stopped, as the chat may have grown; if never stripped, to its end."""
     if so_far.shown:
         return so_far._replace(done=max(so_far.done, so_far.shown))
-    size = progress.size_of(chat)
     end = catalogue.read(workspace, chat, ChatReader.to_end) or 0
-    return so_far._replace(done=end, last_line=end, size=size)
+    return so_far._replace(done=end, last_line=end, size=chat.transcript.size)

@@ -3,11 +3,19 @@ import json
 import pytest
 from chat_files import EVERY_FORMAT, ClaudeChat, CodexChat
 
-from memory_skill.importers.transcripts import find_chats, last_active, read_chat
+from memory_skill.importers.transcripts.finding import chats_in, host_transcripts, last_active
 from memory_skill.importers.transcripts.quotes import without_recalled
-from memory_skill.importers.transcripts.reading import PrivateChatError
+from memory_skill.importers.transcripts.reading import ChatReader, PrivateChatError
 
 LESSON = "The worker stalls when the heartbeat is shorter than the longest job"
+
+
+def find_chats(environ, home):
+    return chats_in(host_transcripts(environ, home))
+
+
+def read_chat(chat):
+    return ChatReader(chat.transcript)
 
 
 @pytest.fixture(params=EVERY_FORMAT)
@@ -53,7 +61,8 @@ def test_subagents_empty_files_and_ids_that_are_paths_are_not_chats(home):
 
 def test_a_chat_was_last_active_at_its_last_record_whenever_the_file_was_copied(home):
     chat = ClaudeChat(home, "/src/shop", days_ago=40).person("Hello")
-    assert last_active(chat.path) == f"{chat.time:%Y-%m-%dT%H:%M:%SZ}"
+    [found] = find_chats({}, home)
+    assert last_active(found.transcript) == f"{chat.time:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def test_tools_leave_only_failures_their_mending_and_edited_files(chat, read):

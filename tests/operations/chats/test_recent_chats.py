@@ -31,7 +31,7 @@ def test_days_apply_to_each_message_of_a_resumed_chat(home, repo, memory):
     resumed.person("Last week")
     assert typed(memory.recent_chats()) == [["Last week"]]
     assert typed(memory.recent_chats(days=10**9)) == [["Long ago", "Last week"], ["Too old"]]
-    assert "No Claude Code or Codex chat from the last 2 days" in cli("recent-chats", "--days", 2).out
+    assert "No chat from the last 2 days" in cli("recent-chats", "--days", 2).out
 
 
 def test_other_projects_are_read_only_on_request_and_with_their_secrets_masked(home, memory, tmp_path):

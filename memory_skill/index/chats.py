@@ -1,0 +1,301 @@
+"""One project's chats in SQLite: which transcripts there are, how far each is read, and its stretches.
+
+A term is stored only as a checksum, so all text is in `stretches.turns`, and goes when its row does.
+"""
+
+import contextlib
+import json
+import marshal
+import os
+import sqlite3
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memory_skill.index import terms
+from memory_skill.index.analyser import analyse
+from memory_skill.results.chats import Turn
+
+# Raise the first part with any change to the schema, to a host's reader or to what is masked.
+VERSION = 1_000 + terms.VERSION
+
+SEARCHED = "searched"  # a chat of this project
+WATCHED = "watched"  # read only for `#private`, which would bar a chat of this project
+IGNORED = "ignored"  # another project's, or no chat at all
+BARRED = "barred"  # private or excluded, or a fork of such a chat
+
+_SCHEMA = """
+CREATE TABLE sources (
+    row INTEGER PRIMARY KEY, reader TEXT, path BLOB, key TEXT, state TEXT, id TEXT, host TEXT, folder BLOB,
+    parent TEXT, copied_lines INTEGER, stamp TEXT, size INTEGER, modified REAL, asking INTEGER, stalls INTEGER
+);
+CREATE UNIQUE INDEX sources_by_place ON sources (path, key);
+CREATE INDEX sources_by_id ON sources (id);
+CREATE INDEX sources_by_parent ON sources (parent);
+CREATE TABLE bookmarks (source INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE stretches (
+    row INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER, time TEXT, size INTEGER, counts BLOB, turns BLOB
+);
+CREATE INDEX stretches_by_source ON stretches (source);
+CREATE VIRTUAL TABLE postings USING fts5(terms, content='', detail=none, columnsize=0, tokenize='ascii');
+CREATE TABLE vocabulary (term INTEGER PRIMARY KEY, stretches INTEGER);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value)
+"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_WRITING_CACHE_KIB = 16_000  # holds a slice's changes, so that readers are kept out only while it commits
+
+
+class Source(NamedTuple):
+    """A transcript, and the chat that it holds."""
+
+    row: int | None
+    reader: str  # the format's name
+    path: str
+    key: str
+    state: str
+    id: str = ""
+    host: str = ""
+    folder: str = ""
+    parent: str = ""  # the chat that it is a fork of
+    copied_lines: int = 0
+    stamp: str = ""  # the transcript's, when it was read to its end; else empty
+    size: int = 0
+    modified: float = 0
+    asking: bool = False  # it ends in an unanswered call to memory
+    stalls: int = 0  # how often in a row a hook was ended while reading it
+
+
+class Stretch(NamedTuple):
+    """Consecutive turns of a chat: the unit that is searched."""
+
+    row: int
+    source: int
+    time: str  # of its last turn
+    size: int  # bytes of dialogue, with any that was withheld
+    counts: Mapping[int, int]  # of each term's checksum
+    packed_turns: bytes
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [Turn(*fields) for fields in _unpack(self.packed_turns)]
+
+
+def term_code(term: str) -> int:
+    """Return the checksum that stands for a term."""
+    return zlib.crc32(term.encode())
+
+
+def term_codes(text: str) -> list[int]:
+    """Return the checksums of a text's terms, in order and with repeats."""
+    return list(map(zlib.crc32, map(str.encode, analyse(text))))
+
+
+def file_stamp(status: os.stat_result) -> str:
+    """Return what changes whenever a file does."""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+class ChatIndex:
+    """With no path, the index is in a temporary file that has no name and goes when it is closed."""
+
+    def __init__(self, path: Path | None, patience: float = 0) -> None:
+        self.path = path
+        if path:
+            path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(0o700, exist_ok=True)
+        # A rollback journal, not WAL: a sandbox can read that from a read-only folder.
+        self.db = sqlite3.connect(path or "", timeout=patience, isolation_level=None)
+        self._gained: Counter[int] = Counter()
+        try:
+            if self._version() != VERSION:
+                self._create()
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+    def temporary_copy(self) -> "ChatIndex":
+        """Return a copy that can be written, for when this one cannot."""
+        copy = ChatIndex(None)
+        with self.snapshot():
+            self.count()  # fails if the file is locked, where `backup` would wait for ever
+            self.db.backup(copy.db)
+        return copy
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Let several reads see one state."""
+        self.db.execute("BEGIN")
+        with self.db:
+            yield
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Hold the write lock. Every change is made inside this."""
+        self.db.executescript(
+            "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;"
+            f"PRAGMA cache_size = -{_WRITING_CACHE_KIB}; BEGIN IMMEDIATE"
+        )
+        self._gained.clear()
+        with self.db:
+            yield
+            self.db.executemany(
+                "INSERT INTO vocabulary VALUES (?, ?)"
+                " ON CONFLICT (term) DO UPDATE SET stretches = stretches + excluded.stretches",
+                sorted(pair for pair in self._gained.items() if pair[1]),
+            )
+
+    def note(self, name: str) -> Any:
+        return self._value("SELECT value FROM notes WHERE name = ?", name)
+
+    def set_note(self, name: str, value: str | int | None) -> None:
+        self.db.execute("REPLACE INTO notes VALUES (?, ?)", (name, value))
+
+    def sources(self) -> list[Source]:
+        return self._sources("1")
+
+    def source(self, row: int | None) -> Source | None:
+        return next(iter(self._sources("row = ?", row)), None)
+
+    def sources_of(self, id: str) -> list[Source]:
+        """Return the transcripts of the chat with this id."""
+        return self._sources("id = ?", id) if id else []
+
+    def forks_of(self, id: str) -> list[Source]:
+        return self._sources("parent = ?", id) if id else []
+
+    def add_source(self, source: Source) -> None:
+        """Add a transcript, unless another process just has."""
+        self._put("INSERT OR IGNORE", source)
+
+    def save_source(self, source: Source) -> None:
+        self._put("REPLACE", source)
+
+    def remove_source(self, source: Source) -> None:
+        self.clear(source)
+        self.db.execute("DELETE FROM sources WHERE row = ?", (source.row,))
+
+    def clear(self, source: Source) -> Source:
+        """Remove all that was read of a transcript. Returns it as it is then saved."""
+        for row in self.rows_of(source):
+            self.remove_stretch(self.stretches([row])[0])
+            self.set_note("residue", 1)
+        self.db.execute("DELETE FROM bookmarks WHERE source = ?", (source.row,))
+        self.save_source(cleared := source._replace(stamp="", size=0))
+        return cleared
+
+    def bookmark(self, source: Source) -> Any:
+        data = self._value("SELECT data FROM bookmarks WHERE source = ?", source.row)
+        return _unpack(data) if data else None
+
+    def save_bookmark(self, source: Source, bookmark: tuple[Any, ...]) -> None:
+        self.db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (source.row, marshal.dumps(bookmark, 4)))
+
+    def count(self) -> int:
+        """Return the number of stretches."""
+        return int(self._value("SELECT count(*) FROM stretches INDEXED BY stretches_by_source"))
+
+    def rows_of(self, source: Source) -> list[int]:
+        """Return the rows of a transcript's stretches, in order."""
+        query = "SELECT row FROM stretches WHERE source = ? ORDER BY row"
+        return [row for (row,) in self.db.execute(query, (source.row,))]
+
+    def stretches(self, rows: Iterable[int]) -> list[Stretch]:
+        return self._stretches(f"row {_AMONG}", json.dumps(list(rows)))
+
+    def following(self, stretch: Stretch) -> list[Stretch]:
+        """Return the next stretch of the same transcript, if there is one."""
+        return self._stretches("source = ? AND row > ? ORDER BY row LIMIT 1", stretch.source, stretch.row)
+
+    def stretches_after(self, row: int, limit: int) -> list[Stretch]:
+        return self._stretches("row > ? ORDER BY row LIMIT ?", row, limit)
+
+    def add_stretch(self, source: Source, time: str, size: int, turns: Sequence[Turn], text: str) -> None:
+        """Store turns, to be found by the terms of `text`."""
+        counts = dict(Counter(term_codes(text)))
+        packed = marshal.dumps(counts, 4), marshal.dumps([tuple(turn) for turn in turns], 4)
+        insert = "INSERT INTO stretches VALUES (NULL, ?, ?, ?, ?, ?)"
+        row = self.db.execute(insert, (source.row, time, size, *packed)).lastrowid
+        self.db.execute("INSERT INTO postings(rowid, terms) VALUES (?, ?)", (row, _spelled(counts)))
+        self._gained.update(counts.keys())
+
+    def remove_stretch(self, stretch: Stretch) -> None:
+        delete = "INSERT INTO postings(postings, rowid, terms) VALUES ('delete', ?, ?)"
+        self.db.execute(delete, (stretch.row, _spelled(stretch.counts)))
+        self.db.execute("DELETE FROM stretches WHERE row = ?", (stretch.row,))
+        self._gained.subtract(stretch.counts.keys())
+
+    def frequencies(self, codes: Iterable[int]) -> dict[int, int]:
+        """Return how many stretches hold each term. One that none ever held is left out."""
+        query = f"SELECT term, stretches FROM vocabulary WHERE term {_AMONG}"
+        return dict(self.db.execute(query, (json.dumps(list(codes)),)))
+
+    def holders(self, code: int) -> list[int]:
+        """Return the rows of the stretches that hold a term."""
+        rows = self._value("SELECT group_concat(rowid) FROM postings(?)", _spelled([code]))
+        return list(json.loads(f"[{rows or ''}]"))
+
+    def purge(self) -> None:
+        """Write the file afresh if anything was cleared: moving rows between pages can leave bytes behind."""
+        if self.path and self.note("residue"):
+            with self.transaction():
+                self.db.execute("DELETE FROM vocabulary WHERE stretches <= 0")
+                self.db.execute("INSERT INTO postings(postings) VALUES ('optimize')")
+            self.db.execute("VACUUM")
+            self.set_note("residue", None)
+
+    def _version(self) -> int:
+        return int(self._value("PRAGMA user_version"))
+
+    def _create(self) -> None:
+        with self.transaction():
+            if (version := self._version()) not in (0, VERSION):
+                raise sqlite3.DatabaseError("the index is of another version")
+            for statement in () if version else (*_SCHEMA.split(";"), f"PRAGMA user_version = {VERSION}"):
+                self.db.execute(statement)
+
+    def _value(self, query: str, *values: Any) -> Any:
+        found = self.db.execute(query, values).fetchall()
+        return found[0][0] if found else None
+
+    def _put(self, verb: str, source: Source) -> None:
+        row = source._asdict() | {name: _bytes(getattr(source, name)) for name in ("path", "folder")}
+        self.db.execute(f"{verb} INTO sources VALUES ({', '.join('?' * len(row))})", list(row.values()))
+
+    def _sources(self, condition: str, *values: Any) -> list[Source]:
+        rows = self.db.execute(f"SELECT * FROM sources WHERE {condition}", values)
+        return [
+            Source(row, reader, _text(path), key, state, id, host, _text(folder), *rest)
+            for row, reader, path, key, state, id, host, folder, *rest in rows
+        ]
+
+    def _stretches(self, condition: str, *values: Any) -> list[Stretch]:
+        rows = self.db.execute(f"SELECT * FROM stretches WHERE {condition}", values)
+        return [
+            Stretch(row, of, time, size, _unpack(counts), turns)
+            for row, of, time, size, counts, turns in rows
+        ]
+
+
+def _spelled(codes: Iterable[int]) -> str:
+    return " ".join(map(str, codes))
+
+
+def _bytes(path: str) -> bytes:
+    """Encode a path, which need not be valid UTF-8."""
+    return path.encode(errors="surrogatepass")
+
+
+def _text(path: bytes) -> str:
+    return path.decode(errors="surrogatepass")
+
+
+def _unpack(data: bytes) -> Any:
+    try:
+        return marshal.loads(data)
+    except (ValueError, EOFError, TypeError) as error:
+        raise sqlite3.DatabaseError("a row of the index is damaged") from error

@@ -1,0 +1,75 @@
+"""Taking something out of past chats for good: a forgotten entry, or a whole chat."""
+
+from collections.abc import Sequence
+
+from memory_skill.errors import StoreError, warn
+from memory_skill.importers.transcripts.copies import copy_lines
+from memory_skill.importers.transcripts.events import Chat
+from memory_skill.importers.transcripts.finding import fork_of
+from memory_skill.importers.transcripts.reading import ChatReader, PrivateChatError
+from memory_skill.index.chats import ChatIndex
+from memory_skill.model import Entry
+from memory_skill.operations.chats import barring, catalogue, state, stretches
+from memory_skill.operations.chats.opening import with_every_index
+from memory_skill.operations.chats.withheld import Withheld, add_excluded, add_forgotten
+from memory_skill.results.chats import ExcludedChat
+from memory_skill.workspace.workspace import Workspace
+
+
+def exclude(workspace: Workspace, id: str) -> ExcludedChat:
+    """Treat a chat and its forks as private from now on. The host's own file is never touched."""
+    chat = catalogue.find(workspace, id)
+    add_excluded(workspace, chat.id)
+    state.remove_copies(workspace, chat.id)
+    _clear_indexes(workspace, Withheld(workspace))
+    return ExcludedChat("excluded", chat.id, chat.host)
+
+
+def forget_in_chats(workspace: Workspace, entries: Sequence[Entry]) -> None:
+    """Keep past chats from bringing these entries back, and remove their text from our indexes and copies.
+
+    This is recorded whatever the setting is, since it may be turned on later. A failure is a warning.
+    """
+    if not (entries := [entry for entry in entries if entry.text]):
+        return
+    try:
+        add_forgotten(workspace, entries)
+        withheld = Withheld(workspace)
+    except (StoreError, OSError) as error:
+        warn(f"A search of past chats may bring the text back. {error}")
+        return
+    for copy in catalogue.kept_chats(workspace):
+        try:
+            _clear_copy(workspace, copy, withheld)
+        except (StoreError, OSError):
+            warn(f"{copy.path} may still hold the text. Run: memory-skill sessions drop {copy.id}")
+    _clear_indexes(workspace, withheld)
+
+
+def _clear_indexes(workspace: Workspace, withheld: Withheld) -> None:
+    def clear(index: ChatIndex) -> None:
+        barring.enforce(workspace, index, withheld)
+        barring.purge(workspace, index)
+
+    for path in with_every_index(workspace, clear):
+        warn(f"{path} is read-only and still holds the text, unshown, until the next hook runs.")
+
+
+def _clear_copy(workspace: Workspace, copy: Chat, withheld: Withheld) -> None:
+    """Rewrite a copy without what was forgotten.
+
+    One that the setting made loses as much as the index does. One that the person asked for loses only the
+    messages that say it, and `forget` offers to drop the rest.
+    """
+    automatic = copy.path.parent != state.folder(workspace)
+    try:
+        if automatic and withheld.is_behind_forgotten(copy.id):
+            copy.path.unlink()
+        elif any(withheld.says_forgotten(turn.text) for turn in ChatReader(copy.transcript)):
+            turns = iter(ChatReader(copy.transcript, screen=withheld.screened))
+            if automatic:
+                turns = (turn for cut in stretches.cut(turns, withheld) for turn in cut.turns)
+            parent, _ = fork_of(copy.transcript) or ("", 0)
+            state.write_private(copy.path, copy_lines(copy.host, copy.folder, parent, turns))
+    except PrivateChatError:
+        copy.path.unlink()

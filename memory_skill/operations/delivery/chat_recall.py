@@ -1,0 +1,90 @@
+"""`recall --chats`: the passages of past chats, and the activity log's summaries, that answer a query."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from memory_skill.index.chats import ChatIndex, term_codes
+from memory_skill.model import Entry, Filter
+from memory_skill.operations.chats.indexing import Indexer
+from memory_skill.operations.chats.opening import with_index
+from memory_skill.operations.chats.searching import Gate, find_matters, running_chats
+from memory_skill.operations.delivery.chat_hits import fitting_hits
+from memory_skill.operations.working import activity, logs
+from memory_skill.output.chats import FRAME_BYTES, day, hits_size
+from memory_skill.output.lines import BYTES_PER_TOKEN, entry_line, tokens
+from memory_skill.results.activity import Event
+from memory_skill.results.chats import SUMMARY, ChatHit, Turn
+from memory_skill.search.chats import SHARE_ASKED, ChatSearch
+from memory_skill.workspace.workspace import Workspace
+
+ASKED_BYTES = 4_000  # without a budget: a matter with its amendments, and a second one
+MOST_SUMMARIES = 2
+
+
+def recall_chats(
+    workspace: Workspace,
+    query: str,
+    where: Filter,
+    entries: Sequence[Entry],
+    *,
+    k: int,
+    budget: int | None,
+    floor: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[ChatHit]:
+    """Search this project's chats and activity log, within what the entries found leave of a budget.
+
+    With the setting off, the chats are read for this one search and nothing of them is stored.
+    """
+    room = ASKED_BYTES
+    if budget is not None:
+        room = (
+            int((budget - sum(tokens(entry_line(entry)) for entry in entries)) * BYTES_PER_TOKEN)
+            - FRAME_BYTES
+        )
+
+    def search(index: ChatIndex) -> list[ChatHit]:
+        Indexer(workspace, index).catch_up(progress)
+        running = running_chats(workspace, index)
+        matters = find_matters(workspace, index, query, where, running=running, most=k, floor=floor)
+        least = max(
+            [float(floor), *(SHARE_ASKED * talk.found.relevance for talks in matters for talk in talks)]
+        )
+        shown = running | {talk.chat.id for talks in matters for talk in talks}
+        summaries = [hit for hit in _summaries(workspace, index, query, where, shown) if hit.score >= least]
+        summaries = summaries[: MOST_SUMMARIES if hits_size(summaries[:MOST_SUMMARIES]) < room / 2 else 0]
+        return [*fitting_hits(workspace, matters, query, room - hits_size(summaries)), *summaries]
+
+    return with_index(workspace, search)
+
+
+def _summaries(
+    workspace: Workspace, index: ChatIndex, query: str, where: Filter, left_out: set[str]
+) -> list[ChatHit]:
+    """Return the best summary of each session in the activity log, the best first."""
+    gate = Gate(workspace, index, where, set())
+    search = ChatSearch(index, query, gate.admits, ())
+    scored = [
+        (search.relevance(Counter(term_codes(event.text))), event) for event in _logged_summaries(workspace)
+    ]
+    hits: dict[str, ChatHit] = {}
+    for score, event in sorted(scored, reverse=True):
+        if not score or len(hits) == MOST_SUMMARIES:
+            break
+        id, turn = event.session, Turn(SUMMARY, event.text, 0, event.time)
+        if id in left_out or gate.withholds(id) or gate.withheld.says_forgotten(event.text):
+            continue
+        if gate.passes_filter(event.agent, event.time):
+            command = (
+                f"memory-skill sessions strip {id} --after 0" if index.sources_of(id) else "memory-skill log"
+            )
+            hits.setdefault(id, ChatHit(id, event.agent, day(event.time), [turn], command, score))
+    return list(hits.values())
+
+
+def _logged_summaries(workspace: Workspace) -> Iterator[Event]:
+    log = activity.log_path(workspace)
+    for path in (Path(logs.archive_of(log)), log):
+        events = (Event(*values) for values in logs.read(path, Event._fields))
+        yield from (event for event in events if event.kind == SUMMARY)

@@ -1,0 +1,164 @@
+"""Noticing that a prompt lays down something lasting, and suggesting that it be saved. Nothing is stored.
+
+A false alarm costs the agent's trust in the line, so the wording has to be plain: `never` counts as an
+order ("never push to main") and not as a report ("the spinner never stops").
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memory_skill.index.analyser import analyse
+from memory_skill.model import BOTH, Entry, Filter
+from memory_skill.operations.read.recall import recall
+from memory_skill.search.query import LIGHT_TERMS
+from memory_skill.store.places import checksum
+from memory_skill.workspace.workspace import Workspace
+
+MOST_A_SESSION = 3
+
+_SAVE = (
+    "[memory-skill] The prompt reads as a correction or a rule. If it is meant to last, save it with "
+    '`memory-skill remember "..."`, pinned (`--pin`) if it is a standing rule.'
+)
+_NOT_ENOUGH = (
+    "[memory-skill] The prompt reads as a correction, and entry {id} is about the same, so remembering it "
+    'was not enough. Consider {pinning}tying it to a command: `memory-skill remember "ITS TEXT" --before '
+    '"COMMAND"`. If it says otherwise, save the rule with `--supersedes {id}`.'
+)
+_PINNING = "pinning it (`memory-skill pin {id}`), or "
+
+# What a person types stands before or after what they paste.
+_END_CHARACTERS = 500
+_QUOTED = r'(?sm)```.*?(?:```|\Z)|^[ \t]*(?:>|#|//|\*[ \t]).*?$|"[^"\n]{12,}"|“[^”\n]{12,}”'
+_SENTENCE = r"(?:[^.!?;\n。]|[.!?](?=\w))+[.!?]*"
+
+# These mark a sentence wherever they stand in it.
+_PHRASES = (
+    *("from now on", "from here on", "henceforth", "going forward", "as a rule", "for future reference"),
+    *("i told you", "i've told you", "i have told you", "i already told you", "i keep telling you"),
+    *("i said before", "i've said before", "i've said this", "i asked you not to", "i've asked you"),
+    *("standing rule", "house rule", "don't ever", "do not ever", "dont ever", "never ever", "never again"),
+    *("ab jetzt", "ab sofort", "merk dir", "à partir de maintenant", "désormais", "dorénavant"),
+    *("de ahora en adelante", "a partir de ahora", "recuerda que", "de agora em diante", "a partir de agora"),
+    *(
+        "d'ora in poi",
+        "отныне",
+        "запомни",
+        "今後は",
+        "これからは",
+        "从现在起",
+        "从现在开始",
+        "以后不要",
+        "记住",
+    ),
+)
+_EXASPERATED = ("how many times do i", "how many times have i", "how many times must i", "didn't i tell you")
+
+# The rest count only where a clause starts. A pattern is compiled only if its words are in the sentence.
+_CLAUSE = r"(?:^|[,:!—–] *| - )(?:(?:no|nope|ok|okay|and|also|but|so|please|pls|just|again|btw)\b[ ,]+)*"
+_REFUSAL = r"^(?:no|nope|wrong|stop)\b[ ,!:—–-]+"
+_HERE = r"(?:here|in (?:this|our) (?:repo|repository|project|codebase|team))\b"
+# After `never` or `always`, anything but these is taken for a verb that gives an order.
+_NO_ORDER = (
+    r"(?!(?:\w+(?:[^e]ed|[^su]s|ly)|\w{3,}ing|mind|seen|heard|had|got|gotten|been|was|were|did|done|knew|saw|"
+    r"thought|went|came|ran|made|felt|found|meant|said|sent|took|the|an?|in|on|at|to|with|when|after|before|"
+    r"and|or|not|true|false|null|none|empty|zero|same|happy|good|nice|there|so|too|quite)\b)[a-z]{2}"
+)
+_PATTERNS = {
+    ("never", "always"): (
+        rf"{_CLAUSE}(?:(?:you|we) (?:should|must) |i (?:want|need) you to "
+        r"|(?:make sure|remember) (?:to|you) )?"
+        rf"(?:never|always),? {_NO_ORDER}|{_REFUSAL}(?:we|you) (?:never|always) {_NO_ORDER}"
+        rf"|{_HERE},? we (?:never|always)\b|^we (?:never|always) .*{_HERE}"
+    ),
+    ("remember", "forget", "in mind"): (
+        rf"{_CLAUSE}(?:remember|don't forget|keep in mind)(?:[:,] | this:| (?:we|i|our) "
+        r"| that (?!(?:time|day|one|thing|bug|issue|error|\w+ (?:we|i|you|from|where))\b))"
+    ),
+    (
+        "next time",
+        "future",
+    ): rf"{_CLAUSE}(?:next time|in (?:the )?future)(?:,| please| don't| do not| use| ask| run)",
+    ("you keep", "you always"): rf"{_CLAUSE}you (?:keep \w+ing|always forget)\b",
+    ("again",): rf"{_CLAUSE}(?:don't|do not) (?:do|use|touch|edit|add|push|commit)\b.{{0,60}} again\b",
+    ("stop ",): rf"{_CLAUSE}stop (?:adding|asking|apologi[sz]ing|doing|putting|saying|suggesting|using)\b",
+    (
+        "we use",
+        "we don't",
+    ): rf"{_REFUSAL}we (?:don't )?use\b|{_CLAUSE}we (?:don't )?use .{{1,40}}(?:, not |{_HERE})",
+}
+
+# An entry is about the same as a correction if they share this much of the shorter one's terms.
+_SAME_SHARE = 0.5
+_CORRECTION_CHARACTERS = 300  # a rule is stated in a sentence or two
+_NEAREST = 3
+
+
+class Correction(NamedTuple):
+    """What to tell the agent about a prompt that reads as a lasting correction."""
+
+    line: str
+    entry: Entry | None  # one that is about the same, to be shown with the line
+
+
+def correction(workspace: Workspace, prompt: str, claim: Callable[[str], bool]) -> Correction | None:
+    """Return the suggestion for a prompt that reads as a lasting correction or rule, a few times a session.
+
+    `claim` sets a mark for the session, and returns whether it is new.
+    """
+    if (rule := lasting_rule(prompt)) is None or not claim(f"rule-{checksum(rule)}"):
+        return None
+    if not any(claim(f"correction-{number}") for number in range(MOST_A_SESSION)):
+        return None
+    if (entry := _entry_about(workspace, rule)) is None:
+        return Correction(_SAVE, None)
+    pinning = "" if entry.pinned else _PINNING.format(id=entry.id)
+    return Correction(_NOT_ENOUGH.format(id=entry.id, pinning=pinning), entry)
+
+
+def lasting_rule(prompt: str) -> str | None:
+    """Return the sentence in which a prompt lays down something lasting, with those next to it. Else None."""
+    text = prompt.replace("’", "'")
+    if len(text) > 2 * _END_CHARACTERS:
+        text = _unquoted(text)
+        text = f"{text[:_END_CHARACTERS]}…{text[max(len(text) - _END_CHARACTERS, _END_CHARACTERS) :]}"
+    lowered = text.lower()
+    if not any(cue in lowered for cues in (_PHRASES, _EXASPERATED, *_PATTERNS) for cue in cues):
+        return None
+    sentences = [sentence.strip(" \t-") for sentence in re.findall(_SENTENCE, _unquoted(text))]
+    for at, sentence in enumerate(sentences):
+        if _is_lasting(sentence.lower()):
+            return " ".join(sentences[max(at - 1, 0) : at + 2])[-_CORRECTION_CHARACTERS:]
+    return None
+
+
+def _unquoted(text: str) -> str:
+    """Remove code, comments and quotations, which are other people's words."""
+    return re.sub(_QUOTED, " ", text)
+
+
+def _is_lasting(sentence: str) -> bool:
+    if any(phrase in sentence for phrase in _EXASPERATED):
+        return True
+    if sentence.endswith("?") and not sentence.startswith(("can you", "could you", "from now on")):
+        return False
+    if any(phrase in sentence for phrase in _PHRASES):
+        return True
+    likely = (pattern for cues, pattern in _PATTERNS.items() if any(cue in sentence for cue in cues))
+    return any(re.search(pattern, sentence) for pattern in likely)
+
+
+def _entry_about(workspace: Workspace, rule: str) -> Entry | None:
+    """Return the live entry that is about the same as a rule, if there is one."""
+    rule = rule.lower()
+    for phrase in (*_PHRASES, *_EXASPERATED):
+        rule = rule.replace(phrase, " ")
+    said = set(analyse(rule)) - LIGHT_TERMS
+    here = Filter(here=True)
+    hits = recall(workspace, rule, here, scope=BOTH, k=_NEAREST, budget=None, floor=False, explain=False)
+    for entry in (hit.entry for hit in hits if not (hit.entry.quotes_others or hit.entry.kind)):
+        own = set(analyse(entry.text)) - LIGHT_TERMS
+        if len(said & own) >= max(min(len(said), 2), _SAME_SHARE * min(len(said), len(own)), 1):
+            return entry
+    return None

@@ -1,0 +1,170 @@
+"""Ranking the stretches of past chats, and gathering those that are about one matter.
+
+Relevance is BM25 over the length of the query's weights, so that it means the same for a short prompt and a
+long one, and can be held against a floor.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from math import hypot, log
+from typing import NamedTuple
+
+from memory_skill.index.chats import ChatIndex, Stretch, term_code, term_codes
+from memory_skill.results.chats import AGENT, PERSON, Turn
+from memory_skill.search.chat_passages import Weights, talk_about
+from memory_skill.search.query import LIGHT_TERMS, LIGHT_WEIGHT, trimmed
+
+# BM25. A chat repeats what it is about, so repeats count for longer than in an entry. The usual length is a
+# constant, so that the floor does not move with what else is indexed.
+SATURATION = 2.0
+LENGTH_EFFECT = 0.75
+USUAL_TERMS = 300
+# A term's weight is reckoned as if there were this many more stretches without it: of one, nothing is known.
+UNSEEN_STRETCHES = 3
+# The divisor. At a power of 1 short prompts pass too easily, and at 1/2 long ones do.
+QUERY_LENGTH_POWER = 0.75
+LEAST_QUERY_LENGTH = 1.5
+# Set by benchmarks/chats.py, halfway between the best decoys and the weakest deciding chats.
+FLOOR = 2.3
+FEWEST_SHARED = 2  # terms, for the floor: one rare word in common is often chance
+# A further matter must reach this much of the best one's relevance: unasked, and when asked for.
+SHARE_UNASKED = 0.8
+SHARE_ASKED = 0.4
+
+# Two stretches are about one matter if one matches the other's main terms this well, as a share of how the
+# other matches them itself.
+MAIN_TERMS = 20
+SAME_MATTER = 0.3
+MOST_OF_A_MATTER = 3  # the best, and the latest
+
+# The first ranking reads the rarest terms' postings, this many, and the exact one that many stretches.
+POSTINGS_READ = 4_000
+CANDIDATES = 24
+
+_LIGHT = frozenset(map(term_code, LIGHT_TERMS))
+
+
+class Found(NamedTuple):
+    """The talk about one matter in a stretch, which may run on into the next."""
+
+    stretch: Stretch
+    relevance: float  # to the query, where the floor is 1
+    turns: list[Turn]
+    rows: frozenset[int]  # of the stretches that it covers
+    main_terms: Weights
+
+
+class ChatSearch:
+    """One query. `admits` is asked about a stretch before it is used, and the rows in `hidden` never are."""
+
+    def __init__(
+        self, index: ChatIndex, query: str, admits: Callable[[Stretch], bool], hidden: Collection[int]
+    ) -> None:
+        self._index = index
+        self._admits = admits
+        self._hidden = hidden
+        self._size = index.count() + UNSEEN_STRETCHES
+        self._held: dict[int, int] = {}
+        self._query = self.weights(term_codes(trimmed(query)))
+
+    def matters(self, *, floor: bool) -> Iterator[list[Found]]:
+        """Yield what was said about each matter that the query bears on, the best matter first.
+
+        The talks of one matter are in the order in which they took place.
+        """
+        least, used = 0.0, set[int]()
+        for stretch in self._ranked(self._query):
+            relevance = self.relevance(stretch.counts)
+            if relevance < least or (floor and relevance < 1):
+                return
+            shared = (self._query.keys() & stretch.counts.keys()) - _LIGHT
+            if stretch.row in used or (floor and len(shared) < FEWEST_SHARED) or not self._admits(stretch):
+                continue
+            least = least or relevance * (SHARE_UNASKED if floor else SHARE_ASKED)
+            yield self._with_others(self._found(stretch, self._query), used)
+
+    def relevance(self, counts: Mapping[int, int]) -> float:
+        """Return how well a text with these terms answers the query, where the floor is 1."""
+        length = max(hypot(*self._query.values()), LEAST_QUERY_LENGTH)
+        return float(_match(self._query, counts) / length**QUERY_LENGTH_POWER / FLOOR)
+
+    def weights(self, codes: Iterable[int]) -> dict[int, float]:
+        """Weigh terms by their rarity, from 1 for one that at most one stretch holds."""
+        distinct = set(codes)
+        if unknown := distinct - self._held.keys():
+            self._held |= dict.fromkeys(unknown, 0) | self._index.frequencies(unknown)
+        size = self._size + 1
+        rarest = log(size / 1.5)
+        return {
+            code: log(size / (max(self._held[code], 1) + 0.5))
+            / rarest
+            * (LIGHT_WEIGHT if code in _LIGHT else 1)
+            for code in distinct
+        }
+
+    def _ranked(self, weights: Weights) -> list[Stretch]:
+        rough: Counter[int] = Counter()
+        read = 0
+        for code in sorted(weights, key=lambda code: (self._held[code], code)):
+            if read and read + self._held[code] > POSTINGS_READ:
+                break
+            read += self._held[code]
+            for row in self._index.holders(code) if self._held[code] else ():
+                rough[row] += weights[code]  # type: ignore[assignment]
+        rows = heapq.nlargest(CANDIDATES, rough.keys() - self._hidden, key=lambda row: (rough[row], row))
+        return sorted(
+            self._index.stretches(rows), key=lambda each: (-_match(weights, each.counts), -each.row)
+        )
+
+    def _found(self, stretch: Stretch, about: Weights) -> Found:
+        own = _dialogue(stretch)
+        following = [each for each in self._index.following(stretch) if self._admits(each)]
+        turns = talk_about(own, [turn for each in following for turn in _dialogue(each)], about, self.weights)
+        runs_on = [each.row for each in following if turns and turns[-1] not in own]
+        counts = Counter(code for turn in turns for code in set(term_codes(turn.text)))
+        weighed = {code: weight * (1 + log(counts[code])) for code, weight in self.weights(counts).items()}
+        main = dict(heapq.nlargest(MAIN_TERMS, weighed.items(), key=lambda pair: pair[::-1]))
+        return Found(stretch, self.relevance(stretch.counts), turns, frozenset((stretch.row, *runs_on)), main)
+
+    def _with_others(self, best: Found, used: set[int]) -> list[Found]:
+        """Gather the other talks about a matter, which may share few words with the query.
+
+        The latest is followed up in its turn, since an amendment can itself be amended.
+        """
+        used |= best.rows
+        others = self._alike(best, used)
+        latest = max(others, key=self._order, default=best)
+        if self._order(latest) > self._order(best):
+            others += [each for each in self._alike(latest, used) if self._order(each) > self._order(latest)]
+        return sorted([best, *sorted(others, key=self._order)[1 - MOST_OF_A_MATTER :]], key=self._order)
+
+    def _alike(self, found: Found, used: set[int]) -> list[Found]:
+        """Return the latest talks that are about the same as this one, and add their rows to `used`."""
+        least = SAME_MATTER * _match(found.main_terms, found.stretch.counts)
+        close = [
+            each for each in self._ranked(found.main_terms) if _match(found.main_terms, each.counts) >= least
+        ]
+        alike: list[Found] = []
+        for stretch in sorted(close, key=lambda each: (each.time, each.row), reverse=True):
+            if stretch.row not in used and len(alike) < MOST_OF_A_MATTER - 1 and self._admits(stretch):
+                alike.append(self._found(stretch, found.main_terms))
+                used |= alike[-1].rows
+            used.add(stretch.row)
+        return alike
+
+    def _order(self, found: Found) -> tuple[str, float, int]:
+        """Return what sorts talks by time. Times are to the second, so the file's own can decide."""
+        source = self._index.source(found.stretch.source)
+        return found.stretch.time, source.modified if source else 0, found.stretch.row
+
+
+def _match(weights: Weights, counts: Mapping[int, int]) -> float:
+    """Return the BM25 score of a text with these terms."""
+    damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * sum(counts.values()) / USUAL_TERMS)
+    shared = weights.keys() & counts.keys()
+    return sum(weights[code] * counts[code] * (SATURATION + 1) / (counts[code] + damping) for code in shared)
+
+
+def _dialogue(stretch: Stretch) -> list[Turn]:
+    return [turn for turn in stretch.turns if turn.role in (PERSON, AGENT)]
