@@ -8,7 +8,7 @@ import datetime
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import Any, TextIO, TypeVar, Unpack
 
 import memory_skill
 from memory_skill.checks import check_count, checking_arguments
@@ -734,7 +734,7 @@ class Memory:
         path = Path(os.path.abspath(os.path.expanduser(source)))
         return self._run(
             lambda w: import_path(
-                w, path, scope=scope, everywhere=is_global, dry_run=dry_run, progress=progress
+                w, path, scope=scope, is_global=is_global, dry_run=dry_run, progress=progress
             ),
             use_roots=False,
             personal=True,
@@ -756,6 +756,18 @@ class Memory:
         from memory_skill.operations.transfer.export import export
 
         return self._run(lambda w: export(w, scope, Path(out).expanduser() if out else None))
+
+    def export_to(self, out: str | os.PathLike[str] | TextIO, *, scope: Scope = BOTH) -> int:
+        """Write the lines of `export` one at a time, as a large store needs. Returns how many.
+
+        Args:
+            out: A file's path, or a stream.
+            scope: Which store: "user", "project" or "both".
+        """
+        from memory_skill.operations.transfer.export import export_to
+
+        target = Path(out).expanduser() if isinstance(out, str | os.PathLike) else out
+        return self._run(lambda w: export_to(w, scope, target))
 
     def scan(
         self, *, scope: WriteScope | None = None, name: str | None = None, dry_run: bool = False
