@@ -44,11 +44,6 @@ def hit_lines(hits: Sequence[ChatHit]) -> list[str]:
     return lines
 
 
-def hit_block(hits: Sequence[ChatHit]) -> list[str]:
-    """Return the hits' lines in a fence, or a line that says that there are none."""
-    return list(fenced(hit_lines(hits))) if hits else ["Nothing found in past chats."]
-
-
 def hits_size(hits: Sequence[ChatHit]) -> int:
     """Return the bytes that the hits' lines take."""
     return sum(len(line.encode(errors="replace")) + 1 for line in hit_lines(hits))

@@ -11,8 +11,6 @@ from memory_skill.operations.chats.searching import Talk, find_matters
 from memory_skill.workspace.workspace import Workspace
 
 MOST_MATTERS = 2
-# What entries leave of an injection when there are passages: enough for a decision and its amendment.
-KEPT_BYTES = 1_500
 
 
 def unasked_matters(
@@ -46,12 +44,16 @@ def passage_lines(
     matters: Sequence[Sequence[Talk]],
     prompt: str,
     room: int,
+    beside: Sequence[str],
     claim: Callable[[str], bool],
 ) -> list[str]:
-    """Return the lines of the passages that fit in `room` bytes, and set their marks with `claim`."""
+    """Return the passages' lines that fit in `room` bytes with a fence and other lines, and mark them."""
     from memory_skill.operations.delivery.chat_hits import fitting_hits
     from memory_skill.output.chats import hit_lines
+    from memory_skill.output.fence import FENCE_BYTES
+    from memory_skill.output.lines import size
 
+    room -= FENCE_BYTES + sum(size(line) + 1 for line in beside)
     hits = fitting_hits(workspace, matters, prompt, room)
     # A hook that is wired twice runs twice at once. The one that claims the first hit gives them all.
     if not (hits and claim(hits[0].mark)):
