@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, Scope, argument, flag, option
+from memory_skill.model import WriteScope
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def import_memory(
         Path | None, argument("[PATH]", "A file or folder. Without one, list what can be imported.")
     ] = None,
     dry_run: Annotated[bool, flag("--dry-run", "Show what would be added, and change nothing.")] = False,
-    scope: Annotated[str | None, option("--scope", "SCOPE", "user (the default) or project.")] = None,
+    scope: Annotated[WriteScope | None, option("--scope", "SCOPE", "user (the default) or project.")] = None,
     is_global: Annotated[bool, flag("--global", "The entries apply in every project.")] = False,
     path: Folder = None,
     as_json: Json = False,
@@ -57,18 +58,18 @@ def export(
 
     Example: memory-skill export --out memory.jsonl
     """
-    lines = console.open_memory(path).export(scope=scope, out=out)
+    memory = console.open_memory(path)
     if out:
-        summary = f"Exported {plural(len(lines), 'entry', 'entries')} to {out}."
-        console.emit(as_json, {"file": out, "exported": len(lines)}, [summary])
+        count = memory.export_to(out, scope=scope)
+        summary = f"Exported {plural(count, 'entry', 'entries')} to {out}."
+        console.emit(as_json, {"file": out, "exported": count}, [summary])
     elif as_json:
-        console.emit(as_json, {"entries": [json.loads(line) for line in lines]}, [])
-    elif not lines:
-        console.emit(as_json, None, [])
-        print("There are no entries to export.", file=sys.stderr)
+        console.emit(as_json, {"entries": [json.loads(line) for line in memory.export(scope=scope)]}, [])
     else:
-        sys.stdout.writelines(f"{line}\n" for line in lines)  # never wrapped, even at a terminal
+        count = memory.export_to(sys.stdout, scope=scope)  # never wrapped, even at a terminal
         console.emit(as_json, None, [])
+        if not count:
+            print("There are no entries to export.", file=sys.stderr)
 
 
 def _source_lines(sources: "list[ImportSource]") -> Iterator[str]:
@@ -100,7 +101,7 @@ def _import_lines(done: "Imported") -> Iterator[str]:
             reason = "already stored" if skip.code == "duplicate" else skip.reason
             routine.setdefault(reason, []).append(skip.where)
         else:
-            yield f"Skipped {skip.where}: {skip.reason}"
+            yield f"{'Masked' if 'is masked' in skip.reason else 'Skipped'} {skip.where}: {skip.reason}"
     for reason, places in routine.items():
         more = ", …" if len(places) > _PLACES_SHOWN else ""
         yield f"Skipped {len(places):,}: {reason} ({', '.join(places[:_PLACES_SHOWN])}{more})"

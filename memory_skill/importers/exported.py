@@ -16,6 +16,7 @@ from memory_skill.importers.folders import MARKDOWN
 from memory_skill.importers.values import day
 from memory_skill.model import Entry
 from memory_skill.results.transfer import Skipped
+from memory_skill.store.foreign import head
 
 FORMAT = "export"
 
@@ -52,24 +53,25 @@ def _plain(value: object) -> object:
 def read(path: Path) -> SourceContents | None:
     if path.is_dir() or path.suffix.lower() in MARKDOWN:
         return None
-    lines = list(json_lines(read_text(path)))
+    # A store has several files of the largest size, and its export is one.
+    lines = list(json_lines(read_text(path, any_size=f'"{VERSION_KEY}"'.encode() in head(path.resolve()))))
     # The export of an empty store is an empty file.
     if lines and not any(record and VERSION_KEY in record for _, record in lines):
         return None
-    reading = SourceContents(FORMAT, [], [])
+    contents = SourceContents(FORMAT, [], [])
     for number, record in lines:
         where = f"{path.name}:{number}"
         if record is None or VERSION_KEY not in record:
-            reading.skipped.append(Skipped(where, "unreadable", "is not a whole line of an export"))
+            contents.skipped.append(Skipped(where, "unreadable", "is not a whole line of an export"))
         elif record[VERSION_KEY] not in (VERSION, str(VERSION)):
             raise FormatError(f"{where} is in a newer export format. Upgrade memory-skill to import it.")
         elif wrong := [name for name in FIELDS if not _fits(name, record.get(name))]:
-            reading.skipped.append(Skipped(where, "unreadable", f"has an unusable {', '.join(wrong)}"))
+            contents.skipped.append(Skipped(where, "unreadable", f"has an unusable {', '.join(wrong)}"))
         else:
             entry = _entry(record)
             seed = "" if entry.id else f"{FORMAT} {entry.text}"
-            reading.drafts.append(Draft(entry, where, seed, placed=entry.scope == model.USER))
-    return reading
+            contents.drafts.append(Draft(entry, where, seed, placed=entry.scope == model.USER))
+    return contents
 
 
 def _fits(name: str, value: object) -> bool:

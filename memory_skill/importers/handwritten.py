@@ -1,137 +1,192 @@
-"""Markdown that someone wrote by hand, such as a CLAUDE.md: an entry for each bullet, paragraph or table."""
+"""Markdown as people and agents write it: instructions, rules, decision records, lessons, daily notes."""
 
 import re
-from pathlib import Path
+from collections import Counter
 
-from memory_skill.importers.drafts import Draft, SourceContents, closed
-from memory_skill.importers.fields import split_fields
-from memory_skill.importers.files import modified, read_each, read_text
-from memory_skill.importers.folders import MARKDOWN, markdown_files
-from memory_skill.importers.passages import Passage, passages
-from memory_skill.importers.values import day
-from memory_skill.markdown.master import without_block
-from memory_skill.model import BUILTIN_CONTEXTS, EXPERIENCES, PREFERENCE, WORLD_KNOWLEDGE, Entry
+from memory_skill.importers import bullets, kinds, outline, records
+from memory_skill.importers.bullets import Body
+from memory_skill.importers.dating import date_in, leading_date, stated_date, without_date
+from memory_skill.importers.drafts import Draft
+from memory_skill.importers.fields import Fields, split_fields
+from memory_skill.importers.files import SourceFile
+from memory_skill.importers.labels import DATE, DECISION, STATUS, SUMMARY, plain, warns
+from memory_skill.importers.passages import Passage
+from memory_skill.importers.units import Unit, units, whole
+from memory_skill.model import CHECKPOINT, EXPERIENCES, SUPERSEDED, TITLE, WHEN, Entry
 from memory_skill.results.transfer import Skipped
 
-FORMAT = "markdown"
+# A file that its tool reads whole is one entry up to this size, which a prompt's hook can still bring.
+WHOLE_CHARS = 4_000
 
-# What memory tools, this one included, write into instruction files: previews and directions, not memories.
-_MARKER = re.compile(r"<!-- *(memory-skill|ai-universal-memory):(?:\w+:)?(start|begin|end) *-->")
-_CHECKBOX = re.compile(r"\[([ xX])\][ \t]+")
-_LEADING_DATE = re.compile(r"[*_\[(]*(\d{4}[-/.]\d\d?[-/.]\d\d?)\b")
-# A heading that says something by itself: "Status: frozen", or four words and more.
-_STATEMENT = re.compile(r": \S|(?: \S+){3}")
-_INCLUDE = re.compile(r"(?:@\S+\s*)+")
-_ONLY_TAGS = re.compile(r"(?:</?(?:details|div|p|br|hr|center|section)\b[^<>]*>\s*)+")
-# These mean something only at the start of a line.
-_BLOCK_START = re.compile(r"[|>#]|```|~~~|[^\n]*\|[^\n]*\n[ |:]*-[-|: ]*\n")
-
-
-def read(path: Path) -> SourceContents | None:
-    if path.is_dir():
-        texts, skipped = read_each(markdown_files(path), path)
-        if not texts and not skipped:
-            return None
-    elif path.suffix.lower() in (*MARKDOWN, ".txt", ""):
-        texts, skipped = {path: read_text(path)}, []
-    else:
-        return None
-    reading = SourceContents(FORMAT, [], skipped)
-    for file, text in texts.items():
-        date = _date(file.stem) or modified(file)  # daily notes are named for their day
-        for passage in passages_of(file.name, text, reading.skipped):
-            reading.drafts.extend(drafts_of(passage, file.name, date))
-    return reading
+# What the templates of memory banks and logs say about the file itself.
+_PREAMBLE = re.compile(
+    r"(?im)^\W*(?:this (?:file|document|log) (?:records|tracks|documents|provides|contains|captures)\b.*"
+    r"|.* - log of updates made\b.*|it is (?:optional, but recommended|intended to be updated).*"
+    r"|(?:\*\*)?(?:categories|areas|statuses)\W+\w+(?: \| [\w-]+)+"
+    r"|(?:last )?updated\W+\d[\d\W]*|corrections, insights, and knowledge gaps captured.*)$"
+)
+_FOCUS = re.compile(r"(?i)\W*current (?:work )?focus")
+_SUPERSESSION = re.compile(
+    r"(?im)(?:^|status:|[,;.(])[\W_]*super[sc]ede(s|d by)\b(?!.*\b(?:in part|partial))(.*)"
+)
 
 
-def passages_of(name: str, text: str, skipped: list[Skipped]) -> list[Passage]:
-    """The passages that hold memories. The others are added to `skipped`."""
-    fields, body = split_fields(text)
-    if fields:
-        skipped.append(Skipped(f"{name}:1", "markup", "frontmatter that describes the file"))
-    body = "\n" * (text.count("\n") - body.count("\n")) + body
-    # A bullet that someone typed inside our block in a master is a memory, so only our lines go.
-    if (typed := without_block(body)) != body:
-        skipped.append(Skipped(name, "generated", "previews that memory-skill generates"))
-        body = re.sub(r"(?m)^<!-- memory-skill:begin.*", "", typed)
-    kept = []
-    for passage in passages(_without_generated(name, body, skipped)):
-        where = f"{name}:{passage.line}"
-        if passage.kind == "comment":
-            skipped.append(Skipped(where, "markup", "an HTML comment"))
-        elif passage.kind == "heading" and not _STATEMENT.search(passage.text):
-            skipped.append(Skipped(where, "markup", "a heading with nothing under it"))
-        elif _ONLY_TAGS.fullmatch(passage.text):
-            skipped.append(Skipped(where, "markup", "HTML tags with no text"))
-        elif _INCLUDE.fullmatch(passage.text):
-            skipped.append(Skipped(where, "markup", "includes another file: import that one too"))
-        else:
-            kept.append(passage)
-    return kept
+def drafts_in(file: SourceFile, skipped: list[Skipped], body: Body | None = None) -> list[Draft]:
+    """Return a draft for each unit of meaning in a file. `body` is given if some of it has been read."""
+    fields, _ = split_fields(file.text)
+    body = body or bullets.body_of(file.name, file.text, skipped)
+    root = outline.outline(body.lines, body.blocks)
+    top = outline.document(root)
+    found = [each for each in body.passages if not _is_preamble(each, top, file, skipped)]
+    is_decision = kinds.is_decision_record(file.path) or (top.is_record and DECISION in top.facets)
+    parts = [] if is_decision or top.is_record else units(root, found, kinds.style_of(file.path))
+    is_short = len(file.text) <= WHOLE_CHARS and kinds.is_read_whole(file.path, fields)
+    if found and (not parts or (is_short and not _holds_several(parts))):
+        return _of_whole_file(file, fields, whole(root), is_decision, skipped)
+
+    taken = {line for part in parts if isinstance(part, Unit) for span in part.lines for line in span}
+    skipped += [skip for skip in body.markup if int(skip.where.rpartition(":")[2]) not in taken]
+    if fields.keys() - {"description", "globs", "paths", "applyto", "alwaysapply", DATE, TITLE}:
+        skipped.append(Skipped(f"{file.name}:1", "markup", "frontmatter that describes the file"))
+    if not parts:
+        skipped.append(Skipped(file.name, "empty", "holds no memory"))
+    loose = "\n".join(each.text for each in body.passages if each.line not in taken)
+    date = date_in(str(fields.get(DATE, ""))) or stated_date(loose) or date_in(top.title) or file.date
+    subject = (top.title or _text(fields, "description")) if kinds.has_a_subject(file.path) else ""
+    drafts = [
+        draft._replace(entry=_in_file(draft.entry, file, fields))
+        for part in parts
+        for draft in _of_part(_under(without_date(subject), part), file, date, skipped)
+    ]
+    if file.path.stem.lower() == "activecontext":
+        _mark_checkpoint(drafts)
+    origins = Counter(draft.origin for draft in drafts)
+    return [draft if origins[draft.origin] == 1 else draft._replace(origin="") for draft in drafts]
 
 
-def _without_generated(name: str, text: str, skipped: list[Skipped]) -> str:
-    """Blank each marked block, so that line numbers hold. One that never ends is left to be read."""
-    lines = text.split("\n")
-    starts: dict[str, int] = {}
-    for number, line in enumerate(lines):
-        if not (marker := _MARKER.match(line)):
-            continue
-        if marker[2] != "end":
-            starts[marker[1]] = number
-        elif (start := starts.pop(marker[1], None)) is not None:
-            lines[start : number + 1] = [""] * (number + 1 - start)
-            skipped.append(Skipped(f"{name}:{start + 1}", "generated", f"a block that {marker[1]} generates"))
-    return "\n".join(lines)
-
-
-def drafts_of(passage: Passage, name: str, edited: str) -> list[Draft]:
-    """One draft, or two for a ticked box. What carries a date of its own is an experience."""
-    box = _CHECKBOX.match(passage.text)
-    text = _with_headings(passage, passage.text[box.end() :] if box else passage.text)
-    date = next(filter(None, map(_date, (passage.text, passage.lead, *reversed(passage.headings)))), None)
-    topic = _plain(passage.headings[-1]) if passage.headings else ""
-    entry = Entry(
-        text,
-        EXPERIENCES if date or box else WORLD_KNOWLEDGE,
-        date=date or edited,
-        context=_context(passage.headings),
-        kind="todo" if box else None,
-        topic=topic or None,
-        tags={"number": passage.number} if passage.number else {},
-        meta={"imported": name},
+def holds_several(file: SourceFile) -> bool:
+    """Return whether a file is a log of records or dated items, rather than one text."""
+    body = bullets.body_of(file.name, file.text, [])
+    root = outline.outline(body.lines, body.blocks)
+    return not outline.document(root).is_record and _holds_several(
+        units(root, body.passages, kinds.style_of(file.path))
     )
-    draft = Draft(entry, f"{name}:{passage.line}", seed=" ".join([FORMAT, *text.split()]))
-    return closed(draft, "Done", edited) if box and box[1] != " " else [draft]
 
 
-def _with_headings(passage: Passage, text: str) -> str:
-    """The headings go into the text itself: a bullet under "Never" would say the opposite without it."""
-    if passage.lead:
-        text = f"{passage.lead} {text}"
-    if not (above := trail(passage)):
-        return text
-    return f"{above}:\n\n{text}" if _BLOCK_START.match(text) else f"{above}: {text}"
+def with_supersession(drafts: list[Draft]) -> list[Draft]:
+    """Link the decision records that name each other, by file or by number. Either end is enough."""
+    decisions = {
+        n: draft for n, draft in enumerate(drafts) if draft.entry.context == DECISION and not draft.lines
+    }
+    by_number = {
+        (draft.where.rpartition("/")[0], int(number[1])): n
+        for n, draft in decisions.items()
+        if (number := re.match(r"[A-Za-z]*[-_ ]?(\d{1,8})", draft.where.rpartition("/")[2]))
+    }
+    for n, draft in decisions.items():
+        for verb, rest in _SUPERSESSION.findall(f"{draft.entry.tags.get(STATUS, '')}\n{draft.entry.text}"):
+            named = re.search(r"\d{1,8}", rest)
+            other = by_number.get((draft.where.rpartition("/")[0], int(named[0]))) if named else None
+            if other in (None, n) or (verb == "s" and not records.is_decided(draft.entry)):
+                continue
+            old, new = (other, n) if verb == "s" else (n, other)
+            drafts[old] = drafts[old]._replace(
+                entry=drafts[old].entry._replace(status=SUPERSEDED, reason=None)
+            )
+            replaces = tuple(dict.fromkeys((*drafts[new].replaces, drafts[old].seed)))
+            drafts[new] = drafts[new]._replace(replaces=replaces)
+    return drafts
 
 
-def trail(passage: Passage) -> str:
-    return " > ".join(filter(None, map(_plain, passage.headings)))
+def _is_preamble(passage: Passage, top: outline.Section, file: SourceFile, skipped: list[Skipped]) -> bool:
+    is_first = not top.children or passage.line <= top.children[0].heading.start
+    if is_first and not passage.is_item and not _PREAMBLE.sub("", passage.text).strip():
+        skipped.append(Skipped(f"{file.name}:{passage.line}", "markup", "describes the file"))
+        return True
+    return False
 
 
-def _plain(heading: str) -> str:
-    return " ".join(heading.replace("**", "").split()).rstrip(":：")
+def _holds_several(parts: list[Unit | Passage]) -> bool:
+    dated = (part for part in parts if isinstance(part, Passage) and leading_date(part.text)[0])
+    return sum(isinstance(part, Unit) and records.is_a_record(part) for part in parts) + len(list(dated)) > 1
 
 
-def _date(text: str) -> str | None:
-    match = _LEADING_DATE.match(text)
-    return day(match[1] if match else _plain(text))
+def _under(subject: str, part: Unit | Passage) -> Unit | Passage:
+    """Put a part under the subject of its file, which "Config: port 6380" does not name."""
+    has_it = subject.lower() in " ".join(map(plain, part.headings)).lower()
+    is_titled = isinstance(part, Unit) and part.heading
+    return part if has_it or is_titled else part._replace(headings=(subject, *part.headings))
 
 
-def _context(headings: tuple[str, ...]) -> str | None:
-    """A heading that names one of our contexts. Not `preference`, which would spread to every project."""
-    for heading in reversed(headings):
-        word = _plain(heading).lower()
-        for name in (word, word.removesuffix("s")):
-            if name in BUILTIN_CONTEXTS and name != PREFERENCE:
-                return name
-    return None
+def _of_whole_file(
+    file: SourceFile, fields: Fields, unit: Unit, is_decision: bool, skipped: list[Skipped]
+) -> list[Draft]:
+    given = {name: _text(fields, name) for name in (STATUS, DATE) if fields.get(name)}
+    if records.is_template(unit, " ".join(given.values())):
+        skipped.append(Skipped(file.name, "markup", "is a template"))
+        return []
+    description = _text(fields, "description") or _text(fields, SUMMARY)
+    name = re.sub(r"[-_]+", " ", without_date(file.path.stem)).strip()
+    name = name if is_decision or kinds.has_a_subject(file.path) else ""
+    unit = unit._replace(heading=unit.heading or _text(fields, TITLE) or description or name)
+    if description not in unit.heading + unit.body:
+        unit = unit._replace(body=f"{description}\n\n{unit.body}")
+    entry = records.entry_of(unit, given, is_decision=is_decision)
+    title = {TITLE: description} if description and not is_decision else {}
+    date = entry.date or stated_date(unit.body) or file.date
+    entry = entry._replace(date=date, topic=file.path.stem, tags={**entry.tags, **title})
+    entry = _in_file(entry, file, fields)
+    return [Draft(entry, file.name, bullets.seed_of(entry.text), origin=str(file.path.resolve()))]
+
+
+def _of_part(part: Unit | Passage, file: SourceFile, date: str, skipped: list[Skipped]) -> list[Draft]:
+    if isinstance(part, Passage):
+        drafts, (day, rest) = bullets.drafts_of(part, file.name, date), leading_date(part.text)
+        title = plain(rest.partition("\n")[0])
+        if day and 0 < len(title) <= records.TITLE_CHARS and not (part.lead or warns(part.headings)):
+            entry = drafts[0].entry  # its timestamp would fill its line in the contents list
+            return [drafts[0]._replace(entry=entry._replace(tags={**entry.tags, TITLE: title}))]
+        return drafts
+    where = f"{file.name}:{part.lines[0].start}"
+    if records.is_template(part, ""):
+        skipped.append(Skipped(where, "markup", "is a template"))
+        return []
+    entry = records.entry_of(part, {}, is_decision=DECISION in file.path.stem.lower() and bool(part.heading))
+    entry = entry._replace(
+        date=entry.date or date,
+        context=entry.context or bullets.context_of(part.headings),
+        topic=part.headings[-1] if part.headings else None,
+    )
+    name = " > ".join([*part.headings, entry.tags.get("logged-as") or entry.title or part.heading])
+    is_named = entry.title or kinds.style_of(file.path).by_section
+    origin = f"{file.path.resolve()}#{name}" if is_named else ""
+    return [Draft(entry, where, bullets.seed_of(entry.text), origin=origin, lines=part.lines)]
+
+
+def _mark_checkpoint(drafts: list[Draft]) -> None:
+    """Make the latest entry under a memory bank's "Current Focus" say where the work stands."""
+    focus = [
+        n for n, draft in enumerate(drafts) if _FOCUS.match(draft.entry.topic or "") and not draft.entry.kind
+    ]
+    if focus:
+        n = max(focus, key=lambda n: (drafts[n].entry.date, n))
+        drafts[n] = drafts[n]._replace(entry=drafts[n].entry._replace(section=EXPERIENCES, kind=CHECKPOINT))
+
+
+def _in_file(entry: Entry, file: SourceFile, fields: Fields) -> Entry:
+    """Add what the file says of all its entries."""
+    style, description = kinds.style_of(file.path), _text(fields, "description")
+    is_logged = entry.section == EXPERIENCES and not entry.kind and DECISION in file.path.stem.lower()
+    cue = {WHEN: description.replace(";", ",")} if description and description != entry.title else {}
+    return entry._replace(
+        section=EXPERIENCES if style.is_dated else entry.section,
+        context=DECISION if is_logged else entry.context,
+        files=(*kinds.globs_of(fields), *entry.files),
+        tags={**entry.tags, **cue},
+        meta={"imported": file.name},
+    )
+
+
+def _text(fields: Fields, key: str) -> str:
+    value = fields.get(key, "")
+    return " ".join((value if isinstance(value, str) else ", ".join(value)).split())

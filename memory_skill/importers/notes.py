@@ -6,19 +6,34 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from memory_skill.importers import handwritten
-from memory_skill.importers.drafts import Draft, SourceContents
+from memory_skill.importers import bullets, handwritten
+from memory_skill.importers.dating import stated_date
+from memory_skill.importers.drafts import Draft
 from memory_skill.importers.fields import Fields, split_fields
-from memory_skill.importers.files import modified, read_each, read_text
-from memory_skill.importers.folders import MARKDOWN, markdown_files, note_files
+from memory_skill.importers.files import SourceFile
+from memory_skill.importers.kinds import globs_of
+from memory_skill.importers.labels import plain
+from memory_skill.importers.records import status_of
 from memory_skill.importers.values import as_tag, confidence, day, line_of
-from memory_skill.model import LIVE, PREFERENCE, RETIRED, SUPERSEDED, WORLD_KNOWLEDGE, Entry
+from memory_skill.model import (
+    EXPIRES,
+    LIVE,
+    PREFERENCE,
+    RETIRED,
+    SUPERSEDED,
+    TITLE,
+    WHEN,
+    WORLD_KNOWLEDGE,
+    Entry,
+)
 from memory_skill.results.transfer import Skipped
 
 FORMAT = "notes"
 
 # Only what is about the person applies everywhere. Feedback is usually about the repository it was given in.
-CONTEXT_OF_TYPE = {"user": PREFERENCE, "feedback": "workflow"}
+CONTEXT_OF_TYPE = {"user": PREFERENCE, "feedback": "workflow", "decision": "decision"}
+# The person said it themselves, so it outranks what an agent has checked for itself (0.8).
+CONFIDENCE_OF_TYPE = {"feedback": "0.9"}
 STATUSES = {"": LIVE, "living": LIVE, "superseded": SUPERSEDED, "historical": RETIRED}
 DATE_KEYS = ("modified", "updated", "date", "created", "provenance.date")
 # An entry has a place for these. Any other field becomes a tag, as does a link to a note that is not there.
@@ -46,23 +61,30 @@ class Mention(NamedTuple):
 
 
 class Note(NamedTuple):
-    path: Path
-    where: str
+    file: SourceFile
     fields: Fields
     body: str
 
     @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @property
+    def where(self) -> str:
+        return self.file.name
+
+    @property
     def is_marked(self) -> bool:
-        """Whether the frontmatter is that of a memory. A Cursor rule has a description alone."""
+        """Whether the frontmatter is that of a memory. A rule that has globs is none."""
         return "globs" not in self.fields and any(
             key in self.fields for key in ("name", "description", "type", "originsessionid")
         )
 
     @property
     def is_index(self) -> bool:
-        """`MEMORY-archive.md` is an index too, but `memory-leak.md` is a note."""
-        stem = self.path.stem
-        return stem.lower() == "memory" or (stem.startswith("MEMORY") and not self.is_marked)
+        """Whether it lists the notes. `MEMORY-archive.md` does too, but `memory-leak.md` is a note."""
+        name = self.path.stem
+        return name.lower() == "memory" or (name.startswith("MEMORY") and not self.is_marked)
 
     def text(self, key: str) -> str:
         value = self.fields.get(key, "")
@@ -73,53 +95,35 @@ class Note(NamedTuple):
         return [name.strip("[] ") for name in (value.split(",") if isinstance(value, str) else value) if name]
 
 
-def read(path: Path) -> SourceContents | None:
-    if not path.is_dir():
-        if path.suffix.lower() not in MARKDOWN:
-            return None
-        note = _note(path, path.name, read_text(path))
-        is_note = note.is_marked and not note.is_index and _text(note, [])
-        return SourceContents(FORMAT, [_draft(note, [], {})], []) if is_note else None
-    texts, skipped = read_each(note_files(path), path)
-    notes = [_note(file, file.relative_to(path).as_posix(), text) for file, text in texts.items()]
-    if not any(note.is_marked or note.is_index for note in notes):
-        return None
-    reading = SourceContents(FORMAT, [], skipped)
+def drafts_in(files: list[SourceFile], skipped: list[Skipped]) -> list[Draft]:
+    """Return each file as one note, but for an index, whose lines go with the notes that they point to."""
+    notes = [note_of(file) for file in files]
     entries = [note for note in notes if not note.is_index]
     by_name = _by_name(entries)
     mentions: dict[str, list[Mention]] = defaultdict(list)
-    for index in notes:
-        if index.is_index:
-            _read_index(index, texts[index.path], by_name, mentions, reading)
-    linked = {name.strip().lower() for text in texts.values() for name in _LINK.findall(text)}
+    typed = [
+        draft
+        for note in notes
+        if note.is_index
+        for draft in _read_index(note.file, by_name, mentions, skipped)
+    ]
+    linked = {name.strip().lower() for file in files for name in _LINK.findall(file.text)}
     drafts = {
         note.where: _reachable(_draft(note, mentions[note.where], by_name), note, linked) for note in entries
     }
-    for draft in _with_supersession(drafts, entries, by_name):
-        if draft.entry.text:
-            reading.drafts.append(draft)
-        else:
-            skipped.append(Skipped(draft.where, "empty", "has no text"))
-    return reading if entries else reading._replace(format=handwritten.FORMAT)
+    return [*typed, *_with_supersession(drafts, entries, by_name)]
 
 
-def mostly_notes(folder: Path) -> bool:
-    """Whether a folder is one of notes, though it may be a git repository or hold a CLAUDE.md too."""
-    texts, _ = read_each(markdown_files(folder), folder)
-    notes = [_note(file, file.name, text) for file, text in texts.items() if file.name != "SKILL.md"]
-    marked = [note.is_marked for note in notes if not note.is_index]
-    return marked.count(True) > marked.count(False)
-
-
-def _note(path: Path, where: str, text: str) -> Note:
-    fields, body = split_fields(text)
+def note_of(file: SourceFile) -> Note:
+    """Split a file into its frontmatter and its body."""
+    fields, body = split_fields(file.text)
     # A field may be flat or under `metadata`, which wins.
     nested = {key.removeprefix("metadata."): fields.pop(key) for key in list(fields) if "metadata." in key}
-    return Note(path, where, fields | nested, body.strip())
+    return Note(file, fields | nested, body.strip())
 
 
 def _by_name(notes: list[Note]) -> dict[str, Note]:
-    """Links use a note's `name`, its file name or its path, and the three may differ."""
+    """Return the notes by all that links call them: `name`, file name and path, which may differ."""
     return (
         {note.path.stem.lower(): note for note in notes}
         | {note.text("name").lower(): note for note in notes if note.text("name")}
@@ -128,31 +132,28 @@ def _by_name(notes: list[Note]) -> dict[str, Note]:
 
 
 def _read_index(
-    index: Note,
-    text: str,
-    by_name: dict[str, Note],
-    mentions: dict[str, list[Mention]],
-    reading: SourceContents,
-) -> None:
-    """A line that points to a note goes with that note. Any other is a memory of its own."""
-    for passage in handwritten.passages_of(index.where, text, reading.skipped):
+    index: SourceFile, by_name: dict[str, Note], mentions: dict[str, list[Mention]], skipped: list[Skipped]
+) -> list[Draft]:
+    """Add the lines that point to a note to `mentions`, and return the others as memories of their own."""
+    body, own = bullets.body_of(index.name, index.text, skipped), []
+    for passage in body.passages:
         lines = passage.text.split("\n")
         # Without bullets, the lines of an index run together as one paragraph.
-        pieces = lines if all(map(_POINTER.match, lines)) else [passage.text]
-        for line, piece in enumerate(pieces, passage.line):
-            match = _POINTER.match(piece)
+        texts = lines if all(map(_POINTER.match, lines)) else [passage.text]
+        for line, text in enumerate(texts, passage.line):
+            match = _POINTER.match(text)
             target = unquote(match["wiki"] or match["file"]).removeprefix("./") if match else ""
-            rest = piece[match.end() :].strip() if match else ""
+            rest = text[match.end() :].strip() if match else ""
             if match and (note := by_name.get(target.lower())) and not _POINTER.match(rest.lstrip(",; ")):
-                mentions[note.where].append(Mention(handwritten.trail(passage), match["title"] or "", rest))
-                reading.skipped.append(Skipped(f"{index.where}:{line}", "repeat", "points to a note"))
+                mentions[note.where].append(Mention(bullets.trail(passage), match["title"] or "", rest))
+                skipped.append(Skipped(f"{index.name}:{line}", "repeat", "points to a note"))
             else:
-                own = passage._replace(text=piece, line=line)
-                reading.drafts.extend(handwritten.drafts_of(own, index.where, modified(index.path)))
+                own.append(passage._replace(text=text, line=line, end=line + text.count("\n")))
+    return handwritten.drafts_in(index, skipped, body._replace(passages=own)) if own else []
 
 
 def _text(note: Note, mentions: list[Mention]) -> str:
-    """The description, then the body, then whatever the index alone says about the note."""
+    """Return the description, then the body, then whatever the index alone says about the note."""
     description = note.text("description")
     parts = [note.body] if description in note.body else [description, note.body]
     for mention in mentions:
@@ -163,7 +164,7 @@ def _text(note: Note, mentions: list[Mention]) -> str:
 
 
 def _new(note: Note, *texts: str) -> list[str]:
-    """The texts that have a word which the note lacks."""
+    """Return the texts that have a word which the note lacks."""
     known = _words(" ".join([note.body, note.where, *map(note.text, note.fields)]))
     return [text for text in texts if not _words(text) <= known]
 
@@ -182,43 +183,61 @@ def _draft(note: Note, mentions: list[Mention], by_name: dict[str, Note]) -> Dra
     name = line_of(note.text("name")) or note.path.stem
     date_key = next((key for key in DATE_KEYS if day(note.text(key))), "")
     status = STATUSES.get(note.text("status").lower())
+    said, reason = status_of(note.text("status"))
     if note.text("superseded_by"):
         status = SUPERSEDED
+    kind = note.text("type").lower()
     entry = Entry(
         text,
         WORLD_KNOWLEDGE,
-        date=day(note.text(date_key)) or modified(note.path),
-        context=CONTEXT_OF_TYPE.get(note.text("type").lower()),
+        date=day(note.text(date_key)) or stated_date(note.body) or note.file.date,
+        context=CONTEXT_OF_TYPE.get(kind),
+        files=globs_of(note.fields),
         topic=name,
-        confidence=confidence(note.text("confidence")),
+        confidence=confidence(note.text("confidence") or CONFIDENCE_OF_TYPE.get(kind, "")),
         author=note.text("author") or note.text("provenance.author") or None,
         agent=note.text("agent") or note.text("provenance.agent") or None,
         session=note.text("originsessionid") or note.text("provenance.session") or None,
-        status=status or LIVE,
-        reason="historical" if status == RETIRED else None,
+        status=status or said,
+        reason="historical" if status == RETIRED else reason,
         meta={"imported": note.where},
     )
     used = {*_OWN_FIELDS, date_key}
+    used |= {TITLE} if not note.text("description") else set()
+    used |= {EXPIRES} if day(note.text(EXPIRES)) else set()
     used |= {"status"} if status else set()
     used |= {"confidence"} if entry.confidence is not None else set()
     used |= {key for key in _LINK_FIELDS if all(name.lower() in by_name for name in note.names(key))}
     rest = {"listed-under": ", ".join(_headings(note, mentions))}
     rest |= {key: line_of(note.text(key)) for key in note.fields if key not in used}
-    tags = dict(as_tag(key, value) for key, value in rest.items() if value)
+    tags = dict(as_tag(key, value) for key, value in rest.items() if value) | _named_tags(note, mentions)
     seed = " ".join([FORMAT, name, *text.split()])
     return Draft(entry._replace(tags=tags), note.where, seed, origin=str(note.path.resolve()))
 
 
+def _named_tags(note: Note, mentions: list[Mention]) -> dict[str, str]:
+    """Return a note's title, its cues, which gptme calls keywords, and its last day."""
+    heading = re.match(r"#+ (.+)", note.body)
+    listed = (mention.summary or mention.title for mention in mentions)
+    titles = (note.text("description"), note.text(TITLE), heading and plain(heading[1]), *listed)
+    named = {
+        TITLE: line_of(next(filter(None, titles), "")),
+        WHEN: "; ".join(filter(None, (word.strip("* ") for word in note.names("keywords")))),
+        EXPIRES: day(note.text(EXPIRES)),
+    }
+    return {name: value for name, value in named.items() if value}
+
+
 def _reachable(draft: Draft, note: Note, linked: set[str]) -> Draft:
-    """`show` follows a link to a note's name by its topic, and one to its file name by an entity."""
-    stem = note.path.stem
-    if stem.lower() not in linked or stem.lower() == (draft.entry.topic or "").lower():
+    """Make a file name that is linked to an entity, so that `show` can follow the link. A name is a topic."""
+    name = note.path.stem
+    if name.lower() not in linked or name.lower() == (draft.entry.topic or "").lower():
         return draft
-    return draft._replace(entry=draft.entry._replace(entities=(stem,)))
+    return draft._replace(entry=draft.entry._replace(entities=(name,)))
 
 
 def _with_supersession(drafts: dict[str, Draft], notes: list[Note], by_name: dict[str, Note]) -> list[Draft]:
-    """Either end of a link is enough, since files edited by hand often have only one."""
+    """Link each note to those it supersedes. Either end is enough: a hand edit often makes only one."""
     for note in notes:
         links: list[tuple[Note | None, Note | None]]
         links = [(by_name.get(name.lower()), note) for name in note.names("supersedes")]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memory_skill.gate.limits import ENTRY_CHARACTERS
 from memory_skill.importers.drafts import Draft
 from memory_skill.importers.passages import blocks
-from memory_skill.model import ARCHIVED, RETIRED, Entry
+from memory_skill.model import ARCHIVED, RETIRED, TITLE, Entry
 
 # Later parts open with the start of the first, so that a part found alone says what it is about.
 TITLE_CHARS = 200
@@ -20,7 +20,7 @@ class Parts(NamedTuple):
 
 
 def into_parts(drafts: Sequence[Draft], id_of: Callable[[Draft, Entry], str]) -> list[Parts]:
-    """`id_of` names a part. The first part of an entry that has an id arrives with it, the others without."""
+    """Split each draft, and have `id_of` name the parts. Only a first part can arrive with an id."""
     split = [
         Parts(draft, [part._replace(id=id_of(draft, part)) for part in _split(draft)]) for draft in drafts
     ]
@@ -34,7 +34,22 @@ def into_parts(drafts: Sequence[Draft], id_of: Callable[[Draft, Entry], str]) ->
             supersedes=renamed((*draft.entry.supersedes, *draft.replaces)),
             derived_from=renamed(draft.entry.derived_from),
         )
+        entries[:] = _linked(entries)
     return split
+
+
+def _linked(parts: list[Entry]) -> list[Entry]:
+    """Have each part of a split text say which it is, and name those before and after it."""
+    linked = []
+    for n, part in enumerate(parts):
+        tags = {
+            "part": f"{n + 1} of {len(parts)}",
+            "previous": parts[n - 1].id if n else "",
+            "next": parts[n + 1].id if n + 1 < len(parts) else "",
+            TITLE: part.title and f"{part.title} (part {n + 1} of {len(parts)})",
+        }
+        linked.append(part._replace(tags={**part.tags, **{key: tag for key, tag in tags.items() if tag}}))
+    return linked if len(parts) > 1 else parts
 
 
 def _split(draft: Draft) -> list[Entry]:
@@ -47,7 +62,7 @@ def _split(draft: Draft) -> list[Entry]:
 
 
 def split_text(text: str, limit: int) -> list[str]:
-    """Parts of at most `limit` characters, cut where it is most natural. Together they hold all the text."""
+    """Cut a text where it is most natural, into parts of at most `limit` characters that hold all of it."""
     if len(text) <= limit:
         return [text]
     title = text.partition("\n")[0].lstrip("# ")[:TITLE_CHARS]
@@ -63,8 +78,8 @@ def _fit(text: str, limit: int, cutters: Sequence[Callable[[str], list[str]]]) -
     if not cutters:
         return [text[start : start + limit] for start in range(0, len(text), limit)]
     parts = [""]
-    for piece in cutters[0](text):
-        for small in _fit(piece, limit, cutters[1:]):
+    for chunk in cutters[0](text):
+        for small in _fit(chunk, limit, cutters[1:]):
             if len(parts[-1]) + len(small) > limit:
                 parts.append("")
             parts[-1] += small

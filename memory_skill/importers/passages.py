@@ -1,4 +1,8 @@
-"""Cuts free-form Markdown into passages that each make sense alone: a bullet, a paragraph, a table."""
+"""Cuts free-form Markdown into passages: a bullet, a paragraph, a table.
+
+The ids of imported entries are made from these, so a change in how a text is cut would bring back what
+people have forgotten. To read passages differently, join or label them in `units.py`.
+"""
 
 import re
 import textwrap
@@ -33,7 +37,7 @@ class Block(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """`headings` are those above the text, outermost first, and `lead` is the line that opens its list."""
+    """A text with the headings above it, outermost first, and the `lead` that opens its list."""
 
     text: str
     line: int
@@ -41,6 +45,9 @@ class Passage(NamedTuple):
     lead: str = ""
     kind: str = ""  # "comment", or "heading" for one with nothing under it
     number: str = ""  # in a numbered list
+    end: int = 0  # its last line
+    lead_line: int = 0
+    is_item: bool = False  # of a list
 
 
 @cache
@@ -50,6 +57,7 @@ def _parser() -> MarkdownIt:
 
 
 def blocks(text: str) -> list[Block]:
+    """Return the top-level blocks of a text, with each item of a list as one."""
     found = []
     tokens = _parser().parse(text)
     for index, token in enumerate(tokens):
@@ -67,20 +75,28 @@ def blocks(text: str) -> list[Block]:
 
 
 def passages(text: str) -> list[Passage]:
-    """Every word of the text is in one passage, or in the headings or lead of one."""
+    """Cut a text so that every word is in one passage, or in the headings or lead of one."""
+    return cut(*parsed(text))
+
+
+def parsed(text: str) -> tuple[list[str], list[Block]]:
+    """Return the lines of a text as people mean them, and its blocks."""
     text = _without_conflict_markers(text) if "<<<<<<<" in text else text
-    lines = text.split("\n")
     # Only the parser sees the swap, so that a typed bullet inside a fence stays as it is.
-    all_blocks = blocks(_TYPED_HEADING.sub(r"\1 ", _TYPED_BULLET.sub(r"\1- ", text)))
+    return text.split("\n"), blocks(_TYPED_HEADING.sub(r"\1 ", _TYPED_BULLET.sub(r"\1- ", text)))
+
+
+def cut(lines: list[str], all_blocks: list[Block]) -> list[Passage]:
+    """Return the passages of a parsed text."""
     return [
         passage._replace(headings=headings)
         for headings, run in _under_headings(all_blocks)
-        for passage in _cut(run, lines)
+        for passage in _cut_run(run, lines)
     ]
 
 
 def _without_conflict_markers(text: str) -> str:
-    """Both sides of a merge conflict are read. Markers in a fence are an example, and stay."""
+    """Blank the markers of a merge conflict, so that both sides are read. Those in a fence stay."""
     lines = text.split("\n")
     _, ancestor = blank_conflict_markers(blanked := lines.copy())
     blanked = ["" if number in ancestor else line for number, line in enumerate(blanked)]
@@ -91,7 +107,7 @@ def _without_conflict_markers(text: str) -> str:
 
 
 def _under_headings(all_blocks: list[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:
-    """Each run of blocks between headings. A heading with nothing under it is its own run."""
+    """Yield each run of blocks between headings. A heading with nothing under it is its own."""
     has_title = [block.level for block in all_blocks].count(1) == 1
     trail: list[Block] = []
     run: list[Block] = []
@@ -112,27 +128,28 @@ def _under_headings(all_blocks: list[Block]) -> Iterator[tuple[tuple[str, ...], 
         run = []
 
 
-def _cut(run: list[Block], lines: list[str]) -> Iterator[Passage]:
-    lead = ""
+def _cut_run(run: list[Block], lines: list[str]) -> Iterator[Passage]:
+    lead, lead_line = "", 0
     groups = _groups(run, lines)
     for group, following in zip(groups, [*groups[1:], None], strict=True):
         first = group[0]
         text = _text(group, lines)
         if first.kind == "html_block" and "<!--" in text:
-            yield Passage(text, first.start + 1, kind="comment")
+            yield Passage(text, first.start + 1, kind="comment", end=group[-1].end)
             text = _COMMENT.sub("", text).strip()
         if first.kind != "bullet":
-            lead = ""
+            lead, lead_line = "", 0
         if (
             following
             and following[0].kind == "bullet"
             and len(text) <= LEAD_CHARS
             and _introduces(group, lines)
         ):
-            lead = text
+            lead, lead_line = text, first.start + 1
         elif text:
             kind, number = ("heading", "") if first.level else ("", first.title)
-            yield Passage(text, first.start + 1, lead=lead, kind=kind, number=number)
+            is_item = first.kind in ("bullet", "step")
+            yield Passage(text, first.start + 1, (), lead, kind, number, group[-1].end, lead_line, is_item)
 
 
 def _groups(run: list[Block], lines: list[str]) -> list[list[Block]]:
@@ -146,9 +163,10 @@ def _groups(run: list[Block], lines: list[str]) -> list[list[Block]]:
 
 
 def _belongs(block: Block, group: list[Block], lines: list[str]) -> bool:
-    """Code goes with what precedes it, and so does a list indented under a paragraph.
+    """Return whether a block is part of the passage before it.
 
-    What a line introduces goes with that line, numbered steps included, since their order matters.
+    Code goes with what precedes it, and so does a list indented under a paragraph. What a
+    line introduces goes with that line, numbered steps included, since their order matters.
     Plain bullets stand alone, and each repeats the line.
     """
     first = group[0]

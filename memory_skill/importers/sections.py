@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from memory_skill.importers import handwritten
+from memory_skill.importers import bullets
+from memory_skill.importers.dating import FileDates
 from memory_skill.importers.drafts import Draft, SourceContents, outside_link
-from memory_skill.importers.files import modified, read_each, read_text
-from memory_skill.importers.folders import markdown_files, store_at
+from memory_skill.importers.files import passed_over, read_each, read_text
+from memory_skill.importers.folders import store_at
 from memory_skill.markdown.document import FORMAT_COMMENT, Document
 from memory_skill.markdown.edit import Edit
 from memory_skill.markdown.ids import base_id
@@ -13,6 +14,7 @@ from memory_skill.markdown.legacy import is_generated, read_master, without_gene
 from memory_skill.markdown.merge import merge
 from memory_skill.model import ARCHIVED, EXPERIENCES, USER, Entry
 from memory_skill.results.transfer import Skipped
+from memory_skill.store.foreign import foreign_contents
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store
 
 FORMAT = "memory-skill"
@@ -27,29 +29,29 @@ def read(path: Path) -> SourceContents | None:
         return None
     text = read_text(path)
     name = path.name.lower()
-    if name in SECTION_FILES or FORMAT_COMMENT in text:
+    if FORMAT_COMMENT in text or (name in SECTION_FILES and not foreign_contents(path.parent)):
         document = Document(text, SECTION_FILES.get(name, EXPERIENCES), path.name)
     else:
         document = read_master(text, path.name)
-    return _reading({path: document}, [], placed=False) if document.items else None
+    return _contents({path: document}, [], FileDates(path), placed=False) if document.items else None
 
 
 def _read_store(store: Store) -> SourceContents:
     names = {path: name for name, path in store.sources()}
     texts, skipped = read_each(list(names), store.master.parent)
     skipped += [outside_link(path.name) for path in store.skipped]
-    skipped += [
-        Skipped(path.name, "shape", "is not a file of the store: import it by its own path")
-        for path in (markdown_files(store.folder) if store.folder.is_dir() else ())
-        if path not in names and path not in store.skipped
-    ]
+    skipped += passed_over(store.folder, [*names, *store.skipped]) if store.folder.is_dir() else []
     documents = {path: store.parse(names[path], text) for path, text in texts.items()}
     # Only a user scope has its master beside the section files.
-    return _reading(documents, skipped, placed=store.folder / MASTER in names)
+    return _contents(
+        documents, skipped, FileDates(store.master.parent), placed=store.folder / MASTER in names
+    )
 
 
-def _reading(documents: dict[Path, Document], skipped: list[Skipped], placed: bool) -> SourceContents:
-    """Lines that share an id are merged as the store itself would, so what was forgotten stays so."""
+def _contents(
+    documents: dict[Path, Document], skipped: list[Skipped], dates: FileDates, placed: bool
+) -> SourceContents:
+    """Make drafts, merging lines that share an id as the store would, so what was forgotten stays so."""
     lines: dict[str, list[tuple[Entry, str]]] = {}
     for path, document in documents.items():
         for item, entry, _ in reversed(list(document.readings())):
@@ -63,13 +65,13 @@ def _reading(documents: dict[Path, Document], skipped: list[Skipped], placed: bo
     entries = [draft.entry for draft in drafts]
     for path, document in documents.items():
         # What is passed over here is the format's own headings, comments and previews.
-        for passage in handwritten.passages_of(path.name, _prose(document, entries), []):
-            drafts += handwritten.drafts_of(passage, path.name, modified(path))
+        for passage in bullets.body_of(path.name, _prose(document, entries), []).passages:
+            drafts += bullets.drafts_of(passage, path.name, dates.of(path))
     return SourceContents(FORMAT, drafts, skipped)
 
 
 def _prose(document: Document, entries: list[Entry]) -> str:
-    """What a person wrote between the entries."""
+    """Return what a person wrote between the entries."""
     edit = Edit(document)
     for item in document.items:
         edit.remove(item)

@@ -10,9 +10,10 @@ from typing import Any
 from memory_skill.config import json_fault
 from memory_skill.errors import UsageError
 from memory_skill.importers.drafts import Draft, SourceContents, closed
-from memory_skill.importers.files import json_lines, read_each
+from memory_skill.importers.files import json_lines, passed_over, read_each
+from memory_skill.importers.transcripts.records import parse_record
 from memory_skill.importers.values import as_tag, confidence, day, line_of, moment
-from memory_skill.model import BELIEFS, EXPERIENCES, WORLD_KNOWLEDGE, Entry
+from memory_skill.model import BELIEFS, CHECKPOINT, EXPERIENCES, WORLD_KNOWLEDGE, Entry
 from memory_skill.results.transfer import Skipped
 
 FORMAT = "ai-universal-memory"
@@ -20,6 +21,11 @@ FORMAT = "ai-universal-memory"
 Record = dict[str, Any]
 
 EVENTS = "events.jsonl"
+STATE = "state.json"
+_GENERATED = (
+    *("tools/", "config.json", "README.md", "BRIEF.md", "handoff.md"),
+    *("decisions.md", "facts.md", "risks.md", "todo.md"),
+)
 SECTION_OF_BUCKET = {"confirmed": WORLD_KNOWLEDGE, "probable": BELIEFS, "needs_validation": BELIEFS}
 # The keys that tell this tool's records from those of others that use the same file names.
 KEYS = {
@@ -51,7 +57,7 @@ _TOOL_CALL_COUNT = re.compile(r"Session \w*: \d+ auto-captured action")
 
 
 def read(path: Path) -> SourceContents | None:
-    """Reads the folder, or one of its files. The other files then only tell which events are repeats."""
+    """Read the folder, or one of its files. The other files then only tell which events are repeats."""
     folder = path if path.is_dir() else path.parent
     if not path.is_dir() and path.name.lower() not in KEYS:
         return None
@@ -61,9 +67,10 @@ def read(path: Path) -> SourceContents | None:
         return None
     # `aum compact` moves old events to snapshots.
     files[-1:-1] = sorted(folder.glob("snapshots/events-*.jsonl"))
-    texts, skipped = read_each(files, folder)
+    state = [folder / STATE] if (folder / STATE).is_file() else []
+    texts, skipped = read_each([*files, *state], folder)
     records: dict[str, list[tuple[str, Record]]] = defaultdict(list)
-    for file, text in texts.items():
+    for file, text in ((file, texts[file]) for file in files if file in texts):
         kind = EVENTS if file.suffix.lower() == ".jsonl" else file.name.lower()
         records[kind] += _records(file, file.relative_to(folder).as_posix(), kind, text, skipped)
     if not any(records.values()) and any(skip.code == "shape" for skip in skipped):
@@ -73,15 +80,19 @@ def read(path: Path) -> SourceContents | None:
             "it. Nothing was imported. Write its memories as Markdown bullets and import that file."
         )
     drafts = [draft for name, make in _LISTS.items() for item in records[name] for draft in make(*item)]
-    drafts += _events(records, skipped)
+    drafts += [*_events(records, skipped), *_checkpoint(folder, texts.get(folder / STATE, ""))]
     if not path.is_dir():
         drafts = [draft for draft in drafts if draft.where.startswith(path.name)]
         skipped = [skip for skip in skipped if skip.where.startswith(path.name)]
+    else:
+        own = Skipped("", "generated", f"{FORMAT}'s own programs, settings and views of the same data")
+        others = passed_over(folder, [*files, *state])
+        skipped += [own._replace(where=skip.where) if skip.where in _GENERATED else skip for skip in others]
     return SourceContents(FORMAT, drafts, skipped)
 
 
 def _records(path: Path, name: str, kind: str, text: str, skipped: list[Skipped]) -> list[tuple[str, Record]]:
-    """The records of one file that have this tool's shape, each with its place."""
+    """Return the records of one file that have this tool's shape, each with its place."""
     items: list[tuple[str, object]] | None
     if kind == EVENTS:
         items = [(f"{name}:{number}", record) for number, record in json_lines(text)]
@@ -175,6 +186,17 @@ _LISTS: dict[str, Callable[[str, Record], list[Draft]]] = {
 }
 
 
+def _checkpoint(folder: Path, text: str) -> list[Draft]:
+    """Return where the work last stood, which that tool's own brief opens with."""
+    state = parse_record(text) or {}
+    summary = line_of(state.get("last_summary"))
+    if not summary or state.get("last_action") in ("init", "auto") or _TOOL_CALL_COUNT.match(summary):
+        return []
+    record = {"time": state.get("last_updated"), "agent": state.get("last_agent")}
+    draft = _draft(STATE, record, Entry(summary, kind=CHECKPOINT))
+    return [draft._replace(seed=f"{draft.seed}\ncheckpoint", origin=str((folder / STATE).resolve()))]
+
+
 def _true(value: object) -> bool:
     return str(value).lower() in ("true", "yes", "1")
 
@@ -194,17 +216,17 @@ def _events(records: dict[str, list[tuple[str, Record]]], skipped: list[Skipped]
 
 
 def _echoes(records: dict[str, list[tuple[str, Record]]]) -> set[tuple[str, str | int]]:
-    """What marks an event as a repeat: a record's text or, since records get edited, its time.
+    """Return what shows an event as a repeat: a record's text or, since records get edited, its time.
 
     The event is logged a few milliseconds after the record, which may be in the next second.
     """
-    marks: set[tuple[str, str | int]] = set()
+    signs: set[tuple[str, str | int]] = set()
     for action, (name, field) in ECHOES.items():
         for _, record in records[name]:
-            marks.add((action, _text(record)))
+            signs.add((action, _text(record)))
             if second := moment(line_of(record.get(field))):
-                marks |= {(action, second), (action, second + 1)}
-    return marks
+                signs |= {(action, second), (action, second + 1)}
+    return signs
 
 
 def _event(where: str, event: Record) -> Draft:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_skill.importers import handwritten
+from memory_skill.importers import documents
 from memory_skill.importers.parts import split_text
 from memory_skill.importers.passages import passages
 
@@ -16,7 +16,7 @@ def read(tmp_path):
         path = tmp_path / "CLAUDE.md"
         path.write_bytes(text.encode(encoding))
         os.utime(path, (1_750_000_000, 1_750_000_000))
-        return handwritten.read(path)
+        return documents.read(path)
 
     return read
 
@@ -80,7 +80,7 @@ def test_boxes_are_todos(read):
 
 def test_what_is_not_memory_is_reported_by_line(read):
     reading = read(
-        "---\nglobs: '*.py'\n---\n@AGENTS.md\n\n<!-- note -->\n"
+        "---\nlayout: wide\n---\n@AGENTS.md\n\n<!-- note -->\n"
         "<!-- ai-universal-memory:start -->\nRead .memory first.\n<!-- ai-universal-memory:end -->\n- kept\n"
     )
     assert [(draft.entry.text, draft.where) for draft in reading.drafts] == [("kept", "CLAUDE.md:10")]

@@ -1,6 +1,6 @@
 import pytest
 
-from memory_skill.importers import notes
+from memory_skill.importers import documents
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def note(folder, file, fields, body="Body."):
 
 
 def entries(folder):
-    return {draft.where: draft.entry for draft in notes.read(folder).drafts}
+    return {draft.where: draft.entry for draft in documents.read(folder).drafts}
 
 
 def test_a_note_keeps_its_text_date_type_and_session(folder):
@@ -26,7 +26,8 @@ def test_a_note_keeps_its_text_date_type_and_session(folder):
     entry = entries(folder)["feedback_db.md"]
     assert entry.text == "Tests: use a real DB, see #12\n\nNo mocks.\n\n**Why:** see [[outage]]."
     assert (entry.date, entry.session, entry.topic) == ("2026-05-04", "s-1", "real-db")
-    assert entry.tags == {"type": "feedback"}
+    assert entry.tags == {"type": "feedback", "title": "Tests: use a real DB, see #12"}
+    assert entry.confidence == 0.9
 
 
 def test_the_type_may_be_flat_nested_or_absent(folder):
@@ -47,7 +48,11 @@ def test_gptme_fields_are_kept(folder):
     note(folder, "a.md", fields + "\nstatus: historical")
     entry = entries(folder)["a.md"]
     assert (entry.confidence, entry.status) == (0.8, "retired")
-    assert entry.tags == {"title": "Releases", "keywords": "cut, deploy*", "provenance-source": "chat"}
+    assert (entry.title, entry.when, entry.tags["provenance-source"]) == (
+        "Releases",
+        ("cut", "deploy"),
+        "chat",
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,7 +67,7 @@ def test_gptme_fields_are_kept(folder):
 def test_either_end_of_a_supersession_is_enough(folder, old, new):
     note(folder, "old.md", f"name: port-then\n{old}", "5432")
     note(folder, "new.md", f"name: port-now\n{new}", "5433")
-    after, before = notes.read(folder).drafts
+    after, before = documents.read(folder).drafts
     assert after.replaces == (before.seed,)
     assert (after.entry.status, before.entry.status) == ("live", "superseded")
 
@@ -87,7 +92,7 @@ def test_the_index_adds_only_what_the_notes_lack(folder):
         "Unlisted\n\nBody.",
         "Use pnpm\n\nBody.",
     ]
-    assert [skip.where for skip in notes.read(folder).skipped] == ["MEMORY.md:2", "MEMORY.md:3"]
+    assert [skip.where for skip in documents.read(folder).skipped] == ["MEMORY.md:2", "MEMORY.md:3"]
 
 
 def test_bad_files_are_reported_and_the_rest_is_read(folder, tmp_path):
@@ -96,7 +101,7 @@ def test_bad_files_are_reported_and_the_rest_is_read(folder, tmp_path):
     (folder / "image.md").write_bytes(b"\x89PNG\0\0\0\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0b")
     (tmp_path / "private.txt").write_text("private")
     (folder / "link.md").symlink_to(tmp_path / "private.txt")
-    reading = notes.read(folder)
+    reading = documents.read(folder)
     assert [draft.where for draft in reading.drafts] == ["good.md"]
     assert {skip.where: skip.code for skip in reading.skipped} == {
         "empty.md": "empty",

@@ -18,14 +18,20 @@ def event(action, summary, time="2026-07-03T08:00:00.000Z", **fields):
 
 
 @pytest.fixture
-def read(tmp_path):
+def folder(tmp_path):
+    (tmp_path / ".memory").mkdir()
+    return tmp_path / ".memory"
+
+
+@pytest.fixture
+def read(folder):
     def read(**files):
         for name, data in files.items():
             if name == "events":
-                (tmp_path / "events.jsonl").write_text("".join(json.dumps(line) + "\n" for line in data))
+                (folder / "events.jsonl").write_text("".join(json.dumps(line) + "\n" for line in data))
             else:
-                (tmp_path / f"{name}.json").write_text(json.dumps(data))
-        return universal.read(tmp_path)
+                (folder / f"{name}.json").write_text(json.dumps(data))
+        return universal.read(folder)
 
     return read
 
@@ -73,11 +79,11 @@ def test_events_count_only_where_they_say_something_new(read):
     assert (failed.text, failed.outcome) == ("Tried a lock\nError: EPERM\nNext: retry; ask", "failure")
 
 
-def test_compacted_events_are_read_and_a_torn_line_is_reported(tmp_path):
-    (tmp_path / "snapshots").mkdir()
-    (tmp_path / "snapshots/events-1.jsonl").write_text(json.dumps(event("note", "Old")))
-    (tmp_path / "events.jsonl").write_text(json.dumps(event("note", "New")) + '\n{"time": "20')
-    reading = universal.read(tmp_path)
+def test_compacted_events_are_read_and_a_torn_line_is_reported(folder):
+    (folder / "snapshots").mkdir()
+    (folder / "snapshots/events-1.jsonl").write_text(json.dumps(event("note", "Old")))
+    (folder / "events.jsonl").write_text(json.dumps(event("note", "New")) + '\n{"time": "20')
+    reading = universal.read(folder)
     assert [draft.entry.text for draft in reading.drafts] == ["Old", "New"]
     assert [(skip.where, skip.code) for skip in reading.skipped] == [("events.jsonl:2", "unreadable")]
 
@@ -96,15 +102,15 @@ def test_another_tools_files_are_named_not_guessed_at(read, files):
         read(**files)
 
 
-def test_broken_json_is_named_with_its_line(tmp_path):
-    (tmp_path / "todo.json").write_text('[\n{"text": }]')
+def test_broken_json_is_named_with_its_line(folder):
+    (folder / "todo.json").write_text('[\n{"text": }]')
     with pytest.raises(UsageError, match=r"todo\.json:2: not valid JSON"):
-        universal.read(tmp_path)
+        universal.read(folder)
 
 
-def test_one_file_can_be_read_alone(read, tmp_path):
+def test_one_file_can_be_read_alone(read, folder):
     read(decisions=[record("d", text="Use SQLite")], todo=[record("t", text="Ship", done=False)])
-    assert [draft.entry.text for draft in universal.read(tmp_path / "todo.json").drafts] == ["Ship"]
+    assert [draft.entry.text for draft in universal.read(folder / "todo.json").drafts] == ["Ship"]
 
 
 def test_keys_that_were_added_by_hand_are_kept_and_an_odd_bucket_is_reported(read):
@@ -117,3 +123,13 @@ def test_keys_that_were_added_by_hand_are_kept_and_an_odd_bucket_is_reported(rea
         {"why": "it has JSON"},
     ]
     assert [skip.where for skip in reading.skipped] == ["facts.json#other.1"]
+
+
+def test_the_last_state_is_a_checkpoint_and_every_other_file_is_named(read, folder):
+    (folder / "BRIEF.md").write_text("Generated")
+    (folder / "plans.txt").write_text("Mine")
+    state = {"last_summary": "Shipped 0.4.", "last_updated": CLOSED, "last_agent": "codex"}
+    contents = read(todo=[], state=state)
+    (entry,) = (draft.entry for draft in contents.drafts)
+    assert (entry.text, entry.kind, entry.date) == ("Shipped 0.4.", "checkpoint", "2026-07-05")
+    assert [skip[:2] for skip in contents.skipped] == [("BRIEF.md", "generated"), ("plans.txt", "shape")]

@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 
 from memory_skill.errors import SecretError, warn
+from memory_skill.index.view import View
 from memory_skill.markdown.ids import stable_id
 from memory_skill.model import EXPERIENCES, PROJECT, USER, WORLD_KNOWLEDGE, Entry, Filter
 from memory_skill.operations.transfer.survey.facts import Fact, survey
@@ -11,6 +12,7 @@ from memory_skill.operations.upkeep.settings import working_scope
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.batch import ADDED, Batch
 from memory_skill.write.commit import commit
+from memory_skill.write.repeats import id_in_project
 
 AGENT = "scan"
 # Read from files but never run, so below what an agent has checked for itself (0.8).
@@ -18,7 +20,7 @@ _CONFIDENCE = 0.7
 
 
 def scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run: bool) -> list[Entry]:
-    """The entries that were added. A project that was scanned before gets none, whatever became of them."""
+    """Record the findings and return them. A project that was scanned before gets none."""
     if not dry_run:
         return _scan(workspace, scope, name, dry_run=False)
     with tempfile.TemporaryDirectory() as folder:  # a dry run leaves nothing, not even in the cache
@@ -29,6 +31,8 @@ def scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run: 
 
 
 def _scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run: bool) -> list[Entry]:
+    # A project that turns to sharing takes over from the person's own scan, but not on a clone's word.
+    takes_over = scope == PROJECT or workspace.own_settings.shared
     scope = scope or working_scope(workspace)
     store = workspace.store(PROJECT)
     earlier = workspace.view().entries(Filter(agent=AGENT, here=True, dead=True))
@@ -45,7 +49,7 @@ def _scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run:
         added, refused = [], []
         for fact in found.facts:
             try:
-                result = batch.add(_draft(workspace, fact, scope, earlier))
+                result = batch.add(_draft(batch.view, fact, scope, earlier if takes_over else []))
             except SecretError:
                 refused.append(f"A finding from {fact.source} was left out, because it holds a secret.")
                 continue
@@ -58,13 +62,16 @@ def _scan(workspace: Workspace, scope: str | None, name: str | None, *, dry_run:
     return added
 
 
-def _draft(workspace: Workspace, fact: Fact, scope: str, personal: list[Entry]) -> Entry:
-    """The id is the same each time, so a finding that was forgotten stays forgotten."""
-    owner = workspace.identity.recorded[0] if scope == USER and workspace.identity else scope
+def _draft(view: View, fact: Fact, scope: str, personal: list[Entry]) -> Entry:
+    """Make a finding's entry. Its id is the same each time, so one that was forgotten stays forgotten."""
+
+    def id_from(owner: str) -> str:
+        return stable_id(f"{AGENT}\n{owner}\n{fact.text}", fact.text)
+
     return Entry(
         fact.text,
         EXPERIENCES if fact.is_risk else WORLD_KNOWLEDGE,
-        stable_id(f"{AGENT}\n{owner}\n{fact.text}", fact.text),
+        id_in_project(view, view.project, id_from) if scope == USER and view.project else id_from(scope),
         scope,
         context=fact.context,
         evidence=(fact.source,),
@@ -72,6 +79,5 @@ def _draft(workspace: Workspace, fact: Fact, scope: str, personal: list[Entry]) 
         tags={"severity": "high"} if fact.is_risk else {},
         confidence=None if fact.is_risk else _CONFIDENCE,
         agent=AGENT,
-        # A project that turns to sharing takes over from the person's own scan.
         supersedes=tuple(entry.id for entry in personal if entry.live and entry.text == fact.text),
     )

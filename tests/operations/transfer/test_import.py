@@ -73,20 +73,34 @@ def test_the_persons_own_instructions_apply_everywhere(memory, home, tmp_path):
     assert memory.import_from(write(tmp_path / "a.md", "- Be kind"), is_global=True).entries[0].is_global
 
 
-def test_an_entry_with_a_secret_is_skipped_and_the_rest_goes_in(repo, user_folder):
+def test_a_secret_costs_its_value_and_its_line_is_given(repo, user_folder):
     secret = next(iter(fake_values().values()))
-    write(repo / "CLAUDE.md", f"- Fine\n- The key is {secret}\n- Also fine\n")
+    write(repo / "CLAUDE.md", f"- Fine\n- The key\n  is {secret} today\n- Also fine\n")
     ran = cli("import", "CLAUDE.md")
     assert ran.status == 0
-    assert "Imported 2 entries" in ran.out
-    assert "Skipped CLAUDE.md:2: a secret" in ran.out
+    assert "Imported 3 entries" in ran.out
+    assert "Masked CLAUDE.md:3: a secret" in ran.out
+    assert "] today" in (user_folder / "world_knowledge.md").read_text()
     assert secret not in ran.out + str(snapshot(user_folder))
 
 
-def test_no_part_of_a_long_note_with_a_private_key_goes_in(memory, notes):
-    note(notes, "keys", "filler line\n" * 1300 + fake_private_key() + "\nmore\n" * 300)
+def test_a_private_key_is_masked_whole_in_a_long_note(memory, notes):
+    key = fake_private_key()
+    note(notes, "keys", "filler line\n" * 1300 + key + "\nmore\n" * 300)
     done = memory.import_from(notes)
-    assert (done.added, codes(done)) == (0, ["secret"])
+    assert [skip[:2] for skip in done.skipped] == [("keys.md:1305", "secret")]
+    stored = "".join(texts(done.entries))
+    assert (stored.count("more"), stored.count("[redacted")) == (300, 1)
+    assert not any(line in stored for line in key.splitlines()[1:-1])
+
+
+def test_a_value_of_the_projects_env_file_is_masked_in_json_too(memory, repo):
+    value = "-".join(("lantern", "otter", "4471"))
+    write(repo / ".env", f"DB_PASSWORD={value}\n")
+    todo = {"id": "a", "text": f"Rotate {value}", "done": True}
+    done = memory.import_from(write(repo / ".memory/todo.json", json.dumps([todo])))
+    assert texts(memory.list()) == ["Done: Rotate [redacted: value from a .env file]"]
+    assert {skip[:2] for skip in done.skipped} == {("todo.json#1", "secret")}
 
 
 def test_a_long_note_is_split_at_headings_and_superseded_whole(memory, notes):
@@ -94,6 +108,9 @@ def test_a_long_note_is_split_at_headings_and_superseded_whole(memory, notes):
     note(notes, "guide", "\n\n".join(chapters), "description: The guide")
     parts = memory.import_from(notes).entries
     assert [part.text.split("\n\n", 1)[1] for part in parts] == chapters
+    first, second, third = parts
+    assert (first.tags["next"], third.tags["previous"]) == (second.id, second.id)
+    assert second.title == "The guide (part 2 of 3)"
     note(notes, "brief", "Shorter now.", "supersedes: guide")
     memory.import_from(notes)
     assert texts(memory.list()) == ["Shorter now."]

@@ -1,0 +1,189 @@
+"""Makes one entry of a decision or a lesson, with its title, date and status."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memory_skill.importers.dating import date_in, leading_date, without_date
+from memory_skill.importers.labels import (
+    CORE,
+    DATE,
+    DECISION,
+    FILES,
+    METADATA,
+    STATUS,
+    SUMMARY,
+    facet,
+    label,
+    plain,
+    warns,
+)
+from memory_skill.importers.passages import blocks
+from memory_skill.importers.units import Unit
+from memory_skill.importers.values import as_tag, day
+from memory_skill.model import EXPERIENCES, LIVE, RETIRED, SUPERSEDED, TITLE, WORLD_KNOWLEDGE, Entry
+
+TITLE_CHARS = 200  # a longer line is no title, and the start of the text serves as well
+
+_REPLACED = r"super[sc]eded|replaced|ersetzt|remplacé|reemplazad|заменен|已取代|已替代"
+_DROPPED = (
+    r"rejected|declined|withdrawn|abandoned|deprecated|obsolete|reverted|cancell?ed|retired|not accepted"
+    r"|abgelehnt|verworfen|rejeté|rechazad|отклонен|отклонён|已拒绝|已废弃|却下|廃止"
+)
+_UNDECIDED = r"(?i)\W*(?:proposed|draft|open|under review|in review|pending|deferred)"
+_FIELD = re.compile(
+    r"priority|area|severity|category|source|tags|deciders|decision.makers|authors?|consulted|informed"
+    r"|reproducible|see also|pattern-key|recurrence-count|(?:first|last)-seen"
+)
+_LOGGED_ID = re.compile(r"\[[A-Z]+-[\w-]+\]")
+_PLACEHOLDER = re.compile(r"YYYY-?MM|(?i:proposed ?[|/] ?(?:accepted|rejected))")
+
+
+class Parts(NamedTuple):
+    """A record's text without the lines that only describe it, and what those said."""
+
+    body: str
+    fields: dict[str, str]  # by facet, or by label where it has none
+
+
+def status_of(said: str) -> tuple[str, str | None]:
+    """Return the status and its reason for what a record says of itself, such as "Superseded by ADR 7"."""
+    said = re.sub(r"~~.*?~~", "", said)
+    opening = r"(?im)(?:^|[,;.(→>—–]|\s-|\b(?:now|then|later))[\W\d_]*"
+    if re.search(rf"{opening}(?:{_REPLACED})(?! in part| partially| partly)", said):
+        return SUPERSEDED, None
+    if dropped := re.search(rf"(?im)(?:^|→|->)[\W\d_]*({_DROPPED})(?! alternative| option)", said):
+        return RETIRED, dropped[1].lower()
+    return LIVE, None
+
+
+def is_decided(entry: Entry) -> bool:
+    """Return whether a decision has been taken, even if a later one has replaced it."""
+    return entry.status != RETIRED and not re.match(_UNDECIDED, entry.tags.get(STATUS, ""))
+
+
+def is_a_record(unit: Unit) -> bool:
+    """Return whether a unit has a date or the parts of a record, and is no mere section of a text."""
+    dated = date_in(unit.heading) or leading_date(unit.body)[0]
+    return bool(dated or CORE & {facet(unit.heading), *_parts(unit.body).fields})
+
+
+def is_template(unit: Unit, said: str) -> bool:
+    """Return whether a record is a blank to be filled in. `said` is its frontmatter's date and status."""
+    fields = _parts(unit.body).fields
+    return bool(
+        _PLACEHOLDER.search(" ".join([unit.heading, said, fields.get(DATE, ""), fields.get(STATUS, "")]))
+    )
+
+
+def entry_of(unit: Unit, given: dict[str, str], *, is_decision: bool) -> Entry:
+    """Return a unit as an entry. `given` is what the frontmatter says, if the unit is the whole file."""
+    body, fields = _parts(unit.body)
+    fields = given | fields
+    is_decision = is_decision or DECISION in fields or facet(unit.heading) == DECISION
+    first_line = body.partition("\n")[0].lstrip("-+ ").removeprefix("* ").strip()
+    date = _date(unit, fields, first_line)
+    said = fields.get(STATUS) or _status_in_headings(unit, is_decision)
+    status, reason = status_of(said)
+
+    heading, tags = without_date(unit.heading), dict(_tags(fields))
+    if _LOGGED_ID.fullmatch(heading.partition(" ")[0]) and fields.get(SUMMARY):
+        tags["logged-as"], heading = heading, " ".join(fields[SUMMARY].split())
+        body = re.sub(rf"\A[^\n]*\s*{re.escape(fields[SUMMARY])}\s*", "", body)
+    title = heading
+    is_named = bool(heading and (label(heading)[0] or not facet(heading)))  # a mere "Decision" is no name
+    if not is_named:
+        opens_a_record = heading or leading_date(first_line)[0] or facet(label(first_line)[0])
+        title = plain(leading_date(first_line)[1]) if opens_a_record else ""
+    above = [name for name in map(without_date, unit.headings) if name]
+    if title and warns(unit.headings):
+        title = f"{' > '.join(above)}: {title}"
+    shown = " ".join(said.split()) if said not in unit.heading + body and (is_decision or reason) else ""
+    if title and is_decision and re.match(_UNDECIDED, said):
+        title += f" ({said.split()[0].strip('*_').lower()})"
+    opening = " > ".join(filter(None, [*above, heading])) + (f" (status: {shown})" if shown else "")
+    tags |= {TITLE: title} if 0 < len(title) <= TITLE_CHARS else {}
+    return Entry(
+        (f"{opening}\n\n{body}" if is_named else _after(opening, body)).strip(),
+        EXPERIENCES if date or is_decision else WORLD_KNOWLEDGE,
+        date=date,
+        context=DECISION if is_decision else None,
+        files=tuple(
+            re.findall(r"[\w.@/-]*\w[./][\w./-]*\w", re.sub(r"\S+://\S+", "", fields.get(FILES, "")))
+        ),
+        tags=tags,
+        status=status,
+        reason=reason,
+    )
+
+
+def _after(opening: str, body: str) -> str:
+    """Put a label before a text, on the same line unless the text opens with a list, a table or code."""
+    if not opening:
+        return body
+    return (
+        f"{opening}:\n\n{body}" if re.match(r"[-*+] |\d+[.)] |[|>#]|```|~~~", body) else f"{opening}: {body}"
+    )
+
+
+def _date(unit: Unit, fields: dict[str, str], first_line: str) -> str | None:
+    in_id = re.search(r"-(20\d{6})-", unit.heading)
+    dates = (
+        *map(date_in, (fields.get(DATE, ""), unit.heading)),
+        leading_date(first_line)[0],
+        in_id and day(in_id[1]),
+        *map(date_in, (fields.get(STATUS, ""), *reversed(unit.headings))),
+    )
+    return next(filter(None, dates), None)
+
+
+def _status_in_headings(unit: Unit, is_decision: bool) -> str:
+    """Return the status that a heading gives: "Use X (superseded)", "~~Use X~~", or "Rejected" above it."""
+    dead = f"{_REPLACED}|{_DROPPED}"
+    if marked := re.search(rf"(?i)(?:[(\[]|[—–-] )((?:{dead})(?: by\b[^)\]]*)?)(?:[)\]]|$)", unit.heading):
+        return marked[1]
+    if unit.heading.startswith("~~"):
+        return "withdrawn"
+    above = (re.fullmatch(rf"(?i)\W*({dead})(?: decisions)?", name) for name in unit.headings)
+    return next((match[1] for match in above if match and is_decision), "")
+
+
+def _tags(fields: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for name, value in fields.items():
+        if value and (name == STATUS or not facet(name) or _FIELD.fullmatch(name)) and name != FILES:
+            yield as_tag(name.replace(" ", "-"), " ".join(value.split())[:TITLE_CHARS])
+
+
+def _parts(text: str) -> Parts:
+    """Read a record's fields. Those that open it, or stand under "Metadata", leave its text."""
+    lines, fields, lifted = text.split("\n"), dict[str, str](), set[int]()
+    in_header, found = True, blocks(text)
+    for place, block in enumerate(found):
+        if block.kind == "heading":
+            end = next((later.start for later in found[place + 1 :] if later.kind == "heading"), len(lines))
+            name, inline = facet(block.title), label(block.title)
+            value = inline[1] if inline[0] else "\n".join(lines[block.end : end]).strip()
+            fields.setdefault(name, value) if name else None
+            is_field = name in (STATUS, DATE) and not inline[0] and _is_brief(name, value)
+            lifted |= set(range(block.start, end)) if is_field else set()
+            in_header = name == METADATA or (in_header and is_field)
+            lifted |= {block.start} if name == METADATA else set()
+        elif block.kind in ("paragraph", "bullet", "table", "blockquote") and block.start not in lifted:
+            for number in range(block.start, block.end):
+                name, value = label(lines[number])
+                key = facet(name) if not _FIELD.fullmatch(name) else name
+                is_field = bool(_FIELD.fullmatch(name)) or key in (STATUS, DATE, FILES)
+                if in_header and is_field and block.kind != "table" and _is_brief(key, value):
+                    lifted |= {number} if fields.setdefault(key, value) == value else set()
+                    continue
+                fields.setdefault(key, value) if facet(name) else None
+                in_header = in_header and not lines[number].strip()
+    body = "\n".join(line for number, line in enumerate(lines) if number not in lifted)
+    return Parts(re.sub(r"\A(?:\s*---+\n)+", "", body).strip(), fields)
+
+
+def _is_brief(name: str, value: str) -> bool:
+    """Return whether a field or a tag can hold all that the value says."""
+    if name == DATE:
+        return bool(date_in(value)) and not leading_date(value)[1]
+    return "\n" not in value and 0 < len(value) <= TITLE_CHARS
