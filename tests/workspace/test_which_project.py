@@ -220,6 +220,10 @@ class Other:
         shutil.rmtree(w.learn(w.clone(w.repo("starter"), "a", remote=SHOP)))
         return w.clone(w.top / "starter", "a", remote=BLOG)
 
+    def another_history_at_the_old_path(w):
+        shutil.rmtree(w.learn(w.repo("a")))
+        return w.move(w.repo("b"), "a")
+
     def repository_at_the_old_path(w):
         shutil.rmtree(w.learn(w.repo("a", commit=False)))
         return w.repo("a", commit=False)
@@ -278,7 +282,7 @@ def holds(folder):
     """Whether the lesson is this project's, by the index's SQL and by the mark on the entry alike."""
     memory = Memory(folder)
     shown = LESSON in texts(memory.digest().entries)
-    assert [entry.marks for entry in memory.list(scope="user")] == [() if shown else ("other-project",)]
+    assert ["other-project" in entry.marks for entry in memory.list(scope="user")] == [not shown]
     return shown
 
 
@@ -294,7 +298,7 @@ def test_a_lesson_holds_in_its_own_project_and_in_no_other(tmp_path, case, expec
         (Same.clone_of_what_was_pushed_later, True),
         (Same.subfolder_under_a_home_in_git, True),
         (Other.same_template, False),
-        (Other.same_template_at_the_old_path, False),
+        (Other.another_history_at_the_old_path, False),
     ],
 )
 def test_so_it_does_where_the_file_system_keeps_no_time_of_birth(tmp_path, monkeypatch, case, expected):

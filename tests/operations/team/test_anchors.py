@@ -54,6 +54,41 @@ def test_whitespace_line_endings_and_moved_lines_are_no_change(cite, repo, memor
     assert not any(is_stale(memory, id) for id in ids)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"\xff\xfe\x01\xd8A\x00", b"\xff\xfe\x02\xd8A\x00"),  # no UTF-16, though it starts like it
+        (b"\xfe\xff\x00A\x01", b"\xfe\xff\x00A\x02"),
+        (b"\x89PNG\x00\x09\xf0", b"\x89PNG\x00\x20\xf0"),  # in text, both would be whitespace
+        (b"\x89PNG\x00\x81\x00", b"\x89PNG\x00\x8d\x00\x00"),
+    ],
+)
+@pytest.mark.parametrize("cited", ["assets/logo.bin", "assets"])
+def test_every_byte_of_a_binary_file_counts(repo, memory, before, after, cited):
+    write(repo / "assets/logo.bin", before)
+    memory.remember("The logo is square.", files=cited)
+    assert memory.check() == []
+
+    write(repo / "assets/logo.bin", after)
+    assert [problem.kind for problem in memory.check()] == ["stale"]
+
+
+def test_the_first_releases_fingerprint_of_a_binary_file_still_holds(repo, memory, user_folder):
+    write(repo / "logo.bin", b"\x89PNG\x00\x01")
+    written = memory.remember("The logo is square.", files="logo.bin").entry.meta["anchors"]
+    file = user_folder / "experiences.md"
+    write(file, file.read_text().replace(written, written.rpartition(".")[0]))
+    assert memory.check() == []
+
+    write(repo / "logo.bin", b"\x89PNG\x00\x02")
+    assert [problem.kind for problem in memory.check()] == ["stale"]
+
+
+def test_a_glob_typed_by_hand_may_be_for_files_to_come(repo, memory):
+    write(repo / "memory/experiences.md", "- **2026-01-01** Name each constraint. {files: db/**/*.sql}\n")
+    assert memory.list()[0].marks == ()
+
+
 def test_an_edit_outside_the_cited_lines_is_no_change(cite, repo, memory):
     id = cite(RUN)
     write(repo / "src/worker.py", "import os\nimport sys\n" + WORKER.replace("cancel", "kill"))
