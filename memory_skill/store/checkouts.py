@@ -13,8 +13,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_skill.folders import checksum
 from memory_skill.store import git
-from memory_skill.store.places import checksum, folder_key
+from memory_skill.store.places import folder_key
 
 # From statx(2), whose layout is the same on every processor.
 _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_AT = -100, 0x800, 256, 80

@@ -4,20 +4,17 @@ import contextlib
 import os
 import re
 import stat
-import sys
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from memory_skill import config
+from memory_skill import config, folders
 from memory_skill.store.foreign import head, holds_store
 
-_APPLICATION = "memory-skill"
 _OUR_MASTER = rb"(?mi)^(?:<!-- memory-skill:begin|<!-- Curated subset|#+ (?:experiences|world knowledge)\s*$)"
 
 
 def user_folder(given: Path | None, environ: Mapping[str, str]) -> tuple[Path, str]:
-    """The user scope, and why it is there."""
+    """Return the user scope's folder, and why it is there."""
     if given:
         return given, "given as home"
     if moved := environ.get("MEMORY_SKILL_HOME"):
@@ -55,40 +52,25 @@ def is_about_ram(master: Path) -> bool:
 
 
 def cache_folder(environ: Mapping[str, str]) -> Path:
-    if moved := environ.get("MEMORY_SKILL_CACHE"):
-        return absolute(moved)
-    if folder := _on_linux("XDG_CACHE_HOME", ".cache"):
-        return folder
-    import platformdirs
-
-    return platformdirs.user_cache_path(_APPLICATION, appauthor=False)
+    """Return the folder for what can be made again from the memory files."""
+    return Path(folders.cache_folder(environ))
 
 
 def state_folder() -> Path:
-    if folder := _on_linux("XDG_STATE_HOME", ".local/state"):
-        return folder
-    import platformdirs
-
-    return platformdirs.user_state_path(_APPLICATION, appauthor=False)
-
-
-def _on_linux(variable: str, default: str) -> Path | None:
-    """What platformdirs would say in the plain case. Importing it is a tenth of a prompt hook's time."""
-    base = os.environ.get(variable) or os.path.join(os.environ.get("HOME", ""), default)
-    plain = sys.platform == "linux" and "ANDROID_ROOT" not in os.environ and os.path.isabs(base)
-    return Path(base, _APPLICATION) if plain else None
+    """Return the folder for logs, and for what is known of sessions and checkouts."""
+    return Path(folders.state_folder())
 
 
 def private_folders(environ: Mapping[str, str], repository: Path | None) -> list[Path]:
-    """This user's folders under each temp folder, whether they exist yet or not, best first.
+    """Return this user's folders under each temp folder, whether they exist yet or not, best first.
 
     One that someone else owns or can write to is left out, and so is one that a clone could have supplied.
     """
     user = os.getuid() if hasattr(os, "getuid") else None
     parents = [environ.get("TMPDIR"), "/tmp"] if user is not None else [environ.get("TEMP")]
-    folders = []
+    found = []
     for parent in dict.fromkeys(absolute(parent) for parent in parents if parent):
-        folder = parent / f"{_APPLICATION}-{'spool' if user is None else user}"
+        folder = parent / f"{folders.APPLICATION}-{'spool' if user is None else user}"
         if repository and folder.is_relative_to(repository):
             continue
         with contextlib.suppress(OSError):
@@ -96,21 +78,16 @@ def private_folders(environ: Mapping[str, str], repository: Path | None) -> list
             shared = user is not None and (status.st_uid != user or status.st_mode & 0o077)
             if shared or not stat.S_ISDIR(status.st_mode):
                 continue
-        folders.append(folder)
-    return folders
+        found.append(folder)
+    return found
 
 
 def folder_key(folder: Path) -> str:
     """Return a file name that stands for a folder."""
     name = "".join(c if c.isascii() and c.isalnum() else "-" for c in folder.parent.name[-24:]).strip("-")
-    return f"{name or 'root'}-{checksum(folder)}"
-
-
-def checksum(name: str | Path) -> str:
-    """Return 16 characters that stand for a path or a text. Not a hash: `hashlib` is slow to import."""
-    data = name.encode(errors="replace") if isinstance(name, str) else os.fsencode(name)
-    return f"{zlib.adler32(data):08x}{zlib.crc32(data):08x}"
+    return f"{name or 'root'}-{folders.checksum(folder)}"
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
+    """Return the real path, with `~` expanded."""
     return Path(os.path.realpath(os.path.expanduser(path)))

@@ -22,10 +22,12 @@ PENDING = "pending/"
 SPOOL = "spool/"
 SECTION_FILES = {f"{section}.md": section for section in (*SECTIONS, CONTEXTS)}
 
+_MOST_NAMED = 10  # files in one message
 _CODE = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".go", ".rs", ".js", ".ts", ".java", ".cs", ".rb", ".zig")
 
 
 def is_fragment(name: str) -> bool:
+    """Whether a source is a change that waits to be folded."""
     return name.startswith((PENDING, SPOOL))
 
 
@@ -56,7 +58,7 @@ class Store:
         self.skipped: dict[Path, Problem] = {}
 
     def sources(self) -> Iterator[tuple[str, Path]]:
-        """Every source that exists, in the direction in which entries move.
+        """Yield every source that exists, in the direction in which entries move.
 
         A move writes before it removes, so a reader that keeps to this order misses nothing.
         """
@@ -76,13 +78,14 @@ class Store:
         ]
 
     def path(self, name: str) -> Path:
-        """Where a source is, or will be."""
+        """Return where a source is, or will be."""
         if name.startswith(SPOOL):
             places = [spool / name.removeprefix(SPOOL) for spool in self.spools]
             return next(filter(os.path.exists, places), places[0])
         return self.inside(self.master if name == MASTER else self.folder / name)
 
     def parse(self, name: str, text: str) -> "Document":
+        """Parse a text as the source of that name."""
         from memory_skill.markdown.document import Document
         from memory_skill.markdown.legacy import read_master
 
@@ -92,10 +95,12 @@ class Store:
         return Document(text, SECTION_FILES.get(name, EXPERIENCES), label)
 
     def load(self, name: str) -> tuple[files.TextFile, "Document"]:
+        """Read and parse a source."""
         file = files.read(self.path(name))
         return file, self.parse(name, file.text)
 
     def exists(self) -> bool:
+        """Whether the folder has a store's files."""
         return holds_store(self.folder)
 
     def foreign(self) -> str | None:
@@ -105,19 +110,16 @@ class Store:
 
     def left_out(self) -> str | None:
         """Say how to get the project's files, if a sparse checkout leaves any of them out."""
-        repository = git.Repository.around(self.boundary) if self.boundary else None
-        settings = (above / config.FILE_NAME for above in self.folder.parents)
-        if not repository or not (
-            missing := repository.left_out(
-                self.folder, self.master, *(path for path in settings if repository.root in path.parents)
-            )
-        ):
+        if not (repository := self.boundary and git.Repository.around(self.boundary)):
             return None
-        folder = self.folder.relative_to(repository.root).as_posix()
-        wanted = dict.fromkeys(folder if name.startswith(f"{folder}/") else name for name in missing)
+        settings = (up / config.FILE_NAME for up in self.folder.parents if up.is_relative_to(repository.root))
+        if not (missing := repository.left_out(self.folder, self.master, *settings)):
+            return None
+        if repository.ask("config", "--bool", "core.sparseCheckoutCone") == "true":  # which takes folders
+            missing = sorted({os.path.dirname(name) for name in missing})
         return (
-            f"This sparse checkout leaves out the project's memory, and a write would replace it. "
-            f"In {repository.root}, run `git sparse-checkout add {' '.join(wanted)}` first."
+            "This sparse checkout leaves out the project's memory, and a write would replace it. "
+            f"In {repository.root}, run `git sparse-checkout add {' '.join(missing[:_MOST_NAMED])}` first."
         )
 
     def check_writable(self) -> None:
@@ -136,6 +138,7 @@ class Store:
             )
 
     def inside(self, path: Path) -> Path:
+        """Return the path, or raise if it is a link that leads out of the repository."""
         if self._escapes(path):
             raise StoreError(_escape_message(path))
         return path

@@ -5,36 +5,41 @@ import os
 
 import pytest
 
-from memory_skill import ConfigError, Memory, MemorySkillError
+from memory_skill import ConfigError, Memory, MemorySkillError, MemorySkillWarning
 
 from support import cli, snapshot, texts, write
 
 SETTINGS = "memory-skill.config.json"
 
 
-def huge(path):
-    os.truncate(write(path, ""), 3 << 30)
+NEWER = "<!-- memory-skill format: 2 -->\n"
+HUGE, FOLDER = object(), object()
+
+# A file, its content, and what the refusal has to say.
+FAULTS = [
+    (SETTINGS, "{oops", "config.json:1"),
+    (SETTINGS, '{"shared": 3}', '"shared" must'),
+    (SETTINGS, json.dumps({"memory_dir": "a\0"}), "must name"),
+    (SETTINGS, json.dumps({"memory_dir": "a" * 999}), "must name"),
+    (SETTINGS, HUGE, "1 MiB"),
+    ("MEMORY.md", HUGE, "64 MiB"),
+    ("memory/beliefs.md", NEWER, "format 2"),
+    ("memory/pending/a.md", NEWER, "format 2"),
+    ("memory/world_knowledge.md", b"\xff\xfe-\0 \0a", "utf-16"),
+    ("memory/world_knowledge.md", FOLDER, "regular file"),
+]
 
 
-FAULTS = {
-    "settings that are no JSON": (lambda repo: write(repo / SETTINGS, "{oops"), "config.json:1"),
-    "a setting of the wrong type": (lambda repo: write(repo / SETTINGS, '{"shared": 3}'), '"shared" must'),
-    "a folder with a NUL": (lambda repo: write(repo / SETTINGS, '{"memory_dir": "a\\u0000"}'), "must name"),
-    "a folder too long": (lambda repo: write(repo / SETTINGS, json.dumps({"memory_dir": "a" * 999})), "must name"),
-    "huge settings": (lambda repo: huge(repo / SETTINGS), "1 MiB"),
-    "a newer format": (lambda repo: write(repo / "memory/beliefs.md", "<!-- memory-skill format: 2 -->\n"), "format 2"),
-    "a newer fragment": (lambda repo: write(repo / "memory/pending/a.md", "<!-- memory-skill format: 2 -->\n"), "format 2"),
-    "a huge master": (lambda repo: huge(repo / "MEMORY.md"), "64 MiB"),
-    "broken UTF-16": (lambda repo: write(repo / "memory/world_knowledge.md", b"\xff\xfe-\0 \0a"), "utf-16"),
-    "a folder for a file": (lambda repo: (repo / "memory/world_knowledge.md").mkdir(parents=True), "regular file"),
-}  # fmt: skip
-
-
-@pytest.fixture(params=FAULTS)
+@pytest.fixture(params=FAULTS, ids=lambda fault: f"{fault[0]} {fault[2]}")
 def cause(request, repo):
     """Spoil the project, and return what the refusal has to say."""
-    spoil, said = FAULTS[request.param]
-    spoil(repo)
+    name, content, said = request.param
+    if content is FOLDER:
+        (repo / name).mkdir(parents=True)
+    elif content is HUGE:
+        os.truncate(write(repo / name, ""), 3 << 30)
+    else:
+        write(repo / name, content)
     return said
 
 
@@ -54,7 +59,8 @@ def test_and_it_stops_no_personal_write(cause):
     second = saved("remember", "Deploys need the new VPN.", "--supersedes", first)
     saved("pin", second)
     saved("retract", saved("remember", "Tabs.", "--global"), "--reason", "Spaces.")
-    saved("forget", saved("todo", "Ask about the proxy."), "--yes")
+    with pytest.warns(MemorySkillWarning, match="left out"):
+        Memory().forget(saved("todo", "Ask about the proxy."))
     saved("checkpoint", "Half done.")
 
     assert set(texts(Memory().list(scope="user"))) == {"Deploys need the new VPN.", "Half done."}

@@ -16,8 +16,9 @@ _SETTINGS = ("shared", "auto_capture", "prompt_recall", "nudge")
 
 def status(workspace: Workspace) -> Status:
     """Summarise the project. Open work is taken from the handoff, so that the two cannot disagree."""
+    refusal = workspace.repository.refusal if workspace.repository else None
     obstacles = [why for store in workspace.stores(PROJECT) for why in (store.left_out(), store.foreign())]
-    for why in filter(None, (workspace.repository and workspace.repository.refusal, *obstacles)):
+    for why in filter(None, (refusal, *obstacles)):
         warn(why)
     scopes = stats(workspace, BOTH)
     state = handoff(workspace, BOTH, history=False)

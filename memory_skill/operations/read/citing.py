@@ -12,7 +12,7 @@ from memory_skill.workspace.workspace import Workspace
 
 
 def entries_citing(workspace: Workspace, paths: Iterable[str], scope: str = BOTH) -> list[Entry]:
-    """The live entries about these files or folders, which are absolute or count from the project root.
+    """Return the live entries about these files or folders, which are absolute or count from the root.
 
     Renames are followed. An entry that names the very file comes before one about a folder around it.
     """
@@ -29,7 +29,7 @@ def entries_citing(workspace: Workspace, paths: Iterable[str], scope: str = BOTH
 
 
 def all_citing(view: View) -> list[Entry]:
-    """Every live entry of this project that cites anything."""
+    """Return every live entry of this project that cites anything."""
     return [
         entry
         for index in view.indexes
@@ -38,7 +38,7 @@ def all_citing(view: View) -> list[Entry]:
 
 
 def from_root(workspace: Workspace, path: str) -> str | None:
-    """None for a path outside the project."""
+    """Return a path as it counts from the project root, or None if it is outside."""
     if not os.path.isabs(path):
         return Citation.parse(path).path
     real = Path(os.path.realpath(path))
@@ -51,7 +51,7 @@ def concerns(citation: Citation, paths: Sequence[str]) -> bool:
 
 
 def _may_concern(workspace: Workspace, cited: str, paths: Sequence[str]) -> bool:
-    """A path that is gone may have become one of these."""
+    """Whether any citation is about the paths, or is gone and so may have become one of them."""
     return any(
         concerns(citation, paths) or not os.path.lexists(os.path.join(workspace.root, citation.base))
         for citation in map(Citation.parse, cited.split("\n"))
@@ -59,7 +59,7 @@ def _may_concern(workspace: Workspace, cited: str, paths: Sequence[str]) -> bool
 
 
 def _today(workspace: Workspace, entry: Entry) -> Iterator[Citation]:
-    """The entry's citations as written, and as they would be written now."""
+    """Yield the entry's citations as written, and as they would be written now."""
     from memory_skill.anchors.tree import OutOfTimeError
 
     anchors = workspace.anchors

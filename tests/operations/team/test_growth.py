@@ -83,7 +83,7 @@ def test_and_when_each_file_went_in_a_commit_of_its_own(memory, repo, processes)
 def test_and_for_paths_that_were_typed_by_hand(memory, repo, processes):
     write(repo / ".gitignore", "build/\n")
     lines = (
-        f"- **2026-01-01** Lesson {n}. {{files: {'build' if n % 2 else 'src'}/{n}.py}}\n" for n in range(MANY)
+        f"- **2026-01-01** {{files: {'build' if n % 2 else 'src'}/{n}.py}} Lesson {n}.\n" for n in range(MANY)
     )
     write(repo / "memory/experiences.md", "".join(lines))
 
