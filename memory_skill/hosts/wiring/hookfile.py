@@ -48,7 +48,7 @@ class HookFile(NamedTuple):
             wired = re.compile(rf"memory[-_]skill(?:\.exe|\.pyz)?\W*\shook {hook.event}\b")
             handlers = list(handlers_of(document, hook.trigger))
             if not any(wired.search(str(value)) for _, handler in handlers for value in handler.values()):
-                document.append(("hooks", hook.trigger), self._entry(hook, commands))
+                self._insert(document, hook, commands)
             for route, handler in handlers:
                 if self._is_ours(hook, handler):
                     self._refresh(document, hook, route, handler, commands)
@@ -91,11 +91,17 @@ class HookFile(NamedTuple):
         if hook.matcher and _is_alone(document, route) and group.get("matcher", "") == hook.former_matcher:
             document.put((*route[:3], "matcher"), hook.matcher)
 
-    def _entry(self, hook: Hook, commands: dict[str, str]) -> dict[str, Any]:
+    def _insert(self, document: JsonText, hook: Hook, commands: dict[str, str]) -> None:
+        """Add a handler. A new event goes where a first install has it, so that a repair changes no order."""
         kind = {"type": "command"} if self.typed else {}
         handler = {**kind, "command": commands["command"], "timeout": self.timeout, **commands}
         entry: dict[str, Any] = handler if self.flat else {"hooks": [handler]}
-        return {"matcher": hook.matcher, **entry} if hook.matcher else entry
+        route, is_new = ("hooks", hook.trigger), hook.trigger not in document.get("hooks", like={})
+        document.append(route, {"matcher": hook.matcher, **entry} if hook.matcher else entry)
+        for later in self.hooks[self.hooks.index(hook) + 1 :] if is_new else ():
+            if any(self._is_ours(later, handler) for _, handler in handlers_of(document, later.trigger)):
+                document.move_before(route, later.trigger)
+                return
 
 
 def handlers_of(document: JsonText, trigger: str) -> Iterator[tuple[Route, dict[str, Any]]]:

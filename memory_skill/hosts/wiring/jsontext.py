@@ -78,6 +78,14 @@ class JsonText:
         else:
             self.add(route, [value])
 
+    def move_before(self, route: Route, sibling: str) -> None:
+        """Move the last member of an object, which is at `route`, in front of another."""
+        items = {item.key: item for item in self._container(route[:-1])[1]}
+        member, at = self.text[items[route[-1]].start : items[route[-1]].end], items[sibling].start
+        self.remove(route)
+        space = self.text[len(self.text[:at].rstrip()) : at]
+        self._load(f"{self.text[:at]}{member},{space}{self.text[at:]}")
+
     def put(self, route: Route, value: str) -> None:
         """Set a member of an object that is there."""
         if item := {item.key: item for item in self._container(route[:-1])[1]}.get(route[-1]):
