@@ -55,7 +55,9 @@ def install(
     root = _root(memory, user)
     wanted = dict.fromkeys(plan.choose(targets, root), parts)
     changes = _configure(memory, root, settings, dry_run)
-    staged = plan.wire(root, wanted)
+    # All hosts of a project share its copy, so those that were wired before fall back on it too.
+    earlier = {name: {*given, VENDOR} - {PERMISSIONS} for name, given in plan.wired(root).items()}
+    staged = plan.wire(root, {**earlier, **wanted} if VENDOR in parts else wanted)
     wiring = staged.changes() if dry_run else staged.commit()
     if not user and (VENDOR in parts or plan.is_vendored(plan.wired(root))):
         wiring += placing.place(root, exactly=VENDOR in parts, dry_run=dry_run)

@@ -1,7 +1,7 @@
 import json
+import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -9,34 +9,42 @@ import memory_skill
 from memory_skill.hosts.claude import wiring
 from memory_skill.hosts.wiring import edits, lines, templates
 
-REPOSITORY = Path(__file__).parents[3]
-SHELLS = [path for path in map(shutil.which, ("sh", "bash", "zsh")) if path]
+from support import ROOT, write
+
+SHELLS = [path for path in map(shutil.which, ("sh", "bash", "zsh", "pwsh")) if path]
+each_shell = pytest.mark.parametrize("shell", SHELLS, ids=os.path.basename)
 
 
-def run(command, home):
-    environment = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
-    done = subprocess.run(command, env=environment, input="{}", capture_output=True, text=True)
+def run(command, home, **variables):
+    environment = {
+        "HOME": str(home),
+        "PATH": "/usr/bin:/bin",
+        "DOTNET_ROOT": os.environ.get("DOTNET_ROOT", ""),
+    }
+    done = subprocess.run(command, env=environment | variables, input="{}\n", capture_output=True, text=True)
     return done.returncode, done.stdout, done.stderr
 
 
 def home_with_command(tmp_path, script):
-    command = tmp_path / "a home" / ".local/bin/memory-skill"
-    command.parent.mkdir(parents=True)
-    command.write_text(f"#!/bin/sh\n{script}\n")
-    command.chmod(0o755)
+    write(tmp_path / "a home/.local/bin/memory-skill", f"#!/bin/sh\n{script}\n").chmod(0o755)
     return tmp_path / "a home"
 
 
-@pytest.mark.parametrize("shell", SHELLS)
-def test_a_hook_is_silent_without_the_command(shell, home):
-    assert run([shell, "-c", lines.hook_line("prompt", "gemini").for_either_shell], home) == (0, "", "")
+@each_shell
+@pytest.mark.parametrize(
+    "to_root", [None, lines.to_folder_in("NOWHERE"), lines.to_folder_above(".codex/absent.json")]
+)
+def test_a_hook_is_silent_without_the_command_and_without_the_copy(shell, home, to_root):
+    for fallback in (None, lines.vendored_call("prompt", "gemini", to_root)):
+        line = lines.hook_line("prompt", "gemini", fallback).for_either_shell
+        assert run([shell, "-c", line], home, NOWHERE="/no/such/folder") == (0, "", "")
 
 
-@pytest.mark.parametrize("shell", SHELLS)
+@each_shell
 def test_a_hook_finds_the_command_off_the_path_and_never_fails(shell, tmp_path):
     home = home_with_command(tmp_path, 'echo "$@"; cat; echo trouble >&2; exit 2')
     result = run([shell, "-c", lines.hook_line("prompt", "codex").for_either_shell], home)
-    assert result == (0, "hook prompt --host codex\n{}", "")
+    assert result == (0, "hook prompt --host codex\n{}\n", "")
 
 
 def test_the_server_line_finds_the_command_and_passes_arguments_whole(tmp_path):
@@ -46,8 +54,19 @@ def test_the_server_line_finds_the_command_and_passes_arguments_whole(tmp_path):
 
 
 def test_the_plugin_holds_what_install_would_write():
-    tell = 'sh \\"${CLAUDE_PLUGIN_ROOT}/hooks/missing.sh\\" 2>/dev/null || '
-    assert (REPOSITORY / "hooks/hooks.json").read_text().replace(tell, "", 1) == wiring.HOOK_FILE.add("")
-    assert (REPOSITORY / "agents/memory.md").read_text() == templates.subagent()
-    manifest = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
+    notice = 'sh \\"${CLAUDE_PLUGIN_ROOT}/hooks/missing.sh\\" 2>/dev/null || '
+    assert (ROOT / "hooks/hooks.json").read_text().replace(notice, "", 1) == wiring.HOOK_FILE.add("")
+    assert (ROOT / "agents/memory.md").read_text() == templates.subagent()
+    manifest = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
     assert manifest["version"] == memory_skill.__version__
+
+
+def test_the_plugin_says_once_that_the_command_is_missing(home, tmp_path):
+    plugin = tmp_path / 'a "plugin"'
+    shutil.copytree(ROOT / "hooks", plugin / "hooks")
+    (group,) = json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]["SessionStart"]
+    command = ["/bin/sh", "-c", group["hooks"][0]["command"]]
+    variables = {"CLAUDE_PLUGIN_ROOT": str(plugin), "CLAUDE_PLUGIN_DATA": str(tmp_path / "data")}
+    assert run(command, home_with_command(tmp_path, ""), **variables) == (0, "", "")
+    assert f"{plugin}/install.sh" in json.loads(run(command, home, **variables)[1])["systemMessage"]
+    assert run(command, home, **variables) == (0, "", "")
