@@ -15,11 +15,11 @@ Usage: install.sh [options]     Run it from the repository that should get memor
   --mcp              Also install the MCP server, and register it.
 
 These go to `memory-skill install`:
-  --target auto|claude|codex|cursor|gemini|all, --user, --path DIR, --name NAME, --shared,
+  --target HOST, --user, --path DIR, --name NAME, --shared, --vendor, --allow, --chats, --adopt,
   --skip-agents, --no-hooks, --no-scan, --no-auto-capture, --json
 
 The venv is ~/.local/share/memory-skill-venv and the command ~/.local/bin/memory-skill.
-PYTHON chooses the interpreter (3.11 or newer).
+It uses uv if that is here, or if no Python is 3.11 or newer. PYTHON chooses the interpreter.
 TEXT
 }
 
@@ -50,7 +50,8 @@ read_options() {
       --demo | --command-only) mode=${1#--} ;;
       --dry-run) dry_run=yes passed+=("$1") ;;
       --mcp) extras='[mcp]' passed+=("$1") ;;
-      --user | --shared | --skip-agents | --no-hooks | --no-scan | --no-auto-capture | --json) passed+=("$1") ;;
+      --user | --shared | --vendor | --allow | --chats | --adopt) passed+=("$1") ;;
+      --skip-agents | --no-hooks | --no-scan | --no-auto-capture | --json) passed+=("$1") ;;
       -h | --help) usage && exit ;;
       *) fail "unknown option $1. See --help." 2 ;;
     esac
@@ -58,13 +59,28 @@ read_options() {
   done
 }
 
+is_new_enough() { "$1" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+
+# Sets $python to a full path, or to nothing if every Python here is too old.
 find_python() {
-  local candidates=(python3 python3.14 python3.13 python3.12 python3.11 python)
-  [[ -z ${PYTHON:-} ]] || candidates=("$PYTHON")
-  for python in "${candidates[@]}"; do
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
+  local name names=(python3 python3.{15,14,13,12,11} python)
+  [[ -z ${PYTHON:-} ]] || names=("$PYTHON")
+  for name in "${names[@]}"; do
+    is_new_enough "$name" && python=$("$name" -I -c 'import sys; print(sys.executable)') && return
   done
-  fail "found no Python 3.11 or newer. Install one, or name it: PYTHON=/path/to/python3 install.sh"
+  [[ -z ${PYTHON:-} ]] || fail "$PYTHON is not Python 3.11 or newer. Name another, or leave PYTHON unset."
+  python=''
+}
+
+# Sets $uv. With no Python that is new enough, an old one installs a throwaway uv, which then finds one.
+find_uv() {
+  uv=$(PATH=$PATH:$HOME/.local/bin command -v uv) || uv=''
+  [[ -z $uv && -z $python ]] || return 0
+  say "There is no Python 3.11 or newer here, so uv will fetch one."
+  uv=$scratch/uv/bin/uv
+  python3 -I -m venv "$scratch/uv" >&2 &&
+    "$scratch/uv/bin/python" -I -m pip install --quiet --disable-pip-version-check --only-binary :all: uv >&2 ||
+    fail "could not get uv. Install it or Python 3.11, or name one: PYTHON=/path/to/python3 install.sh"
 }
 
 is_checkout() { grep -qs '^name = "markdown-memory-skill"' "$1/pyproject.toml"; }
@@ -88,15 +104,32 @@ fetch_source() {
   is_checkout "$checkout" || fail "the source is not memory-skill. Check --source."
 }
 
-install_command() {
-  say "Installing memory-skill in $venv"
+install_with_uv() {
+  is_new_enough "$venv/bin/python" || { rm -rf "$venv" && "$uv" venv --quiet --python "${python:->=3.11}" "$venv"; } &&
+    "$uv" pip install --quiet --python "$venv/bin/python" --compile-bytecode \
+      --reinstall-package markdown-memory-skill "$checkout$extras"
+}
+
+install_with_pip() {
   if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
-    "$python" -m venv --clear "$venv" >&2 ||
+    "$python" -m venv --clear "$venv" ||
       fail "could not make a venv. On Debian and Ubuntu, install the python3-venv package."
   fi
-  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$checkout$extras" >&2 ||
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$checkout$extras" ||
     fail "pip could not install the package. Its message is above."
 }
+
+# Away from the repository, whose modules and uv settings would otherwise be obeyed.
+install_command() (
+  cd "$scratch"
+  say "Installing memory-skill in $venv"
+  if [[ -n $uv ]]; then
+    install_with_uv && exit
+    [[ -n $python ]] || fail "uv could not install Python 3.11 or newer and the package. Its message is above."
+    say "Trying pip, which may know a package index that uv does not."
+  fi
+  install_with_pip
+) >&2
 
 # Committed hooks look in ~/.local/bin, whatever the PATH of the client that runs them.
 link_command() {
@@ -152,6 +185,7 @@ main() {
   scratch=$(mktemp -d "${TMPDIR:-/tmp}/memory-skill-install.XXXXXX")
   trap 'rm -rf "$scratch"' EXIT
   fetch_source
+  find_uv
 
   venv=$HOME/.local/share/memory-skill-venv
   [[ -z $dry_run ]] || venv=$scratch/venv

@@ -88,3 +88,36 @@ def test_too_old_a_python_is_named(tmp_path):
     old.chmod(0o755)
     done = subprocess.run([SCRIPT], env=os.environ | {"PYTHON": str(old)}, capture_output=True, text=True)
     assert (done.returncode, "Python 3.11" in done.stderr) == (1, True)
+
+
+@pytest.fixture
+def only_old_python(tmp_path, monkeypatch):
+    """A PATH whose Python is too old. Its pip brings a uv that notes what it is asked, and then fails."""
+    folder = tmp_path / "bin"
+    uv = write(tmp_path / "uv", f'#!/bin/sh\necho "$PWD $*" >>"{tmp_path}/asked"; exit 1\n')
+    python = f"""#!/bin/sh
+case $3 in
+  venv) mkdir -p "$4/bin" && ln -s "$0" "$4/bin/python" ;;
+  pip) ln -s "{uv}" "$(dirname "$0")/uv" ;;
+  *) exit 1 ;;
+esac
+"""
+    for program in (uv, write(folder / "python3", python)):
+        program.chmod(0o755)
+    for name in ("bash", "dirname", "grep", "ln", "mkdir", "mktemp", "rm"):
+        (folder / name).symlink_to(shutil.which(name))
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.delenv("PYTHON", raising=False)
+    return folder
+
+
+@pytest.mark.parametrize("has_uv", [True, False])
+def test_with_too_old_a_python_uv_is_asked_for_a_newer_one(only_old_python, tmp_path, has_uv):
+    if has_uv:
+        (only_old_python / "uv").symlink_to(tmp_path / "uv")
+    done = subprocess.run([SCRIPT], capture_output=True, text=True)
+    folder, _, asked = (tmp_path / "asked").read_text().partition(" ")
+    assert asked.startswith("venv --quiet --python >=3.11 ")
+    assert folder != os.getcwd()
+    assert ("uv will fetch" in done.stderr) != has_uv
+    assert (done.returncode, "uv could not install" in done.stderr) == (1, True)

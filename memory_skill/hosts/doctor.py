@@ -133,6 +133,10 @@ def _repair(memory: Memory, roots: list[InstallRoot], checks: set[str]) -> None:
         for change in changes:
             if change.action == FAILED:
                 warn(f"{change.file} {change.reason}.")
+        for host in (plan.HOSTS[name] for name in wiring if HOOKS in plan.HOSTS[name].approvals):
+            files = {root.show(edit.path) for edit in host.file_edits(root) if edit.part == HOOKS}
+            if any(change.file in files and not change.reason for change in changes):
+                warn(f"In {host.title}, {host.approvals[HOOKS]}.")
     if "command" in checks:
         try:
             install_roots.link_command()

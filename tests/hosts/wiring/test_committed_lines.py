@@ -16,11 +16,7 @@ each_shell = pytest.mark.parametrize("shell", SHELLS, ids=os.path.basename)
 
 
 def run(command, home, **variables):
-    environment = {
-        "HOME": str(home),
-        "PATH": "/usr/bin:/bin",
-        "DOTNET_ROOT": os.environ.get("DOTNET_ROOT", ""),
-    }
+    environment = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
     done = subprocess.run(command, env=environment | variables, input="{}\n", capture_output=True, text=True)
     return done.returncode, done.stdout, done.stderr
 

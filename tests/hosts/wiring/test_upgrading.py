@@ -62,7 +62,8 @@ def test_the_first_releases_wiring_becomes_that_of_a_new_install(repo, tmp_path,
     cli("install", "--target", host, "--path", fresh)
     wire_as_the_first_release(repo, host)
     assert f"{FIRST_RELEASE[host][1]}/memory/ is left from an older version." in messages("problem")
-    assert cli(*(("doctor", "--fix") if by_doctor else ("install", "--target", host))).status == 0
+    ran = cli(*(("doctor", "--fix") if by_doctor else ("install", "--target", host)))
+    assert (ran.status, "trust the new hooks" in ran.out + ran.err) == (0, host == "codex")
     assert snapshot(repo) == snapshot(fresh)
     assert not (repo / FIRST_RELEASE[host][1] / "memory").exists()
 

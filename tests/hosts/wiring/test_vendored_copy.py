@@ -45,7 +45,7 @@ def bare(tmp_path):
 
 @pytest.fixture
 def clone(repo, memory, tmp_path):
-    memory.remember(RULE, scope="project", pinned=True)
+    memory.remember(RULE, scope="project", pin=True)
     cli("install", "--target", "all", "--vendor")
     write(repo / "src/hats.py", "")
     commit_all(repo)
@@ -79,7 +79,7 @@ def problems(*arguments):
 )
 def test_every_committed_start_hook_brings_the_brief(clone, bare, shell):
     if shell == "pwsh":
-        bare |= {"PATH": f"{bare['PATH']}:/usr/bin", "DOTNET_ROOT": os.environ.get("DOTNET_ROOT", "")}
+        bare["PATH"] += ":/usr/bin"  # for the script that starts it
     for host, (file, variable, windows_key) in HOOK_FILES.items():
         handler = start_handler(clone / file)
         command = (
