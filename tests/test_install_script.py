@@ -47,7 +47,11 @@ def test_piped_from_a_tag_it_wires_the_repository_and_the_demo_touches_nothing(
     done = script("--source", published, "--tag=v1", "--target", "claude", "--name", "Hat Shop", piped=True)
     assert done.returncode == 0, done.stderr
     assert "This project is Hat Shop" in done.stdout
-    assert (repo / ".claude/skills/memory-skill/SKILL.md").read_text().startswith((ROOT / "SKILL.md").read_text())
+    assert (
+        (repo / ".claude/skills/memory-skill/SKILL.md")
+        .read_text()
+        .startswith((ROOT / "SKILL.md").read_text())
+    )
     assert subprocess.run([home / ".local/bin/memory-skill", "doctor"], capture_output=True).returncode == 0
 
     monkeypatch.setenv("MEMORY_SKILL_HOME", str(home / ".agents/memory"))

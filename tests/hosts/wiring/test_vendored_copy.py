@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import memory_skill
-from memory_skill.hosts.vendored import archive
+from memory_skill.hosts.vendored import archive, libraries
 
 from support import ROOT, cli, commit_all, git, new_repository, snapshot, write
 
@@ -107,7 +108,7 @@ def test_the_copy_runs_the_whole_command_and_can_make_itself_again(clone, bare, 
     )
     assert copy("import", note.parent).returncode == 0
     assert "Caps are cotton." in copy("list").stdout
-    assert copy("view", "--no-open").returncode == 0
+    assert copy("view", "--no-open", "--out", tmp_path / "page.html").returncode == 0
     assert "hooks run memory/memory-skill.pyz" in copy("doctor").stdout
     other = new_repository(tmp_path / "other")
     assert copy("install", "--vendor", "--path", other).returncode == 0
@@ -121,16 +122,31 @@ def test_the_copy_is_small_pure_and_holds_every_library_with_its_licence(repo):
         names, dates = opened.namelist(), {member.date_time for member in opened.infolist()}
     assert [name for name in names if name.endswith((".so", ".pyd", ".pyc"))] == []
     assert dates == {(1980, 1, 1, 0, 0, 0)}
-    assert len({name.split("/")[0] for name in names if ".dist-info/" in name}) == len(archive.LIBRARIES)
+    assert len({name.split("/")[0] for name in names if re.search(r"info/(LICEN|COPY)", name)}) == len(
+        libraries.PINNED
+    )
 
     def needs(listed):
         for requirement in map(Requirement, listed or ()):
             if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
-                yield canonicalize_name(requirement.name)
+                name = canonicalize_name(requirement.name)
+                assert name == "pystemmer" or libraries.PINNED[name] in requirement.specifier
+                yield name
                 yield from needs(metadata.requires(requirement.name))
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert set(needs(project["dependencies"])) - {"pystemmer"} == set(archive.LIBRARIES)
+    assert set(needs(project["dependencies"])) - {"pystemmer"} == set(libraries.PINNED)
+
+
+@pytest.mark.parametrize("is_online", [True, False])
+def test_a_library_that_is_installed_at_another_version_is_fetched(repo, monkeypatch, is_online):
+    monkeypatch.setitem(libraries.PINNED, "mdurl", "0.1.1")
+    if not is_online:
+        monkeypatch.setenv("PIP_NO_INDEX", "1")
+    ran = cli("install", "--vendor")
+    with zipfile.ZipFile(repo / COPY) as opened:
+        assert (b'"0.1.1"' in opened.read("mdurl/__init__.py")) == is_online
+    assert (ran.status, "not the same file" in ran.err) == (0, not is_online)
 
 
 def test_only_the_projects_own_wiring_falls_back_and_only_without_the_command(clone, bare, home, tmp_path):
