@@ -84,8 +84,12 @@ def title_of(entry: Entry, known: Collection[str] = (), most_bytes: int = TITLE_
     if size(text) <= most_bytes:
         return text
     start = shortened(text, most_bytes)
-    end = max(start.find(stop, _SHORTEST_SENTENCE) for stop in (". ", "。"))
-    return start if end < 0 or entry.title else start[:end] + CUT
+    ends = [at for at in range(_SHORTEST_SENTENCE, len(start)) if _ends_a_sentence(start, at)]
+    return start[: ends[-1]] + CUT if ends and not entry.title else start
+
+
+def _ends_a_sentence(text: str, at: int) -> bool:
+    return text[at] == "。" or (text[at : at + 2] == ". " and "." not in text[at - 2 : at])  # not "e.g. "
 
 
 def shortened(text: str, most_bytes: int) -> str:

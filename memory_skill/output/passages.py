@@ -63,7 +63,8 @@ def _within(entry: Entry, line: str, query: str, most_bytes: int, known: Collect
     if not entry.title and text.find(passage) < len(title):  # the title is only the start of the passage
         return f"{head} {shortened(text, most_bytes - size(f'{head} {rest}'))}{rest}"
     before = CUT if entry.title and not text.startswith(passage) else ""
-    return f"{head} {title} {before}{passage}{'' if text.endswith(passage) else CUT}{rest}"
+    after = "" if text.endswith(passage) or passage.endswith((".", "。")) else CUT
+    return f"{head} {title} {before}{passage}{after}{rest}"
 
 
 def _passage(text: str, query: str, room: int) -> str:

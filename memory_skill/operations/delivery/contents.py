@@ -20,7 +20,7 @@ HEADING = (
 )
 
 # Titles shrink by these steps so that all entries fit. Below the last they stop telling entries apart.
-_TITLE_WIDTHS = (TITLE_BYTES, 88, 76, 68, 60)
+_TITLE_WIDTHS = range(TITLE_BYTES, 55, -4)
 _SHORTEST_ID = 4
 _REST_BYTES = 220  # for the line that sums up what is not listed
 _SUBJECTS = 8
