@@ -58,7 +58,7 @@ class Bench:
         return " ".join(self.words[start : start + length])
 
     def entry_text(self) -> str:
-        """Thirty words in three runs, since the source is too short to fill a large store without repeats."""
+        """Return thirty words in three runs, as the source is too short to fill a large store otherwise."""
         return "Note " + " ".join(self.passage(length) for length in (10, 10, 9))
 
     def run(self, *command: str, stdin: str = "", **environment: str) -> subprocess.CompletedProcess[str]:
@@ -86,7 +86,11 @@ class Bench:
         self.remember()  # the first write makes the master
         self.recall()
         yield "`recall`, 10 words", self.multiple(self.recall)
-        yield "prompt hook, 200-word prompt", self.multiple(self.hook)
+        yield "start hook", self.multiple(self.start_hook)
+        yield "prompt hook, 200-word prompt", self.multiple(self.prompt_hook)
+        yield "prompt hook, nothing to say", self.multiple(self.quiet_prompt_hook)
+        yield "before-tool hook, nothing to say", self.multiple(lambda: self.quiet_tool_hook("before-tool"))
+        yield "tool hook, nothing to say", self.multiple(lambda: self.quiet_tool_hook("tool"))
         yield "`remember`, with gate, index and master", self.multiple(self.remember)
         yield "`recall` after an outside edit", self.multiple(self.recall_after_edit, SLOW_RUNS)
         peak = self.run(sys.executable, "-S", "-c", PEAK_MEMORY, COMMAND, "recall", "--", self.passage(10))
@@ -108,18 +112,32 @@ class Bench:
             file.write(f"- {self.entry_text()}\n")
         self.recall()
 
-    def hook(self) -> None:
-        """The prompt quotes an entry, so the hook has to answer, and each run is a new session."""
-        event = {
-            "hook_event_name": "UserPromptSubmit",
+    def hook(self, event: str, *, answers: bool, **fields: object) -> None:
+        """Run a hook in a new session, and stop the benchmark unless it answers or is silent as expected."""
+        payload = {
             "session_id": f"session-{self.random.getrandbits(40)}",
             "cwd": str(self.folder / "project"),
-            "prompt": f"{self.random.choice(self.texts)}. {self.passage(170)}",
         }
-        if not self.run(
-            COMMAND, "hook", "prompt", "--host", "claude", stdin=json.dumps(event)
-        ).stdout.strip():
-            sys.exit("The prompt hook was silent, so its time would mean nothing.")
+        said = self.run(COMMAND, "hook", event, "--host", "claude", stdin=json.dumps(payload | fields)).stdout
+        failures = self.folder / ".local/state/memory-skill/logs/hook-failures.jsonl"
+        if bool(said.strip()) != answers or failures.exists():
+            sys.exit(f"The {event} hook did not do what it is timed for: {said or 'it was silent'}")
+
+    def start_hook(self) -> None:
+        self.hook("session-start", answers=True, source="startup")
+
+    def prompt_hook(self) -> None:
+        """Send a prompt that quotes an entry, so that the hook has to answer."""
+        self.hook("prompt", answers=True, prompt=f"{self.random.choice(self.texts)}. {self.passage(170)}")
+
+    def quiet_prompt_hook(self) -> None:
+        self.hook("prompt", answers=False, prompt="recolour the giraffe marzipan sparkles")
+
+    def quiet_tool_hook(self, event: str) -> None:
+        """Report a command that succeeds. After it has run, the hook masks and logs it."""
+        command = {"command": f"pytest -q -k case{self.random.getrandbits(16)} 2>&1 | tail -5"}
+        response = {"stdout": "............\n12 passed in 0.41s", "stderr": ""}
+        self.hook(event, answers=False, tool_name="Bash", tool_input=command, tool_response=response)
 
     def remember(self) -> None:
         self.run(COMMAND, "remember", self.entry_text())
@@ -136,7 +154,7 @@ class Bench:
         )
 
     def _write_store(self) -> None:
-        """Four in five are experiences and the rest facts, over three years, each with an entity."""
+        """Write four experiences for each fact, over three years, each with an entity."""
         common = [word.lower() for word in self.words if word.isalpha() and word.isascii() and len(word) > 5]
         entities = self.random.sample(sorted(set(common)), ENTITIES)
         experiences, facts = ["## Experiences\n"], ["## World Knowledge\n"]
@@ -161,7 +179,7 @@ def table(scratch: Path, bugs: Path, sizes: list[int], gptme: Path | None) -> li
 
 
 def prose(bugs: Path) -> list[str]:
-    """The reports' words, without the very long ones and assignments, which the gate may take for secrets."""
+    """Return the reports' words, but for long ones and assignments, which the gate may take for secrets."""
     return [word for word in hadoop_words(bugs) if len(word) <= 40 and not set(word) & set("=<>@")]
 
 

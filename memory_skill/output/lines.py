@@ -45,6 +45,7 @@ def entry_head(entry: Entry) -> str:
         notes = [entry.kind or _NOUNS.get(entry.section, entry.section)]
         if entry.confidence is not None:
             notes[0] += f" {entry.confidence:.2f}"
+        notes += [f"on {entry.branch}"] if entry.kind == "checkpoint" and entry.branch else []
         notes += [note for note in (entry.context, entry.outcome, entry.tags.get("severity")) if note]
         notes += ["extractive"] if entry.quotes_others else []
         notes += ["pinned"] if entry.pinned else []

@@ -127,7 +127,8 @@ def _work_in_hand(
 
     The checkpoint comes first, then the worst risk, the newest todo and the last session, then the rest.
     """
-    beside = [entry for entry in state.other_checkpoints if entry.branch == state.branch]
+    day = state.checkpoint and state.checkpoint.date  # an earlier session's has most likely been overtaken
+    beside = [entry for entry in state.other_checkpoints if (entry.branch, entry.date) == (state.branch, day)]
     by_turns = chain.from_iterable(zip_longest(beside, state.risks[1:], state.todos[1:]))
     first = filter(None, (state.checkpoint, *state.risks[:1], *state.todos[:1]))
     wanted: list[Entry | None] = [*first, *([None] if state.last_session else []), *filter(None, by_turns)]

@@ -8,7 +8,7 @@ from itertools import islice
 
 from memory_skill.errors import MemorySkillError
 from memory_skill.index.view import View
-from memory_skill.model import BELIEFS, WORLD_KNOWLEDGE, Entry, Filter
+from memory_skill.model import BELIEFS, OPEN_KINDS, WORLD_KNOWLEDGE, Entry, Filter
 from memory_skill.operations.read.usage import opened
 from memory_skill.output.fence import Room, harmless
 from memory_skill.output.lines import CUT, TITLE_BYTES, cautions, shortened, title_of
@@ -57,7 +57,7 @@ def usefulness(entry: Entry, usage: Mapping[str, tuple[int, str]], today: str) -
         + _OPENING * math.log2(1 + max(count, 0)) * (1 + _freshness(last, today)) / 2
         + _FAILURE * (entry.outcome in ("failure", "mixed"))
         + _OWN_PROJECT * (not entry.is_global)
-        + _OPEN_WORK * bool(entry.kind)
+        + _OPEN_WORK * (entry.kind in OPEN_KINDS)
     )
 
 
@@ -110,7 +110,7 @@ def contents_line(entry: Entry, known: Collection[str]) -> str:
 def _line(id: str, entry: Entry, title: str, width: int, known: Collection[str]) -> str:
     """Return `id title`, with the entry's kind and any reason to doubt it."""
     notes = [entry.kind] if entry.kind else ["belief"] if entry.section == BELIEFS else []
-    notes += [f"on {entry.branch}"] if entry.kind == "checkpoint" and entry.branch else []
+    notes += filter(None, (entry.date, entry.branch)) if entry.kind == "checkpoint" else ()
     notes += [caution.replace("learned on", "on", 1) for caution in cautions(entry)]
     label = f"({harmless(', '.join(notes), known)}) " if notes else ""
     return f"{id} {label}{shortened(title, width)}"

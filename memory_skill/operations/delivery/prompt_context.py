@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from memory_skill.model import Entry
 from memory_skill.operations.delivery.auto_recall import relevant
+from memory_skill.operations.delivery.corrections import correction
 from memory_skill.workspace.workspace import Workspace
 
 # One injection in all, with its fence: about a thousand tokens, which a long session pays many times.
 INJECTION_BYTES = 4_000
 _ENTRY_BYTES = 1_100  # three of these fit together, and most real lessons are shorter
+_CHAT_BYTES = 1_500  # what entries leave to past chats that bear on the prompt: a decision and its amendment
 _HEADING = "Memory that may bear on the prompt:"
 _FOR_GOOD = "strong-"  # starts the mark of an entry that has no better occasion to wait for
 
@@ -40,11 +42,29 @@ class Shown:
 
 
 def prompt_context(workspace: Workspace, prompt: str, shown: Shown, session: str = "") -> str:
-    """Return the text to put before the model with this prompt. Most often that is nothing."""
-    entries = [
-        match.entry for match in relevant(workspace, prompt) if shown.admit(match.entry, strong=match.strong)
-    ]
-    return block(entry_lines(workspace, {_HEADING: entries}, prompt))
+    """Return the text to put before the model with this prompt. Most often that is nothing.
+
+    Entries, passages of past chats and advice on a correction share one budget. The chat of `session` itself
+    is not searched.
+    """
+    matches = relevant(workspace, prompt)
+    entries = [match.entry for match in matches if shown.admit(match.entry, strong=match.strong)]
+    noticed = correction(workspace, prompt, shown.claim)
+    if noticed and noticed.entry:  # even if it was shown before: that was not enough
+        entries = [noticed.entry, *(each for each in entries if each.id != noticed.entry.id)]
+        shown.note([noticed.entry])
+    advice = noticed.line if noticed else ""
+    room = INJECTION_BYTES - len(advice.encode()) - 1
+    matters = []
+    if workspace.settings.chats != "off":
+        from memory_skill.operations.delivery import chat_context
+
+        outranking = [*entries, *(match.entry for match in matches)]
+        matters = chat_context.unasked_matters(workspace, prompt, session, outranking, shown.has)
+    lines = entry_lines(workspace, {_HEADING: entries}, prompt, room - _CHAT_BYTES * bool(matters))
+    if matters:
+        lines += chat_context.passage_lines(workspace, matters, prompt, room, lines, shown.claim)
+    return "\n".join(filter(None, (block(lines), advice)))
 
 
 def entry_lines(

@@ -93,15 +93,12 @@ def _severity(risk: Entry) -> int:
 
 
 def handoff_lines(state: Handoff, known: Collection[str] = ()) -> list[str]:
-    """Return the handoff as text within `HANDOFF_BYTES`. Rules and checkpoints are the last to be cut."""
-    checkpoints = filter(None, (state.checkpoint, *state.other_checkpoints))
-    urgent = {"Pinned": state.pinned, "Preferences": state.preferences}
-    for entry in checkpoints:
-        urgent.setdefault(f"Checkpoint (on {entry.branch})" if entry.branch else "Checkpoint", []).append(
-            entry
-        )
+    """Return the handoff as text within `HANDOFF_BYTES`. Rules and the checkpoint are the last to be cut."""
+    latest = [state.checkpoint] if state.checkpoint else []
+    urgent = {"Pinned": state.pinned, "Preferences": state.preferences, "Checkpoint": latest}
     open_work = {"Open risks": state.risks, "Open todos": state.todos}
     history = {
+        "Other checkpoints": list(state.other_checkpoints),
         "Decisions": state.decisions,
         "Knowledge": state.knowledge,
         "Reflections": state.reflections,
@@ -116,7 +113,7 @@ def handoff_lines(state: Handoff, known: Collection[str] = ()) -> list[str]:
     for number, (title, entries) in enumerate(parts):
         later = len(parts) - number - 1
         space = room.left // (later + 1) if title in history else room.left - later * _LATER_PARTS_BYTES
-        heading = harmless(f"## {title}", known)
+        heading = f"## {title}"
         space = (
             max(space, min(_LATER_PARTS_BYTES, room.left)) - size(f"{heading} ({len(entries):,} in all)") - 2
         )
