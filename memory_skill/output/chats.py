@@ -34,7 +34,7 @@ def hit_lines(hits: Sequence[ChatHit]) -> list[str]:
     """Return a heading, and for each hit a line that names it, one for each turn, and its notes."""
     lines = [_HITS_HEADING] if hits else []
     for hit in hits:
-        amended = "; a later chat below may amend it" if hit.later else ""
+        amended = "; a later passage below may amend it" if hit.later else ""
         lines.append(f"chat {hit.id} {hit.date} {hit.host} (the rest: `{hit.command}`{amended})")
         for turn in hit.turns:
             lines.append(

@@ -10,11 +10,14 @@ from memory_skill.search.passages import best_passage
 
 Weights = Mapping[int, float]
 
-# An exchange is a message of the person's with its replies. It belongs to a talk if this much of its weight
-# is in terms that the talk has used,
-ON_TOPIC = 0.3
-# and a talk has ended after this many in a row that do not.
+# An exchange is a message of the person's with its replies. It goes on with a talk if this much of its weight
+# is in terms that the talk has used, or if it says too little to tell ("Right, leave it at 7").
+ON_TOPIC = 0.15
+LITTLE_WEIGHT = 6.0
+# A talk lasts through this many asides in a row. To take it up after more needs twice as much in common,
 MOST_ASIDES = 2
+# or this much of what the best exchange has of the query.
+ASKED_SHARE = 0.5
 
 # The share of a passage that its conclusion, and any other turn, may take.
 CONCLUSION_SHARE = 0.55
@@ -32,7 +35,7 @@ def talk_about(
     about: Weights,
     weigh: Callable[[Iterable[int]], Weights],
 ) -> list[Turn]:
-    """Return the exchanges around the one that best matches `about`, for as long as they keep to its topic.
+    """Return the exchange that best matches `about`, with those before and after it that keep to its topic.
 
     The talk can run on into the `following` turns, since that is where it may have been settled.
     """
@@ -41,23 +44,21 @@ def talk_about(
     if not (own := range(len(_exchanges(turns)))):
         return []
     weights = weigh(set().union(*terms))
-    best = max(own, key=lambda at: sum(about[code] for code in about.keys() & terms[at]))
-    topic = terms[best] | about.keys()
-
-    def reach(places: range) -> int:
-        last = best
+    asked = [sum(about[code] for code in about.keys() & each) for each in terms]
+    best = max(own, key=asked.__getitem__)
+    topic, taken = terms[best] | about.keys(), {best}
+    for places in (range(best + 1, len(exchanges)), range(best - 1, -1, -1)):
+        last, trailing = best, True
         for at in places:
-            if abs(at - last) > MOST_ASIDES + 1:
-                break
-            shared = sum(weights[code] for code in terms[at] & topic)
-            if shared >= ON_TOPIC * sum(weights[code] for code in terms[at]) and shared:
-                last = at
-                topic.update(terms[at])
-        return last
-
-    end = reach(range(best + 1, len(exchanges)))
-    start = reach(range(best - 1, -1, -1))
-    return [turn for exchange in exchanges[start : end + 1] for turn in exchange]
+            whole, shared = (sum(map(weights.__getitem__, each)) for each in (terms[at], terms[at] & topic))
+            near = abs(at - last) <= MOST_ASIDES + 1
+            if shared > ON_TOPIC * whole * (1 if near else 2) or asked[at] >= ASKED_SHARE * asked[best]:
+                taken.update(range(min(at, last), max(at, last) + 1) if near else (at,))
+                topic |= terms[at]
+                last, trailing = at, True
+            elif trailing := trailing and near and whole < LITTLE_WEIGHT:
+                taken.add(at)
+    return [turn for at in sorted(taken) for turn in exchanges[at]]
 
 
 def decided(turns: Sequence[Turn], main_terms: Weights, query: str, room: int) -> list[Turn]:

@@ -5,7 +5,7 @@ long one, and can be held against a floor.
 """
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from math import hypot, log
 from typing import NamedTuple
@@ -21,7 +21,7 @@ SATURATION = 2.0
 LENGTH_EFFECT = 0.75
 USUAL_TERMS = 300
 # A term's weight is reckoned as if there were this many more stretches without it: of one, nothing is known.
-UNSEEN_STRETCHES = 3
+UNSEEN_STRETCHES = 6
 # The divisor. At a power of 1 short prompts pass too easily, and at 1/2 long ones do.
 QUERY_LENGTH_POWER = 0.75
 LEAST_QUERY_LENGTH = 1.5
@@ -35,8 +35,9 @@ SHARE_ASKED = 0.4
 # Two stretches are about one matter if one matches the other's main terms this well, as a share of how the
 # other matches them itself.
 MAIN_TERMS = 20
-SAME_MATTER = 0.3
-MOST_OF_A_MATTER = 3  # the best, and the latest
+SAME_MATTER = 0.16
+ASKED_WEIGHT = 2  # of a main term that the query has too
+MOST_OF_A_MATTER = 3
 
 # The first ranking reads the rarest terms' postings, this many, and the exact one that many stretches.
 POSTINGS_READ = 4_000
@@ -104,14 +105,14 @@ class ChatSearch:
         }
 
     def _ranked(self, weights: Weights) -> list[Stretch]:
-        rough: Counter[int] = Counter()
+        rough: dict[int, float] = defaultdict(float)
         read = 0
         for code in sorted(weights, key=lambda code: (self._held[code], code)):
             if read and read + self._held[code] > POSTINGS_READ:
                 break
             read += self._held[code]
             for row in self._index.holders(code) if self._held[code] else ():
-                rough[row] += weights[code]  # type: ignore[assignment]
+                rough[row] += weights[code]
         rows = heapq.nlargest(CANDIDATES, rough.keys() - self._hidden, key=lambda row: (rough[row], row))
         return sorted(
             self._index.stretches(rows), key=lambda each: (-_match(weights, each.counts), -each.row)
@@ -124,39 +125,46 @@ class ChatSearch:
         runs_on = [each.row for each in following if turns and turns[-1] not in own]
         counts = Counter(code for turn in turns for code in set(term_codes(turn.text)))
         weighed = {code: weight * (1 + log(counts[code])) for code, weight in self.weights(counts).items()}
+        weighed |= {code: ASKED_WEIGHT * weighed[code] for code in weighed.keys() & self._query.keys()}
         main = dict(heapq.nlargest(MAIN_TERMS, weighed.items(), key=lambda pair: pair[::-1]))
         return Found(stretch, self.relevance(stretch.counts), turns, frozenset((stretch.row, *runs_on)), main)
 
     def _with_others(self, best: Found, used: set[int]) -> list[Found]:
         """Gather the other talks about a matter, which may share few words with the query.
 
-        The latest is followed up in its turn, since an amendment can itself be amended.
+        They are the later one that is most like the best, then the last word on either, since an amendment
+        can itself be amended, and then the earlier ones. All that are alike are added to `used`.
         """
+        talks, alike = [best], self._alike(best)
         used |= best.rows
-        others = self._alike(best, used)
-        latest = max(others, key=self._order, default=best)
-        if self._order(latest) > self._order(best):
-            others += [each for each in self._alike(latest, used) if self._order(each) > self._order(latest)]
-        return sorted([best, *sorted(others, key=self._order)[1 - MOST_OF_A_MATTER :]], key=self._order)
 
-    def _alike(self, found: Found, used: set[int]) -> list[Found]:
-        """Return the latest talks that are about the same as this one, and add their rows to `used`."""
+        def take(stretches: Iterable[Stretch]) -> bool:
+            stretch = next((each for each in stretches if each.row not in used and self._admits(each)), None)
+            if stretch:
+                talks.append(self._found(stretch, talks[-1].main_terms))
+                used.update(talks[-1].rows)
+            return stretch is not None
+
+        began = self._order(best.stretch)
+        if take(each for each in alike if self._order(each) > began):
+            alike += self._alike(talks[-1])
+            take(sorted((each for each in alike if self._order(each) > began), key=self._order, reverse=True))
+        while len(talks) < MOST_OF_A_MATTER and take(alike):
+            pass
+        used.update(each.row for each in alike)
+        return sorted(talks, key=lambda each: self._order(each.stretch))
+
+    def _alike(self, found: Found) -> list[Stretch]:
+        """Return the stretches that are about the same as a talk, the closest first."""
         least = SAME_MATTER * _match(found.main_terms, found.stretch.counts)
-        close = [
+        return [
             each for each in self._ranked(found.main_terms) if _match(found.main_terms, each.counts) >= least
         ]
-        alike: list[Found] = []
-        for stretch in sorted(close, key=lambda each: (each.time, each.row), reverse=True):
-            if stretch.row not in used and len(alike) < MOST_OF_A_MATTER - 1 and self._admits(stretch):
-                alike.append(self._found(stretch, found.main_terms))
-                used |= alike[-1].rows
-            used.add(stretch.row)
-        return alike
 
-    def _order(self, found: Found) -> tuple[str, float, int]:
-        """Return what sorts talks by time. Times are to the second, so the file's own can decide."""
-        source = self._index.source(found.stretch.source)
-        return found.stretch.time, source.modified if source else 0, found.stretch.row
+    def _order(self, stretch: Stretch) -> tuple[str, float, int]:
+        """Return what sorts stretches by time. Times are to the second, so the file's own can decide."""
+        source = self._index.source(stretch.source)
+        return stretch.time, source.modified if source else 0, stretch.row
 
 
 def _match(weights: Weights, counts: Mapping[int, int]) -> float:

@@ -4,6 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
+from memory_skill.folders import checksum
 from memory_skill.store import places
 from memory_skill.workspace.workspace import Workspace
 
@@ -24,7 +25,7 @@ def settings_come_with_project(workspace: Workspace) -> bool:
 
 def index_folder(workspace: Workspace) -> Path:
     """Return the folder of every project's index. Each settings file has one, which only it turns off."""
-    return workspace.cache / f"chats-{places.checksum(workspace.user_config)}"
+    return workspace.cache / f"chats-{checksum(workspace.user_config)}"
 
 
 def index_path(workspace: Workspace) -> Path:
@@ -35,7 +36,7 @@ def index_path(workspace: Workspace) -> Path:
 
 def automatic_copies(workspace: Workspace) -> Path:
     """Return the folder of the copies that the setting `keep` makes."""
-    return workspace.state / "chats" / f"kept-{places.checksum(workspace.user_config)}"
+    return workspace.state / "chats" / f"kept-{checksum(workspace.user_config)}"
 
 
 def follow_setting(workspace: Workspace) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from memory_skill.index.chats import ChatIndex, term_codes
 from memory_skill.model import Entry, Filter
@@ -10,16 +11,42 @@ from memory_skill.operations.chats.indexing import Indexer
 from memory_skill.operations.chats.opening import with_index
 from memory_skill.operations.chats.searching import Gate, find_matters, running_chats
 from memory_skill.operations.delivery.chat_hits import fitting_hits
+from memory_skill.operations.read.recall import recall
 from memory_skill.operations.working import activity, logs
 from memory_skill.output.chats import FRAME_BYTES, day, hits_size
 from memory_skill.output.lines import BYTES_PER_TOKEN, entry_line, tokens
 from memory_skill.results.activity import Event
 from memory_skill.results.chats import SUMMARY, ChatHit, Turn
+from memory_skill.results.recall import Results
 from memory_skill.search.chats import SHARE_ASKED, ChatSearch
 from memory_skill.workspace.workspace import Workspace
 
 ASKED_BYTES = 4_000  # without a budget: a matter with its amendments, and a second one
 MOST_SUMMARIES = 2
+
+
+def recall_with_chats(
+    workspace: Workspace,
+    query: str,
+    where: Filter,
+    *,
+    k: int,
+    budget: int | None,
+    floor: bool,
+    progress: Callable[[int, int], None] | None,
+    **options: Any,
+) -> Results:
+    """Recall entries, and add the passages of this project's chats that fit in the rest of the budget.
+
+    The arguments are those of `recall`. With the setting off, the chats are read for this one search and
+    nothing of them is stored.
+    """
+    results = recall(workspace, query, where, k=k, budget=budget, floor=floor, progress=progress, **options)
+    entries = [hit.entry for hit in results]
+    results.chats = recall_chats(
+        workspace, query, where, entries, k=k, budget=budget, floor=floor, progress=progress
+    )
+    return results
 
 
 def recall_chats(
@@ -30,13 +57,10 @@ def recall_chats(
     *,
     k: int,
     budget: int | None,
-    floor: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    floor: bool,
+    progress: Callable[[int, int], None] | None,
 ) -> list[ChatHit]:
-    """Search this project's chats and activity log, within what the entries found leave of a budget.
-
-    With the setting off, the chats are read for this one search and nothing of them is stored.
-    """
+    """Return the hits in chats and in the activity log."""
     room = ASKED_BYTES
     if budget is not None:
         room = (

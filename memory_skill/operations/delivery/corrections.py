@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memory_skill.folders import checksum
 from memory_skill.index.analyser import analyse
 from memory_skill.model import BOTH, Entry, Filter
 from memory_skill.operations.read.recall import recall
 from memory_skill.search.query import LIGHT_TERMS
-from memory_skill.store.places import checksum
 from memory_skill.workspace.workspace import Workspace
 
 MOST_A_SESSION = 3
