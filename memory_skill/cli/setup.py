@@ -31,6 +31,9 @@ def install(
     allow: Annotated[
         bool, flag("--allow", "Let agents run the everyday commands without asking you.")
     ] = False,
+    chats: Annotated[
+        bool, flag("--chats", "Also search your past chats with agents, in every project.")
+    ] = False,
     shared: Annotated[bool, flag("--shared", "Keep working state and the scan in the repository.")] = False,
     name: Annotated[str | None, option("--name", "NAME", "What the project is called.")] = None,
     skip_agents: Annotated[
@@ -47,6 +50,7 @@ def install(
 
     Example: memory-skill install --target claude,codex
     """
+    from memory_skill.cli.chats import offer_chats
     from memory_skill.hosts.wiring import host, install
 
     left_out = {
@@ -61,8 +65,9 @@ def install(
         "shared": shared or None,
         "auto_capture": False if no_auto_capture else None,
     }
+    memory = console.open_memory(path)
     report = install.install(
-        console.open_memory(path),
+        memory,
         target or ["auto"],
         [part for part in host.PARTS if not left_out.get(part)],
         {key: value for key, value in settings.items() if value is not None},
@@ -70,7 +75,11 @@ def install(
         scan=not no_scan,
         dry_run=dry_run,
     )
-    console.emit(as_json, report, _installed_lines(report), int(report.failed))
+    if not as_json:  # before any question, which the person answers in the light of it
+        console.say(_installed_lines(report))
+    ask = console.at_terminal() and not as_json
+    about_chats = [] if dry_run else offer_chats(memory, chosen=chats or None, ask=ask)
+    console.emit(as_json, report, about_chats, int(report.failed))
 
 
 def uninstall(
@@ -163,6 +172,8 @@ def _status_rows(found: "Status", hosts: "Hosts") -> Iterator[tuple[str, str]]:
         waiting = {"unfolded": scope.fragments, "spooled": scope.spooled}
         held = f"{plural(scope.live, 'entry', 'entries')} in the {scope.scope} scope"
         yield "memory", ", ".join([held, *(f"{count} {what}" for what, count in waiting.items() if count)])
+    if found.fold_due:
+        yield "fold", "is due: run `memory-skill curate --scope project` on the default branch, or from CI"
     yield "open", ", ".join(plural(count, kind) for kind, count in found.open.items() if count) or "nothing"
     if found.checkpoint:
         yield "checkpoint", entry_line(found.checkpoint)
