@@ -1,30 +1,20 @@
 """The `reflect` and `maintenance-report` commands."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+from memory_skill import model
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, Scope, option
 from memory_skill.errors import UsageError
-
-if TYPE_CHECKING:
-    from memory_skill.results.reflect import MaintenanceReport
-
-_TITLES = {
-    "stale_code": "Entries whose code has changed",
-    "stale_beliefs": "Stale beliefs",
-    "duplicates": "Duplicates",
-    "single_source_facts": "Facts with few sources",
-    "stable_lessons": "Stable enough for AGENTS.md or the docs",
-    "stale_experiences": "Stale experiences",
-}
 
 
 def reflect(
     apply: Annotated[
         str | None, option("--apply", "FILE", "Verdicts as JSON, or - for standard input.")
     ] = None,
-    scope: Annotated[str, option("--scope", "SCOPE", "user (the default), project or both.")] = "user",
+    scope: Annotated[
+        model.Scope, option("--scope", "SCOPE", "user (the default), project or both.")
+    ] = "user",
     budget: Annotated[int, option("--budget", "TOKENS", "The worklist's size (default 4000).")] = 4000,
     path: Folder = None,
     as_json: Json = False,
@@ -35,8 +25,9 @@ def reflect(
     `[{"action": "reinforce", "id": "t6b1", "evidence": ["kq7w"], "reason": "It held again."}]`.
 
     The actions, with their keys: reinforce, weaken, contradict and unrelated (id, evidence); add (section,
-    text, from); supersede (id, text); retract (id, reason); merge (ids); establish (id of a belief, which
-    becomes a fact); close (id, by); keep (key). Evidence, from and ids are lists of ids.
+    text, from); supersede (id, text); retract (id, reason); merge (ids, text); retag (id, title, when,
+    before, pinned); establish (id of a belief, which becomes a fact); close (id, by); keep (key). Evidence,
+    from and ids are lists of ids. When is a list of cues: what a future request would say.
 
     Example: memory-skill reflect --apply verdicts.json
     """
@@ -52,25 +43,31 @@ def reflect(
 
 def maintenance_report(
     experience_days: Annotated[
-        int, option("--experience-days", "N", "An experience is stale at this age (90).")
+        int, option("--experience-days", "N", "An entry is unused after this long unopened (90).")
     ] = 90,
     belief_days: Annotated[
         int, option("--belief-days", "N", "A belief is stale after this long without support (120).")
     ] = 120,
-    max_sources: Annotated[int, option("--max-sources", "N", "List facts with this few sources (1).")] = 1,
+    max_sources: Annotated[
+        int, option("--max-sources", "N", "Check opened facts with this few sources (1).")
+    ] = 1,
     stable_days: Annotated[int, option("--stable-days", "N", "A stable lesson is this old (30).")] = 30,
     stable_sources: Annotated[
         int, option("--stable-sources", "N", "A stable lesson has this many sources (3).")
     ] = 3,
-    limit: Annotated[int, option("--limit -n", "N", "How many of each kind to list (20).")] = 20,
+    limit: Annotated[
+        int | None, option("--limit -n", "N", "List this many of each kind, not ten in all.")
+    ] = None,
     scope: Scope = "both",
     path: Folder = None,
     as_json: Json = False,
 ) -> None:
-    """List what is old, thinly sourced, repeated or ready for the docs. Changes nothing.
+    """List things to do, most pressing first, each with its command. Changes nothing.
 
     Example: memory-skill maintenance-report --experience-days 180
     """
+    from memory_skill.operations.reflect.report import maintenance_lines
+
     report = console.open_memory(path).maintenance_report(
         scope=scope,
         experience_days=experience_days,
@@ -78,22 +75,6 @@ def maintenance_report(
         max_sources=max_sources,
         stable_days=stable_days,
         stable_sources=stable_sources,
-        limit=limit,
+        limit=20 if limit is None else limit,
     )
-    console.emit(
-        as_json, report, _report_lines(report) if any(report.counts.values()) else ["Nothing to report."]
-    )
-
-
-def _report_lines(report: "MaintenanceReport") -> Iterator[str]:
-    from memory_skill.operations.reflect.report import excerpt_line
-
-    for number, (kind, count) in enumerate(pair for pair in report.counts.items() if pair[1]):
-        findings = [finding for finding in report.findings if finding.kind == kind]
-        yield from [""] if number else []
-        yield f"## {_TITLES[kind]} ({count:,})"
-        for finding in findings:
-            yield f"{excerpt_line(finding.entries[0])} [{finding.note}]"
-            yield from (f"  {excerpt_line(other)}" for other in finding.entries[1:])
-        if count > len(findings):
-            yield f"({count - len(findings):,} more: raise --limit)"
+    console.emit(as_json, report, maintenance_lines(report, short=limit is None))

@@ -8,8 +8,11 @@ from memory_skill.cli.options import Folder, Json, Scope, flag, option
 from memory_skill.output.lines import plural
 
 if TYPE_CHECKING:
+    from memory_skill import Memory
+    from memory_skill.model import Problem
     from memory_skill.results.upkeep import Curated
 
+_NEEDS_SHOWN = 3  # things to do after a curate; `maintenance-report` has the rest
 _NOTHING = 'There is no memory here yet. Add some: memory-skill remember "what you learned"'
 
 
@@ -26,16 +29,19 @@ def curate(
     path: Folder = None,
     as_json: Json = False,
 ) -> None:
-    """Fold fragments, archive dead entries and refresh MEMORY.md.
+    """Fold fragments, archive dead entries, refresh MEMORY.md, and say what needs you.
 
     Example: memory-skill curate --max-world 20
     """
-    done = console.open_memory(path).curate(
+    memory = console.open_memory(path)
+    done = memory.curate(
         scope=scope, max_world=max_world, max_beliefs=max_beliefs, max_summaries=max_summaries, check=check
     )
-    console.emit(
-        as_json, done, _curated_lines(done, check) if done.scopes else [_NOTHING], int(check and done.stale)
-    )
+    lines = list(_curated_lines(done, check)) or [_NOTHING]
+    if done.scopes and not (check or as_json):
+        needs = list(_needs_lines(memory, scope))
+        lines += ["Needs you:", *needs] if needs else ["Nothing needs you."]
+    console.emit(as_json, done, lines, int(check and done.stale))
 
 
 def migrate(scope: Scope = "both", path: Folder = None, as_json: Json = False) -> None:
@@ -58,10 +64,24 @@ def validate(scope: Scope = "both", path: Folder = None, as_json: Json = False) 
     Example: memory-skill validate --scope project
     """
     problems = console.open_memory(path).validate(scope=scope)
-    lines = [
-        f"{console.short(p.file)}{f':{p.line}' if p.line else ''}: {p.kind}: {p.message}" for p in problems
-    ]
+    lines = list(map(_problem_line, problems))
     console.emit(as_json, {"problems": problems}, lines or ["No problems."], int(bool(problems)))
+
+
+def _needs_lines(memory: "Memory", scope: Scope) -> Iterator[str]:
+    """Yield what is left for the person after curating: faults in the files, then things to do."""
+    from memory_skill.operations.reflect.report import needs_you_lines
+
+    if problems := memory.validate(scope=scope):
+        first = problems[0]
+        more = f" ({len(problems) - 1:,} more: memory-skill validate)" if problems[1:] else ""
+        yield f"- {_problem_line(first)}{more}"
+    yield from needs_you_lines(memory.maintenance_report(scope=scope), _NEEDS_SHOWN)
+
+
+def _problem_line(problem: "Problem") -> str:
+    line = f":{problem.line}" if problem.line else ""
+    return f"{console.short(problem.file)}{line}: {problem.kind}: {problem.message}"
 
 
 def _curated_lines(done: "Curated", check: bool) -> Iterator[str]:

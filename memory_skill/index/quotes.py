@@ -11,14 +11,14 @@ _OF_SECTION = "FROM lines WHERE section = ? AND id IS NOT NULL"
 
 
 def is_extractive(entry: Entry) -> bool:
-    """Once someone has edited the text, the summary is theirs."""
+    """Tell whether a summary is as reflect wrote it. Once someone has edited the text, it is theirs."""
     from memory_skill.markdown.ids import text_digest
 
     return entry.quotes_others and entry.meta.get(QUOTED) == text_digest(entry.text)
 
 
 def quoting_forgotten(index: Index) -> list[str]:
-    """Their ids. Readers pass them by until a fold has written them anew."""
+    """Return the ids of such summaries, which readers pass by until a fold has written them anew."""
     gone = lookups.forgotten_ids(index)
     query = f"SELECT id, coalesce(merged, data) {_OF_SECTION} AND status = ?"
     rows = index.db.execute(query, [ENTITY_SUMMARIES, LIVE]) if gone else ()

@@ -10,7 +10,7 @@ from memory_skill.index import terms
 from memory_skill.index.analyser import analyse
 from memory_skill.index.index import Index
 from memory_skill.index.view import View
-from memory_skill.model import BELIEFS, EXPERIENCES, Entry, Filter
+from memory_skill.model import BELIEFS, EXPERIENCES, EXPIRED, Entry, Filter
 
 _AT_ONCE = 50  # beliefs loaded at a time, for a caller that may stop at the first
 
@@ -64,12 +64,21 @@ def beliefs_formed_by(view: View, index: Index, date: str) -> Iterator[Entry]:
             yield from view.load(index, rows).values()
 
 
-def sharing_rare_terms(view: View, text: str, rarest: int, most: int) -> list[Entry]:
-    """Return the `most` live entries of each store that hold most of the text's `rarest` terms."""
+def expired(view: View) -> list[Entry]:
+    """Return this project's entries whose last day has passed, and that nothing else has ended."""
+    found: list[Entry] = []
+    for index in view.stocked:
+        condition, values = view.condition(index, Filter(here=True, dead=True))
+        found += view.select(index, f"expires < ? AND {condition}", [view.today, *values]).values()
+    return [entry for entry in found if entry.status == EXPIRED]
+
+
+def sharing_rare_terms(view: View, text: str, most: int) -> list[Entry]:
+    """Return the `most` live entries of each store that hold most of a text's rarest terms."""
     found: list[Entry] = []
     for index in view.stocked:
         held = terms.frequencies(index.db, set(analyse(text)))
-        rare = sorted((term for term in held if 1 < held[term] <= most**2), key=held.__getitem__)[:rarest]
+        rare = sorted((term for term in held if 1 < held[term] <= most**2), key=held.__getitem__)[:most]
         rows = Counter(key >> terms.LENGTH_BITS for term in rare for key in terms.holders(index.db, term))
         condition, values = view.condition(index, Filter(here=True))
         chosen = json.dumps([row for row, _ in rows.most_common(most)])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from memory_skill.index import tallies
 from memory_skill.index.view import View
-from memory_skill.model import Filter
+from memory_skill.model import USER, Filter
 from memory_skill.write.vocabulary import is_name, is_noun, is_plain, is_technology, may_be_technology
 
 _MOST = 5  # more tags than this make a line hard to read, and each says less
@@ -53,13 +53,13 @@ class Suggester:
                 self._texts.add(text)
                 self._holders.update(set(_WORD.findall(text.casefold())))
 
-    def suggest(self, text: str) -> tuple[str, ...]:
+    def suggest(self, text: str, scope: str = USER) -> tuple[str, ...]:
         """Return the store's own entities first, then tools and services, recurring names and identifiers."""
         self.expect([text])
         text = _opening(text)
         prose = _CODE.sub(" ", text)
         found = [
-            *self._known(text),
+            *self._known(text, scope),
             *_technologies(text),
             *filter(_may_name_a_part, _PART.findall(prose)),
             *self._recurring(_unusual(text, prose), _RECURRING_NAME),
@@ -72,11 +72,12 @@ class Suggester:
                 distinct.setdefault(name.casefold().lstrip(".@"), name)
         return tuple(distinct.values())[:_MOST]
 
-    def _known(self, text: str) -> list[str]:
+    def _known(self, text: str, scope: str) -> list[str]:
         """Return the entities of the store that the text names. `Go` is known by its capital instead."""
         words = [word.casefold() for word in (*_ANY_WORD.findall(text), *_unspaced(text))]
         pairs = [joint.join(pair) for pair in itertools.pairwise(words) for joint in " -"]
-        aliased = [name for word in words for name in self._view.names(word)[1:2]]
+        view = self._view.for_changing(scope)
+        aliased = [name for word in words for name in view.names(word)[1:2]]
         candidates = [*(word for word in words if not may_be_technology(word)), *pairs, *aliased]
         known = self._view.known_entities(candidates, Filter(here=True))
         return [name for name in candidates if name in known]
@@ -86,11 +87,6 @@ class Suggester:
         words = [word for word in dict.fromkeys(words) if is_name(word)]
         stored = tallies.holder_counts(self._view, words)
         return [word for word in words if stored[word] + self._holders[word] - 1 >= others]
-
-
-def suggest(view: View, text: str) -> tuple[str, ...]:
-    """Suggest entities for one text."""
-    return Suggester(view).suggest(text)
 
 
 def _opening(text: str) -> str:

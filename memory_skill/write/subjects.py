@@ -8,11 +8,12 @@ from memory_skill.model import ENTITY_SUMMARIES, Entry
 
 
 def is_lesson(entry: Entry) -> bool:
-    """Not working state, which passes, and not a summary, which only repeats."""
+    """Tell whether an entry is a lesson: not working state, which passes, nor a summary, which repeats."""
     return entry.kind is None and entry.section != ENTITY_SUMMARIES
 
 
 def subject(view: View, entity: str) -> str:
+    """Return the one name that an entity and its aliases go by."""
     return view.names(entity)[:2][-1] if view.aliases else entity.casefold()
 
 
@@ -21,7 +22,7 @@ def subjects(view: View, entry: Entry) -> set[str]:
 
 
 def by_subject(view: View, entries: Iterable[Entry], *, first_only: bool = False) -> dict[str, list[Entry]]:
-    """In the order given. A summary is about its first entity only."""
+    """Group entries by subject, in the order given. `first_only` is for summaries, which have one."""
     groups: dict[str, list[Entry]] = {}
     for entry in entries:
         for name in dict.fromkeys(subject(view, e) for e in entry.entities[: 1 if first_only else None]):
@@ -30,5 +31,5 @@ def by_subject(view: View, entries: Iterable[Entry], *, first_only: bool = False
 
 
 def fingerprint(entries: Sequence[Entry]) -> str:
-    """Changes when an entry joins or leaves the set."""
+    """Return a digest that changes when an entry joins or leaves the set."""
     return short_hash(" ".join(sorted(entry.id for entry in entries)), 6)

@@ -1,45 +1,95 @@
 """Extractive summaries. They are ours to rewrite; one that a person or an agent wrote never is."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from memory_skill.errors import RefusedError, warn
 from memory_skill.index import lookups
 from memory_skill.index.quotes import QUOTED, is_extractive
 from memory_skill.index.view import View
 from memory_skill.markdown.ids import stable_id, text_digest
-from memory_skill.model import ENTITY_SUMMARIES, FORGOTTEN, PROJECT, RETIRED, USER, Entry, Filter
+from memory_skill.model import ENTITY_SUMMARIES, FORGOTTEN, PROJECT, RETIRED, SECTIONS, USER, Entry, Filter
 from memory_skill.output.lines import plural
 from memory_skill.write import quoting
 from memory_skill.write.batch import ADDED, Batch
 from memory_skill.write.subjects import by_subject, is_lesson, subject
+from memory_skill.write.vocabulary import is_name
 
-ENOUGH_ENTRIES = 3  # fewer are as quick to read as their summary
+# A summary helps where one recall cannot show all that is known of a subject, and few subjects are listed.
+ENOUGH_ENTRIES = 5
+MOST_SUMMARIES = 10  # as many as the master previews
+LESSON_SECTIONS = tuple(section for section in SECTIONS if section != ENTITY_SUMMARIES)
+
+_OVERVIEW = 20  # entries; in a larger store, a subject of most of them is the project itself
+_SAME_ENTRIES = 0.7  # of a subject's entries; with this many under one other subject, it is part of that
+_OPENING = 100  # characters, in which an entry names what it is about
+_NEWEST = 500  # entries of a subject that a summary is chosen from
+_INCUMBENT = 1.5  # the head start of a subject that has a summary, so that two do not take turns
 _TAG, _EXTRACTIVE = "summary", "extractive"
 
 Done = tuple[str, Entry, str]  # status, summary, reason
 
 
-def refresh(batch: Batch, scope: str, entries: Sequence[Entry]) -> Iterator[Done]:
-    """Bring a scope's summaries in line with `entries`, which are its live ones in this project."""
-    view, identity = batch.view, batch.workspace.identity
+def refresh(batch: Batch, scope: str, view: View) -> Iterator[Done]:
+    """Write a scope's summaries where they help, and retire the others. `view` shows that scope alone."""
+    identity = batch.workspace.identity
     blank = Entry("", ENTITY_SUMMARIES, scope=scope)
     if scope == USER and identity:
         blank = blank._replace(project=identity.name, project_keys=identity.recorded)
-    lessons = by_subject(view, filter(is_lesson, entries))
-    summaries = by_subject(view, (e for e in entries if e.section == ENTITY_SUMMARIES), first_only=True)
-    for name in sorted(lessons.keys() | summaries.keys()):
-        about, existing = lessons.get(name, []), summaries.get(name, [])
+    summaries = by_subject(view, view.entries(Filter((ENTITY_SUMMARIES,), here=True)), first_only=True)
+    chosen = dict(islice(_worth_a_summary(batch, view, summaries), MOST_SUMMARIES))
+    for name in sorted(chosen.keys() | summaries.keys()):
+        existing = summaries.get(name, [])
         ours = [old for old in existing if is_extractive(old) and old.is_global == blank.is_global]
-        sources = quoting.choose(about, batch.workspace.today)
+        pinned = any(old.pinned for old in ours)
         if not all(map(is_extractive, existing)):
             yield from _retire(batch, ours, "a written summary has taken its place")
-        elif len(about) < ENOUGH_ENTRIES or not sources:
-            yield from _retire(batch, ours, "too few entries are left")
-        else:
+        elif about := chosen.get(name) or (_listable(batch, view, name) if pinned else []):
             spelling = min(entity for e in about for entity in e.entities if subject(view, entity) == name)
-            draft = blank._replace(entities=(spelling,), pinned=any(old.pinned for old in ours))
-            if new := _write(batch, _quoting(batch, draft, sources), ours):
+            draft = blank._replace(entities=(spelling,), pinned=pinned)
+            if new := _write(batch, _quoting(batch, draft, quoting.choose(about)), ours):
                 yield "refreshed" if ours else ADDED, new, plural(len(about), "entry", "entries")
+        else:
+            yield from _retire(batch, ours, "its subject needs no summary")
+
+
+def _worth_a_summary(
+    batch: Batch, view: View, summaries: Mapping[str, list[Entry]]
+) -> Iterator[tuple[str, list[Entry]]]:
+    """Yield the subjects that a summary would help with, largest first, each with its entries."""
+    lessons = Filter(LESSON_SECTIONS, here=True)
+    counts: Counter[str] = Counter()
+    for entity, count in view.entities(lessons).items():
+        counts[subject(view, entity)] += count
+    most = max(view.count(lessons) // 2, _OVERVIEW)
+    names = [name for name, count in counts.items() if ENOUGH_ENTRIES <= count <= most and is_name(name)]
+    names.sort(key=lambda name: (-counts[name] * (_INCUMBENT if name in summaries else 1), name))
+    covered: list[set[str]] = []
+    for name in names[: 4 * MOST_SUMMARIES]:
+        if not all(map(is_extractive, summaries.get(name, []))):
+            continue
+        about = _listable(batch, view, name)
+        ids = {entry.id for entry in about}
+        if len(ids) >= ENOUGH_ENTRIES and all(
+            len(ids & other) < _SAME_ENTRIES * len(ids) for other in covered
+        ):
+            covered.append(ids)
+            yield name, about
+
+
+def _listable(batch: Batch, view: View, name: str) -> list[Entry]:
+    """Return the entries about a subject that its summary may list."""
+    named = map(batch.current, view.entries(Filter(LESSON_SECTIONS, name, here=True), _NEWEST))
+    about = (e for e in named if e.live and is_lesson(e) and not _mentions_in_passing(e, name))
+    return [entry for entry in about if quoting.is_listable(entry, batch.workspace.today)]
+
+
+def _mentions_in_passing(entry: Entry, name: str) -> bool:
+    """Tell whether an entry first names a subject late in its text. A tag that it never names was meant."""
+    found = re.search(rf"(?<![^\W_]){re.escape(name)}", f"{entry.title or ''} {entry.text}".casefold())
+    return bool(found and found.start() > _OPENING + len(entry.title or ""))
 
 
 def follow_deaths(batch: Batch) -> list[Entry]:
@@ -74,7 +124,7 @@ def follow_deaths(batch: Batch) -> list[Entry]:
 
 
 def erase_forgotten(batch: Batch, scope: str) -> None:
-    """A git merge can bring a summary together with the tombstone of an entry that it quotes."""
+    """Rewrite the summaries that quote a forgotten entry, as when a git merge brings the two together."""
     index = batch.workspace.index(batch.workspace.store(scope))
     gone = lookups.forgotten_ids(index)
     stored = View([index]).entries(Filter((ENTITY_SUMMARIES,), dead=True)) if gone else []
@@ -86,14 +136,14 @@ def erase_forgotten(batch: Batch, scope: str) -> None:
 
 
 def _folds_merged_work(batch: Batch) -> bool:
-    """Whether this write will fold fragments that branches have left in the project."""
+    """Tell whether this write will fold fragments that branches have left in the project."""
     project = batch.workspace.project
     writes = any(line.scope == PROJECT for line in batch.lines.values())
     return bool(writes and project and project.fragments() and batch.workspace.folds(project))
 
 
 def _ended(batch: Batch) -> dict[str, str]:
-    """The scope of each entry that the batch ends, by id. A personal correction ends nothing shared."""
+    """Return the scope of each entry that the batch ends. A personal correction ends nothing shared."""
     replaced = {(id, line.scope) for line in batch.lines.values() for id in line.supersedes}
     return {
         id: entry.scope
@@ -121,13 +171,12 @@ def _shorten(batch: Batch, summary: Entry, *, forgotten: bool) -> None:
 def _without(batch: Batch, summary: Entry, erased: list[Entry]) -> str:
     text = summary.text
     for entry in erased:
-        for quote in (form(entry, batch.workspace.known_secrets) for form in (quoting.quote, quoting.words)):
-            text = text.replace(f"{quote} ", "").replace(quote, "")
-    return text.strip()
+        text = quoting.without(text, entry, batch.workspace.known_secrets)
+    return text
 
 
 def _quoting(batch: Batch, draft: Entry, sources: list[Entry]) -> Entry:
-    text = quoting.paragraph(sources, batch.workspace.known_secrets)
+    text = quoting.listing(sources, batch.workspace.known_secrets)
     return draft._replace(
         text=text,
         date=batch.workspace.today,
@@ -138,7 +187,7 @@ def _quoting(batch: Batch, draft: Entry, sources: list[Entry]) -> Entry:
 
 
 def _write(batch: Batch, draft: Entry, old: list[Entry]) -> Entry | None:
-    """Two clones that write the same summary give it the same id, so that a merge leaves one."""
+    """Put a summary in place of the old ones, with an id that every clone gives it: a merge leaves one."""
     if [(each.text, each.derived_from) for each in old] == [(draft.text, draft.derived_from)]:
         return None
     replaced = tuple(sorted(each.id for each in old))

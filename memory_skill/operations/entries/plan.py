@@ -22,6 +22,7 @@ from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.batch import ADDED, DUPLICATE, Batch
 from memory_skill.write.commit import commit
 from memory_skill.write.due import reflect_due
+from memory_skill.write.repeats import id_in_project
 
 _NEIGHBOURS = 5
 _FIXED = ("text", "section", "date", "supersedes", "author", "agent", "session")  # retag cannot change these
@@ -173,7 +174,11 @@ def _id_for(batch: Batch, plan: Plan, change: Change) -> str:
         return ""
     identity = batch.workspace.identity if plan.scope == USER else None
     undated = {name: value for name, value in change.items() if name != "date"}  # a chat's plan gains dates
-    return stable_id(f"{plan.digest} {identity and identity.recorded[0]} {spell(undated)}", text)
+
+    def id_from(project_key: str | None) -> str:
+        return stable_id(f"{plan.digest} {project_key} {spell(undated)}", text)
+
+    return id_in_project(batch.view, identity, id_from) if identity else id_from(None)
 
 
 def _earlier_results(batch: Batch, plan: Plan) -> list[Outcome] | None:

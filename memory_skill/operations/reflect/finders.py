@@ -1,6 +1,8 @@
 """What in a store needs judgement. Each function finds one kind of item, and says how much it is worth."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Container, Iterator, Sequence
+from functools import cache
 
 from memory_skill.beliefs import records
 from memory_skill.beliefs.decay import days_before, noted_date
@@ -11,43 +13,47 @@ from memory_skill.model import (
     ENTITY_SUMMARIES,
     EXPERIENCES,
     OPEN_KINDS,
+    PREFERENCE,
     REFLECTIONS,
     WORLD_KNOWLEDGE,
     Entry,
 )
 from memory_skill.operations.entries.verify import stale_entries
-from memory_skill.operations.reflect import disagreement
 from memory_skill.operations.reflect.context import ReflectContext
-from memory_skill.operations.reflect.items import COVERS, Candidate
-from memory_skill.operations.reflect.likeness import Pair, groups
-from memory_skill.output.lines import plural
-from memory_skill.write.subjects import by_subject, fingerprint, is_lesson, subject
+from memory_skill.operations.reflect.items import COVERS, UNTITLED, Candidate
+from memory_skill.operations.reflect.rules import needed, next_tags
+from memory_skill.output.lines import TITLE_BYTES, plural, size
+from memory_skill.write.likeness import groups
+from memory_skill.write.relations import DISAGREE, RECUR, REPEAT, is_bare_event, is_pattern
+from memory_skill.write.subjects import by_subject, fingerprint, subject, subjects
 
 # What a wrong memory costs comes first, then what is learned, then tidiness.
-_CONTRADICTION, _EVIDENCE, _FAILURES, _STALE, _THREAD = 90, 80, 70, 60, 50
-_KNOWLEDGE, _DUPLICATES, _CLUSTER, _OVERDUE = 45, 40, 30, 25
+_CONTRADICTION, _EVIDENCE, FAILURES, _STALE, _THREAD = 90, 80, 70, 60, 50
+_RULE, _KNOWLEDGE, _DUPLICATES, _CLUSTER, _OVERDUE = 48, 45, 40, 30, 25
 
 _SHOWN = 6  # entries in one part of an item, so that one item leaves room for others
+_UNTITLED_AT_ONCE = 8  # entries in one item: few enough to fit in what other items leave of a budget
 _OFFERED = 30  # the experiences closest to a belief; past these, a verdict is nearly always "unrelated"
 _LATE_DAYS = 30  # an experience may arrive after a belief that it predates: by a merge, or from an old chat
 _INDIRECT_SHARE = 0.3  # of a belief's terms, for an experience that shares no entity with it
 _ANSWER_SHARE = {True: 0.3, False: 0.5}  # of a thread's terms, with and without a shared entity
-_CONVERGING = 0.5  # Dice's coefficient between experiences that tell the same
-_REPEATED = 2  # failures
+_NO_MERGE = ", in different sections or scopes, so supersede them with one entry, or retract the copy"
 _CONCLUSIONS = (REFLECTIONS, BELIEFS, WORLD_KNOWLEDGE)  # each covers the experiences that it was drawn from
 
 
-def beliefs_to_review(stock: ReflectContext) -> Iterator[Candidate]:
-    for belief in stock.lessons(BELIEFS):
-        evidence = _new_evidence(stock, belief)
-        overdue = records.is_overdue(belief, stock.today)
-        if not evidence and not overdue:
+def beliefs_to_review(context: ReflectContext) -> Iterator[Candidate]:
+    """Find the beliefs that have evidence to weigh, are overdue, or are weak and were never looked at."""
+    for belief in context.lessons(BELIEFS):
+        evidence = _new_evidence(context, belief)
+        overdue = records.is_overdue(belief, context.today)
+        weak = (belief.confidence or 1) < records.WEAK_BELOW and records.REVIEWED not in belief.meta
+        if not (evidence or overdue or weak):
             continue
         reviewed = records.last_review(belief)
         note = f"{plural(len(evidence), 'experience')} to weigh" if evidence else "no new evidence"
         note += f", of which {_SHOWN} now" if len(evidence) > _SHOWN else ""
         note += f"; unreviewed since {reviewed}" if overdue and reviewed else ""
-        dependents = [entry for entry in stock.dependents(belief) if not entry.quotes_others]
+        dependents = context.dependents(belief)
         value = (
             _EVIDENCE + min(len(evidence), _SHOWN) if evidence else _OVERDUE + 5 * (belief.confidence or 0)
         )
@@ -56,91 +62,110 @@ def beliefs_to_review(stock: ReflectContext) -> Iterator[Candidate]:
         )
 
 
-def contradictions(stock: ReflectContext) -> Iterator[Candidate]:
-    """Experiences are often alike by accident, and mislead less than a fact does."""
+def contradictions(context: ReflectContext) -> Iterator[Candidate]:
+    """Find rival corrections of one entry, and entries on one matter that seem to disagree."""
     disputed = set()
-    indexes = map(stock.workspace.index, stock.workspace.stores(stock.scope))
+    indexes = map(context.workspace.index, context.workspace.stores(context.scope))
     for ids in (ids for index in indexes for ids in Forks(index).disputes):
-        if len(rivals := [entry for id in ids if (entry := stock.get(id)) and stock.has(entry)]) > 1:
+        if len(rivals := [entry for id in ids if (entry := context.get(id)) and context.has(entry)]) > 1:
             disputed |= {entry.id for entry in rivals}
             yield Candidate(
                 "contradiction", _CONTRADICTION + 2, "rival corrections of one entry", rivals[:_SHOWN]
             )
-    for (likeness, *entries), difference in disagreement.contradictions(stock.corpus, stock.pairs):
-        if all(entry.id in disputed for entry in entries):
+    for _, sign, (likeness, *entries) in context.related(DISAGREE):
+        if not all(entry.id in disputed for entry in entries):
+            yield Candidate("contradiction", _CONTRADICTION + likeness, sign, _own_first(context, entries))
+
+
+def repeats(context: ReflectContext) -> Iterator[Candidate]:
+    """Find entries that say the same. Several experiences that do are the makings of a fact."""
+    for group in groups(relation.pair for relation in context.related(REPEAT)):
+        group = _own_first(context, group)[:_SHOWN]
+        if all(_is_concluded(context, entry) for entry in group):
             continue
-        entries.sort(key=lambda entry: entry.scope not in stock.scopes)
-        told = all(entry.section == EXPERIENCES for entry in entries)
-        yield Candidate(
-            "contradiction", (_THREAD if told else _CONTRADICTION) + likeness, difference, entries
-        )
+        if len(group) >= records.ENOUGH_SOURCES and all(entry.section == EXPERIENCES for entry in group):
+            yield Candidate("knowledge", _KNOWLEDGE, f"{len(group)} experiences tell the same", group)
+        else:
+            note = "they say much the same" + ("" if can_merge(group) else _NO_MERGE)
+            yield Candidate("duplicates", _DUPLICATES + min(len(group), 4), note, group)
 
 
-def duplicates(stock: ReflectContext) -> Iterator[Candidate]:
-    for group in disagreement.duplicates(stock.corpus, stock.pairs):
-        yield Candidate(
-            "duplicates", _DUPLICATES + min(len(group), 4), "nearly the same words", group[:_SHOWN]
-        )
+def can_merge(entries: Sequence[Entry]) -> bool:
+    """Tell whether entries are of one scope and section."""
+    return len({(entry.scope, entry.section) for entry in entries}) == 1
 
 
-def clusters(stock: ReflectContext) -> Iterator[Candidate]:
-    """By entity, then by wording. No experience is in two."""
-    free = {entry.id: entry for entry in _uncovered(stock)}
-    alike = groups([pair for pair in stock.pairs if _both(pair, free)])
-    named = by_subject(stock.view, free.values()).items()
-    candidates = [*((f"about {name}", group) for name, group in named), *(("worded alike", g) for g in alike)]
-    for label, candidate in sorted(candidates, key=lambda c: (-_failures(c[1]), -len(c[1]))):
-        group = [entry for entry in candidate if entry.id in free]
-        failures = _failures(group)
-        if failures < _REPEATED and len(group) < records.ENOUGH_SOURCES:
-            continue
-        for entry in group:
-            del free[entry.id]
-        group.sort(key=lambda entry: entry.outcome != "failure")
-        note = f"{plural(len(group), 'experience')} {label}" + (f", {failures} failed" if failures else "")
-        value = _FAILURES + min(failures, 9) if failures >= _REPEATED else _CLUSTER + min(len(group), 9)
-        yield Candidate("cluster", value, note, group[:_SHOWN])
+def clusters(context: ReflectContext) -> Iterator[Candidate]:
+    """Find failures that came again, then events about one entity. No lesson has been drawn from either."""
+    taken: set[str] = set()
+    for group in groups(relation.pair for relation in context.related(RECUR)):
+        if not all(_is_concluded(context, entry) for entry in group):
+            taken.update(entry.id for entry in group)
+            note = f"{len(group)} entries tell of the same failure"
+            yield Candidate(
+                "cluster", FAILURES + min(len(group), 9), note, _own_first(context, group)[:_SHOWN]
+            )
+    about = by_subject(context.view, _uncovered_events(context))
+    for name, events in sorted(about.items(), key=lambda pair: (-_failures(pair[1]), -len(pair[1]))):
+        group = sorted((e for e in events if e.id not in taken), key=lambda e: e.outcome != "failure")
+        if is_pattern(group):
+            taken.update(entry.id for entry in group)
+            failed = _failures(group)
+            note = f"{len(group)} experiences about {name}" + (f", {failed} failed" if failed else "")
+            value = FAILURES + min(failed, 9) if failed > 1 else _CLUSTER + min(len(group), 9)
+            yield Candidate("cluster", value, note, group[:_SHOWN])
 
 
-def knowledge(stock: ReflectContext) -> Iterator[Candidate]:
-    for belief in stock.lessons(BELIEFS):
+def strong_beliefs(context: ReflectContext) -> Iterator[Candidate]:
+    """Find the beliefs that are ready to be facts."""
+    for belief in context.lessons(BELIEFS):
         sources = records.count_sources(belief)
         if (belief.confidence or 0) >= records.ESTABLISHED_FROM and sources >= records.ENOUGH_SOURCES:
             note = f"a strong belief, with {plural(sources, 'source')}"
             yield Candidate("knowledge", _KNOWLEDGE + 1, note, [belief], occasion=str(sources))
-    claimed = {
-        id for entry in stock.entries if entry.section == BELIEFS for id in records.supporting_ids(entry)
-    }
-    free = {
-        entry.id: entry
-        for entry in stock.lessons(EXPERIENCES)
-        if entry.id not in claimed and all(e.section != WORLD_KNOWLEDGE for e in stock.dependents(entry))
-    }
-    for group in groups([pair for pair in stock.pairs if pair.likeness >= _CONVERGING and _both(pair, free)]):
-        if len(group) >= records.ENOUGH_SOURCES:
+
+
+def rules(context: ReflectContext, busy: Container[str]) -> Iterator[Candidate]:
+    """Find the lessons that keep being needed, and that a retag would bring to every agent in time."""
+    for entry, why in needed(context):
+        if entry.id not in busy and (tags := next_tags(entry)):
             yield Candidate(
-                "knowledge", _KNOWLEDGE, f"{len(group)} experiences tell the same", group[:_SHOWN]
+                "rule", _RULE, f"{why}, so give it {json.dumps(tags)[1:-1]}", [entry], occasion=min(tags)
             )
 
 
-def stale(stock: ReflectContext) -> Iterator[Candidate]:
-    """Written summaries and reflections whose sources have died, and summaries that are behind."""
-    about = by_subject(stock.view, filter(is_lesson, stock.own))
-    for entry in stock.own:
+def untitled(context: ReflectContext, busy: Container[str]) -> Iterator[Candidate]:
+    """Find the lessons that lack a title or cues, a few to an item, leaving out the `busy` ids.
+
+    They are counted off from the oldest, so that a new entry leaves the items that were kept as they are.
+    """
+    lacking = [entry for entry in reversed(context.lessons()) if _lacks_labels(entry)]
+    for start in range(0, len(lacking), _UNTITLED_AT_ONCE):
+        some = lacking[start : start + _UNTITLED_AT_ONCE]
+        if shown := [entry for entry in reversed(some) if entry.id not in busy]:
+            value = sum(map(context.times_opened, shown)) + start / len(lacking)
+            note = f"{plural(len(shown), 'entry lacks', 'entries lack')} a title or cues"
+            yield Candidate(UNTITLED, value, note, shown, occasion=fingerprint(some))
+
+
+def stale(context: ReflectContext) -> Iterator[Candidate]:
+    """Find written summaries and reflections whose sources have died, and summaries that are behind."""
+    about = cache(lambda: by_subject(context.view, context.lessons()))
+    for entry in context.own:
         if entry.section not in (ENTITY_SUMMARIES, REFLECTIONS) or is_extractive(entry):
             continue
         sources = [
-            source for id in entry.derived_from if id not in entry.supersedes and (source := stock.get(id))
+            source for id in entry.derived_from if id not in entry.supersedes and (source := context.get(id))
         ]
         if dead := [source for source in sources if not source.live]:
-            newer = [new for old in dead for new in stock.view.replacements(old) if new.live]
+            newer = [new for old in dead for new in context.view.replacements(old) if new.live]
             note = f"{len(dead)} of its {plural(len(sources), 'source')} died"
             yield Candidate(
                 "stale", _STALE + len(dead) / len(sources), note, [entry], [*dead, *newer][:_SHOWN]
             )
         elif entry.section == ENTITY_SUMMARIES and entry.entities:
             known = [
-                e for e in about.get(subject(stock.view, entry.entities[0]), []) if e.scope == entry.scope
+                e for e in about().get(subject(context.view, entry.entities[0]), []) if e.scope == entry.scope
             ]
             newer = [e for e in known if e not in sources and (e.date or "") >= (entry.date or "")]
             if entry.meta[COVERS] != fingerprint(known) if COVERS in entry.meta else newer:
@@ -150,19 +175,21 @@ def stale(stock: ReflectContext) -> Iterator[Candidate]:
                 )
 
 
-def changed_code(stock: ReflectContext) -> Iterator[Candidate]:
-    for entry, reason in stale_entries(stock.workspace, stock.scope):
-        if entry.scope in stock.scopes and stock.has(entry):
+def changed_code(context: ReflectContext) -> Iterator[Candidate]:
+    """Find the entries whose cited files have changed."""
+    for entry, reason in stale_entries(context.workspace, context.scope):
+        if entry.scope in context.scopes and context.has(entry):
             yield Candidate("code", _STALE, reason, [entry], occasion=reason)
 
 
-def answered(stock: ReflectContext) -> Iterator[Candidate]:
-    for thread in stock.own:
+def answered(context: ReflectContext) -> Iterator[Candidate]:
+    """Find the open work that a later entry may settle."""
+    for thread in context.own:
         if thread.kind not in OPEN_KINDS:
             continue
         answers = [
             entry
-            for entry, direct, share in stock.corpus.bearing_on(thread)
+            for entry, direct, share in context.bearing_on(thread)
             if share >= _ANSWER_SHARE[direct] and (entry.date or "") >= (thread.date or "")
         ]
         if answers:
@@ -171,13 +198,13 @@ def answered(stock: ReflectContext) -> Iterator[Candidate]:
             )
 
 
-def _new_evidence(stock: ReflectContext, belief: Entry) -> list[Entry]:
-    """The review's date cannot be the limit: it may have left some over for the next round."""
+def _new_evidence(context: ReflectContext, belief: Entry) -> list[Entry]:
+    """Return the experiences that a belief has no verdict on, among them those that a review left over."""
     reviewed = noted_date(belief, records.REVIEWED)
     since = days_before(belief.date or reviewed, _LATE_DAYS) if reviewed else ""
     closest = [
         entry
-        for entry, direct, share in stock.corpus.bearing_on(belief)
+        for entry, direct, share in context.bearing_on(belief)
         if entry.section == EXPERIENCES
         and (direct or share >= _INDIRECT_SHARE)
         and (entry.date or since) >= since
@@ -186,26 +213,47 @@ def _new_evidence(stock: ReflectContext, belief: Entry) -> list[Entry]:
     offered = [
         e for place, e in enumerate(closest) if place < _OFFERED or (reviewed and (e.date or "") > reviewed)
     ]
-    return records.unjudged(belief, offered, stock.get)
+    return records.unjudged(belief, offered, context.get)
 
 
-def _uncovered(stock: ReflectContext) -> Iterator[Entry]:
-    """A reflection that names no sources, as one typed by hand, covers its entities up to its date."""
-    unsourced = (entry for entry in stock.entries if entry.section == REFLECTIONS and not entry.derived_from)
-    latest = {name: group[0].date or stock.today for name, group in by_subject(stock.view, unsourced).items()}
-    for entry in stock.lessons(EXPERIENCES):
-        dates = [latest[name] for entity in entry.entities if (name := subject(stock.view, entity)) in latest]
-        cited = any(other.section in _CONCLUSIONS for other in stock.dependents(entry))
-        if not cited and all((entry.date or "") > date for date in dates):
+def _uncovered_events(context: ReflectContext) -> Iterator[Entry]:
+    """Yield the events that no conclusion covers. A reflection with no sources covers its entities so far."""
+    view = context.view
+    unsourced = (e for e in context.entries if e.section == REFLECTIONS and not e.derived_from)
+    latest = {name: group[0].date or context.today for name, group in by_subject(view, unsourced).items()}
+    for entry in filter(is_bare_event, context.lessons(EXPERIENCES)):
+        dates = [latest[name] for name in subjects(view, entry) if name in latest]
+        if not _is_concluded(context, entry) and all((entry.date or "") > date for date in dates):
             yield entry
+
+
+def _is_concluded(context: ReflectContext, entry: Entry) -> bool:
+    """Tell whether a reflection, a belief or a fact was drawn from an experience."""
+    return entry.section == EXPERIENCES and any(e.section in _CONCLUSIONS for e in context.dependents(entry))
+
+
+def _lacks_labels(entry: Entry) -> bool:
+    """Tell whether an entry needs a title or cues. A short one is its own title, and a rule always comes."""
+    if entry.pinned or entry.context == PREFERENCE:
+        return False
+    return not entry.when or (not entry.title and size(entry.text) > TITLE_BYTES)
+
+
+def _own_first(context: ReflectContext, entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.scope not in context.scopes)
 
 
 def _failures(entries: list[Entry]) -> int:
     return sum(entry.outcome == "failure" for entry in entries)
 
 
-def _both(pair: Pair, among: dict[str, Entry]) -> bool:
-    return pair.newer.id in among and pair.older.id in among
-
-
-FINDERS = (contradictions, beliefs_to_review, clusters, stale, changed_code, answered, knowledge, duplicates)
+FINDERS = (
+    contradictions,
+    beliefs_to_review,
+    clusters,
+    stale,
+    changed_code,
+    answered,
+    strong_beliefs,
+    repeats,
+)

@@ -10,9 +10,12 @@ from memory_skill.write.quoting import clip
 from memory_skill.write.subjects import fingerprint
 
 COVERS = "covers"  # in a written summary's `meta`: the fingerprint of its entity's entries at the time
-KEPT = "kept"  # in `meta`: the marks of the items about this entry that a judge has let stand
+KEPT = "kept"  # in `meta`: the digests of the items about this entry that a judge has let stand
 MOST_KEPT = 20
+UNTITLED = "untitled"  # the kind of item that asks for titles and cues
+
 _EXCERPT_CHARACTERS = 400  # most entries fit whole; `show` has the rest
+_UNTITLED_CHARACTERS = 240  # an entry's subject and point come first, and a title needs no more
 
 
 class Candidate(NamedTuple):
@@ -28,21 +31,26 @@ class Candidate(NamedTuple):
     insists: bool = False  # it comes back even if it was kept
 
     @property
-    def mark(self) -> str:
-        return short_hash(f"{self.kind} {self.occasion} {fingerprint([*self.entries, *self.evidence])}", 4)
+    def digest(self) -> str:
+        """What a `keep` records. It changes with the item's entries."""
+        shown = () if self.kind == UNTITLED else (*self.entries, *self.evidence)  # its occasion has them all
+        return short_hash(f"{self.kind} {self.occasion} {fingerprint(shown)}", 4)
 
     @property
     def is_kept(self) -> bool:
-        marks = [mark for entry in self.entries for mark in entry.meta.get(KEPT, "").split()]
-        return bool(marks) and not self.insists and self.mark in marks
+        """Whether a judge has let this very item stand."""
+        kept = [digest for entry in self.entries for digest in entry.meta.get(KEPT, "").split()]
+        return bool(kept) and not self.insists and self.digest in kept
 
     def item(self, secrets: Collection[str]) -> WorklistItem:
-        shown = (
-            [excerpt(e, secrets) for e in part] for part in (self.entries, self.evidence, self.dependents)
-        )
-        return WorklistItem(self.kind, f"{self.entries[0].id}/{self.mark}", self.note, *shown)
+        """Return the item as the judge sees it."""
+        most = _UNTITLED_CHARACTERS if self.kind == UNTITLED else _EXCERPT_CHARACTERS
+        parts = (self.entries, self.evidence, self.dependents)
+        shown = ([excerpt(entry, secrets, most) for entry in part] for part in parts)
+        return WorklistItem(self.kind, f"{self.entries[0].id}/{self.digest}", self.note, *shown)
 
 
-def excerpt(entry: Entry, secrets: Collection[str]) -> Excerpt:
-    text = clip(entry.text, _EXCERPT_CHARACTERS, secrets)
+def excerpt(entry: Entry, secrets: Collection[str], most: int = _EXCERPT_CHARACTERS) -> Excerpt:
+    """Return what a judgement needs of an entry, with `most` characters of its text."""
+    text = clip(entry.text, most, secrets)
     return Excerpt._make(getattr(entry, name) for name in Excerpt._fields)._replace(text=text)

@@ -9,7 +9,17 @@ from memory_skill.gate.duplicates import wording
 from memory_skill.index.view import OTHER_PROJECT
 from memory_skill.markdown.evidence_log import PREFIX, read_changes, with_all_changes
 from memory_skill.markdown.ids import stable_id
-from memory_skill.model import BELIEFS, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry
+from memory_skill.model import (
+    BEFORE,
+    BELIEFS,
+    EXPERIENCES,
+    EXPIRES,
+    SUPERSEDED,
+    TITLE,
+    WHEN,
+    WORLD_KNOWLEDGE,
+    Entry,
+)
 from memory_skill.operations.entries.plan import Plan, apply_change
 from memory_skill.results.entries import UNCHANGED, Outcome
 from memory_skill.write.batch import DEFAULT_CONFIDENCE, DUPLICATE, Batch
@@ -19,8 +29,8 @@ _UNITED = ("entities", "evidence", "causes", "caused_by", "enables", "prevents",
 
 
 def merge(batch: Batch, entries: list[Entry], text: str | None) -> Outcome:
-    """One entry stays, or a new one with `text`, and gains the others' tags and sources."""
-    entries = sorted(entries, key=_staying_power, reverse=True)
+    """Make one entry of several: the newest, or a new one with `text`, gains the others' tags and sources."""
+    entries = sorted(entries, key=staying_power, reverse=True)
     if done := _merged_before(batch, entries, text):
         return Outcome("", UNCHANGED, done)
     kept = entries[0]
@@ -38,8 +48,8 @@ def merge(batch: Batch, entries: list[Entry], text: str | None) -> Outcome:
     return Outcome("", "merged", kept, f"replaces {', '.join(entry.id for entry in absorbed)}")
 
 
-def _staying_power(entry: Entry) -> tuple[bool, str, str]:
-    """A fixed rule, not the plan's order: two branches must never each keep the one that the other ends."""
+def staying_power(entry: Entry) -> tuple[bool, str, str]:
+    """Rank entries by a fixed rule, so that two branches never each keep the one that the other ends."""
     return entry.is_global, entry.date or "", entry.id
 
 
@@ -47,6 +57,7 @@ def _united(kept: Entry, absorbed: list[Entry], sources: int) -> dict[str, Any]:
     everyone, ids = [kept, *absorbed], tuple(entry.id for entry in absorbed)
     fields: dict[str, Any] = {name: sum((getattr(e, name) for e in everyone), ()) for name in _UNITED}
     fields |= {"supersedes": kept.supersedes + ids, "pinned": any(entry.pinned for entry in everyone)}
+    fields["tags"] = _united_tags(everyone)
     if kept.section == BELIEFS:
         kept = _with_evidence_of(absorbed, kept)
         fields["confidence"] = kept.confidence
@@ -58,11 +69,22 @@ def _united(kept: Entry, absorbed: list[Entry], sources: int) -> dict[str, Any]:
     return fields
 
 
+def _united_tags(everyone: list[Entry]) -> dict[str, str]:
+    """Return the first entry's tags with the cues and commands of all. It expires only if they all do."""
+    named = {
+        TITLE: next((entry.title for entry in everyone if entry.title), ""),
+        WHEN: "; ".join(dict.fromkeys(cue for entry in everyone for cue in entry.when)),
+        BEFORE: "; ".join(dict.fromkeys(command for entry in everyone for command in entry.before)),
+        EXPIRES: max(days) if all(days := [entry.expires or "" for entry in everyone]) else "",
+    }
+    return {key: value for key, value in {**everyone[0].tags, **named}.items() if value or key not in named}
+
+
 def _with_evidence_of(absorbed: list[Entry], kept: Entry) -> Entry:
-    """What moved any of the beliefs moves the whole, once, as when two branches of one belief merge."""
+    """Return the kept belief, moved once by whatever moved any of them, as when two branches merge."""
     records = {key: value for e in absorbed for key, value in e.meta.items() if key.startswith(PREFIX)}
-    for key, move in read_changes(kept._replace(meta=records)).items():
-        if move.evidence in kept.derived_from:
+    for key, change in read_changes(kept._replace(meta=records)).items():
+        if change.evidence in kept.derived_from:
             del records[key]
     others = kept._replace(meta={key: value for key, value in records.items() if key not in kept.meta})
     if not others.meta:
@@ -76,6 +98,7 @@ def _with_evidence_of(absorbed: list[Entry], kept: Entry) -> Entry:
 
 
 def establish(batch: Batch, plan: Plan, belief: Entry, text: str | None) -> Outcome:
+    """Replace a belief with a fact that has its tags and its sources."""
     sources = [id for id in records.supporting_ids(belief) if (source := batch.get(id)) and source.live]
     change = {
         "action": "supersede",
@@ -94,7 +117,7 @@ def establish(batch: Batch, plan: Plan, belief: Entry, text: str | None) -> Outc
 
 
 def _merged_before(batch: Batch, entries: list[Entry], text: str | None) -> Entry | None:
-    """The entry that this very merge left, when the plan is applied again."""
+    """Return the entry that this very merge left, when the plan is applied again."""
     for result in (entries[0], *batch.view.replacements(entries[0])):
         absorbed = {entry.id for entry in entries} <= {result.id, *result.supersedes}
         if absorbed and (not text or wording(text) == wording(result.text)):

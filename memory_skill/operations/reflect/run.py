@@ -25,12 +25,13 @@ from memory_skill.workspace.workspace import Workspace
 from memory_skill.write import summaries
 from memory_skill.write.batch import Batch
 from memory_skill.write.commit import commit
-from memory_skill.write.due import Gauge
+from memory_skill.write.due import note_reflect
 
 _APPLIED = "applied"
 
 
 def reflect(workspace: Workspace, scope: str, given: Any, budget: int) -> Reflected:
+    """Apply the `given` verdicts, if any; tend and curate each store; and return the worklist."""
     check_count("budget", budget)
     stores = workspace.stores(scope) if scope == BOTH else [workspace.store(scope)]
     commits = []
@@ -41,7 +42,7 @@ def reflect(workspace: Workspace, scope: str, given: Any, budget: int) -> Reflec
         commit(workspace, partial(summaries.erase_forgotten, scope=store.scope))
         commits.append(_commit(workspace, partial(_upkeep, store=store)))
         _curate(workspace, store)
-        Gauge(workspace, store).clear()
+        note_reflect(workspace, store)
 
     changes = [_changed(workspace, outcome) for done in commits for outcome in done.results]
     status = next((s for s in (SPOOLED, _APPLIED) if any(done.status == s for done in commits)), UNCHANGED)
@@ -54,32 +55,34 @@ def _commit(workspace: Workspace, decide: Callable[[Batch], Iterable[Outcome]]) 
 
 
 def _upkeep(batch: Batch, store: Store) -> Iterator[Outcome]:
-    """The store is read alone, so that one person's corrections leave no trace in the project's files."""
-    view = View([batch.workspace.index(store)], project=batch.view.project)
-    entries = view.entries(Filter(here=True))
-    yield from _retire(batch, entries)
-    today = batch.workspace.today
-    for belief in (batch.current(entry) for entry in entries if awaits_arrival(entry, today)):
-        if belief.live:
-            yield Outcome("date", ARRIVED, batch.revise(belief, meta={**belief.meta, ARRIVED: today}))
-    live = [entry for entry in entries if batch.lines.get(entry.id, entry).live]
-    for status, summary, reason in summaries.refresh(batch, store.scope, live):
+    """Retire weak beliefs, date foreign ones, and refresh the summaries.
+
+    The store is read alone, so that one person's corrections leave no trace in the project's files.
+    """
+    aliases = batch.view.for_changing(store.scope).aliases
+    view = View([batch.workspace.index(store)], project=batch.view.project, aliases=aliases)
+    for belief in view.entries(Filter((BELIEFS,), here=True)):
+        yield from _tend(batch, belief)
+    for status, summary, reason in summaries.refresh(batch, store.scope, view):
         yield Outcome("summarise", status, summary, reason)
 
 
-def _retire(batch: Batch, entries: list[Entry]) -> Iterator[Outcome]:
-    for entry in entries:
-        confidence = decayed(entry, batch.workspace.today).confidence
-        if entry.section == BELIEFS and confidence is not None and confidence < RETIRED_BELOW:
+def _tend(batch: Batch, belief: Entry) -> Iterator[Outcome]:
+    """Retire a belief that has sunk too low, or start the decay of one that came from elsewhere."""
+    today = batch.workspace.today
+    confidence = decayed(belief, today).confidence
+    try:
+        if confidence is not None and confidence < RETIRED_BELOW:
             reason = f"confidence fell to {write_figure(confidence)}"
-            try:
-                yield Outcome("retire", RETIRED, batch.close(entry, RETIRED, reason), reason)
-            except RefusedError as error:
-                warn(f"{entry.id} was not retired. {error}")
+            yield Outcome("retire", RETIRED, batch.close(belief, RETIRED, reason), reason)
+        elif awaits_arrival(belief, today):
+            yield Outcome("date", ARRIVED, batch.revise(belief, meta={**belief.meta, ARRIVED: today}))
+    except RefusedError as error:
+        warn(f"{belief.id} was left as it is. {error}")
 
 
 def _curate(workspace: Workspace, store: Store) -> None:
-    """On a branch the section files and the master are left alone, as by any other write."""
+    """Curate a store, except on a branch, where any write leaves the section files and the master alone."""
     try:
         if workspace.folds(store):
             curate(workspace, store.scope, {}, check=False)

@@ -41,6 +41,7 @@ from memory_skill.results.upkeep import Profile
 from memory_skill.write.batch import ADDED, Batch
 from memory_skill.write.subjects import fingerprint, is_lesson
 
+_LABELS = ("title", "when", "before")
 _ON_ENTRY = ("id", "rev", "version")
 
 
@@ -64,12 +65,12 @@ def apply_verdicts(batch: Batch, plan: Plan, profile: Profile) -> list[Outcome]:
         "unrelated": _verdict(_unrelated, *_ON_ENTRY, "evidence"),
         "add": _verdict(_add),
         "supersede": _verdict(_add),
-        "merge": _verdict(_merge, "ids", "text"),
+        "merge": _verdict(_merge, "ids", "text", *_LABELS),
         "establish": _verdict(_establish, *_ON_ENTRY, "text"),
         "close": _verdict(_close, *_ON_ENTRY, "by"),
         "keep": _verdict(_keep, "key"),
         "retract": _verdict(_as_in_apply),
-        "retag": _verdict(_as_in_apply),
+        "retag": _verdict(_retag),
     }
     return [_note_coverage(batch, done) for done in apply_changes(batch, plan, actions)]
 
@@ -113,7 +114,12 @@ def _merge(batch: Batch, plan: Plan, change: Change) -> Outcome:
     entries = [_changeable(plan, entry) for entry in _named(batch, change, "ids")]
     if len(entries) < 2:
         raise UsageError('To merge, give two or more "ids".')
-    return merging.merge(batch, entries, _text(change))
+    done = merging.merge(batch, entries, _text(change))
+    labels = {key: change[key] for key in _LABELS if key in change}
+    if not (labels and done.entry and done.status != UNCHANGED):
+        return done
+    retag = {"action": "retag", "id": done.entry.id, **labels}
+    return done._replace(entry=_as_in_apply(batch, plan, retag).entry)
 
 
 def _close(batch: Batch, plan: Plan, change: Change) -> Outcome:
@@ -186,6 +192,15 @@ def _drawn_from(batch: Batch, sources: list[Entry], entry: Entry, *, has_entitie
     return batch.revise(entry, **fields)
 
 
+def _retag(batch: Batch, plan: Plan, change: Change) -> Outcome:
+    """Retag an entry. One that gets its cues at last also gets the names that have recurred since."""
+    done = _as_in_apply(batch, plan, change)
+    if done.entry is None or done.status == UNCHANGED or "entities" in change or "when" not in change:
+        return done
+    entities = done.entry.entities or batch.entities.suggest(done.entry.text, done.entry.scope)
+    return done._replace(entry=batch.revise(done.entry, entities=entities))
+
+
 def _as_in_apply(batch: Batch, plan: Plan, change: Change) -> Outcome:
     return apply_change(batch, _narrowed(plan, [_target(batch, plan, change)]), change)
 
@@ -195,8 +210,9 @@ def _note_coverage(batch: Batch, done: Outcome) -> Outcome:
     summary = done.entry and batch.current(done.entry)
     if not (summary and summary.live and summary.section == ENTITY_SUMMARIES and done.status == ADDED):
         return done
-    names = set(batch.view.names(summary.entities[0]))
-    found = (*batch.view.entries(Filter(entity=summary.entities[0], here=True)), *batch.lines.values())
+    view = batch.view.for_changing(summary.scope)
+    names = set(view.names(summary.entities[0]))
+    found = (*view.entries(Filter(entity=summary.entities[0], here=True)), *batch.lines.values())
     known = {
         entry.id: entry
         for entry in map(batch.current, found)

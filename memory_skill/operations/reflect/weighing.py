@@ -18,6 +18,7 @@ _DONE = {REINFORCE: "reinforced", "weaken": "weakened", "contradict": "contradic
 
 
 def weigh(batch: Batch, belief: Entry, verdict: str, evidence: list[Entry], profile: Profile) -> Outcome:
+    """Move a belief by each piece of evidence that it has not counted yet."""
     if not evidence:
         raise UsageError(
             f'To {verdict} a belief, give the ids of the "evidence". Remember what you saw first.'
@@ -37,7 +38,7 @@ def weigh(batch: Batch, belief: Entry, verdict: str, evidence: list[Entry], prof
             continue
         batch.require_live(belief)
         batch.require_live(each)
-        belief, change = _move(batch, belief, verdict, each, profile)
+        belief, change = _apply_evidence(batch, belief, verdict, each, profile)
         notes.append(f"{each.id} {change:+g}")
         moved = True
     # A correction that says the same is set aside, or the worklist would offer it for ever.
@@ -60,12 +61,13 @@ def review(batch: Batch, belief: Entry, unrelated: list[Entry]) -> Outcome:
     return Outcome("", "reviewed", batch.revise(belief, meta=meta))
 
 
-def _move(
+def _apply_evidence(
     batch: Batch, belief: Entry, verdict: str, evidence: Entry, profile: Profile
 ) -> tuple[Entry, float]:
-    """The new figure starts from the decayed one, and holds as of today."""
+    """Return the belief moved by one piece of evidence, from its decayed figure, and by how much."""
     today = batch.workspace.today
-    direct = not subjects(batch.view, belief).isdisjoint(subjects(batch.view, evidence))
+    view = batch.view.for_changing(belief.scope)
+    direct = not subjects(view, belief).isdisjoint(subjects(view, evidence))
     change = step(verdict, evidence, direct=direct, profile=profile, today=today)
     before = _confidence(belief, today)
     after = round(min(max(before + change, 0.0), 1.0), DIGITS) if change else before

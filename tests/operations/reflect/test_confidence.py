@@ -103,7 +103,7 @@ def test_evidence_counts_once_through_promotions_and_no_personal_id_is_shared(on
 def test_the_verdicts_of_two_branches_add_up(on, repo, verdicts_on_main):
     memory = on(0)
     belief = memory.remember("Split long jobs.", section="beliefs", entities="worker", scope="project").entry
-    theirs, *ours = (saw(on(-10), f"Run {name} ended.", scope="project") for name in "ABC")
+    theirs, *ours = (saw(on(-10), f"Run {name} ended.", scope="project") for name in "ABCD")
     commit_all(repo)
     git(repo, "switch", "-c", "feature")
     weigh(memory, "contradict", belief, theirs, scope="project")

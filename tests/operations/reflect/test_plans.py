@@ -130,7 +130,7 @@ def test_another_process_can_write_while_the_judge_thinks(on, belief, seen, user
 
     def judge(worklist):
         assert process("remember", "Written meanwhile.").status == 0
-        (item,) = worklist
+        item = worklist[0]
         return [{"action": "reinforce", "id": item.entries[0].id, "evidence": [e.id for e in item.evidence]}]
 
     done = on(0).reflect(judge=judge)
@@ -170,7 +170,7 @@ def test_a_plan_applied_again_does_not_bring_back_what_was_forgotten(on, seen):
 
 def test_a_judge_may_return_a_tuple(on, seen):
     done = on(0).reflect(judge=lambda worklist: tuple({"action": "keep", "key": i.key} for i in worklist))
-    assert [change.status for change in done.changes] == ["kept"]
+    assert [change.status for change in done.changes] == ["kept", "kept"]  # the belief, and its titles
 
 
 def test_a_budget_that_fits_no_item_says_so(seen):

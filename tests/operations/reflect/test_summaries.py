@@ -3,10 +3,14 @@
 import pytest
 
 from memory_skill import RefusedError
+from memory_skill.markdown.ids import text_digest
 
 from support import commit_all, git, new_repository, snapshot, texts, write
 
-FACTS = ("Redis listens on 6380.", "Redis evicts by LRU.", "The zebra cluster runs Redis.")
+FACTS = (
+    *("Redis listens on 6380.", "Redis evicts by LRU.", "Sessions live in Redis.", "Redis has two replicas."),
+    "The zebra cluster runs Redis.",
+)
 
 
 def fill(memory, scope="user"):
@@ -21,15 +25,16 @@ def holds(folder, word):
     return any(word.encode() in data for data in snapshot(folder).values())
 
 
-def test_three_entries_get_a_marked_summary_and_a_second_run_changes_nothing(memory, home, repo):
-    memory.remember("Two are too few.", entities="kafka")
-    memory.remember("A todo is not a third.", entities="kafka", kind="todo")
-    memory.remember("Kafka needs Java.", entities="kafka")
+def test_five_entries_get_a_marked_list_and_a_second_run_changes_nothing(memory, home, repo):
+    for text in ("Four are too few.", "Kafka needs Java.", "Topics are compacted.", "Offsets expire."):
+        memory.remember(text, entities="kafka")
+    memory.remember("A todo is not a fifth.", entities="kafka", kind="todo")
     sources = fill(memory)
     memory.reflect()
     (summary,) = summaries(memory)
     assert (summary.entities, summary.tags) == (("Redis",), {"summary": "extractive"})
-    assert all(text in summary.text for text in FACTS)
+    head, *lines = summary.text.splitlines()
+    assert (head, set(lines)) == ("Key entries:", {f"- {each.text} ({each.id})" for each in sources})
     assert set(summary.derived_from) == {source.id for source in sources}
     before = snapshot(home / ".agents")
     again = memory.reflect()
@@ -42,7 +47,7 @@ def test_a_new_entry_refreshes_it_and_too_few_retire_it(memory):
     memory.reflect()
     memory.remember("Redis 7 is required.", entities="redis", section="world_knowledge")
     assert [change.status for change in memory.reflect().changes] == ["refreshed"]
-    assert summaries(memory)[0].text.startswith("Redis 7 is required.")
+    assert summaries(memory)[0].text.splitlines()[1].startswith("- Redis 7 is required.")
     memory.forget(sources[0].id, sources[1].id)
     assert [change.status for change in memory.reflect().changes] == ["retired"]
     assert summaries(memory) == []
@@ -161,13 +166,13 @@ def test_a_belief_in_doubt_is_not_quoted(on):
     fill(on(0))
     on(0).remember("Redis is overkill.", section="beliefs", entities="redis", confidence=0.55)
     on(0).reflect()
-    assert "Believed: Redis is overkill." in summaries(on(0))[0].text
+    assert "- Believed: Redis is overkill." in summaries(on(0))[0].text
     on(100).reflect()
     assert "overkill" not in summaries(on(100))[0].text
 
 
 def test_an_edited_one_loses_a_superseded_quote_when_that_is_forgotten_later(memory, user_folder):
-    port, _, zebra = fill(memory)
+    port, *_, zebra = fill(memory)
     memory.reflect()
     path = user_folder / "entity_summaries.md"
     write(path, path.read_text().replace("extractive} ", "extractive} Ask Ops first. "))
@@ -177,9 +182,55 @@ def test_an_edited_one_loses_a_superseded_quote_when_that_is_forgotten_later(mem
     assert not holds(user_folder, "zebra")
 
 
-def test_two_entities_with_the_same_entries_each_get_one(memory):
+def test_two_entities_with_the_same_entries_share_one(memory):
     for text in FACTS:
         memory.remember(text, entities="redis,cache")
     memory.reflect()
-    assert sorted(summary.entities for summary in summaries(memory)) == [("cache",), ("redis",)]
+    assert [summary.entities for summary in summaries(memory)] == [("cache",)]
     assert memory.reflect().status == "unchanged"
+
+
+def test_stray_words_passing_mentions_and_the_project_itself_get_none(memory):
+    late = (
+        "It took the whole of a long afternoon to find, and the cause was in another place than we thought:"
+    )
+    changes = [
+        {"text": f"Note{n}.", "entities": ["shop", "Met", "DW-", "main"][: 4 - n // 9]} for n in range(27)
+    ]
+    memory.apply(changes + [{"text": f"{late} see nginx log {n}."} for n in range(6)])
+    assert memory.reflect().changes == []
+
+
+def test_only_the_ten_largest_subjects_get_one(memory):
+    sizes = {f"tool{letter}": 5 + (letter < "k") for letter in "abcdefghijkl"}
+    memory.apply([{"text": f"{name}x{n}.", "entities": name} for name in sizes for n in range(sizes[name])])
+    memory.reflect()
+    assert sorted(summary.entities[0] for summary in summaries(memory)) == list(sizes)[:10]
+
+
+def test_forget_finds_a_line_of_an_edited_list_whose_title_has_changed_since(memory, user_folder):
+    *_, zebra = fill(memory)
+    memory.apply([{"action": "retag", "id": zebra.id, "title": "Okapi (old) - hosts"}])
+    memory.reflect()
+    path = user_folder / "entity_summaries.md"
+    write(path, path.read_text().replace("extractive} ", "extractive} Ask Ops first. "))
+    memory.apply([{"action": "retag", "id": zebra.id, "title": "Where it runs"}])
+    memory.forget(zebra.id)
+    assert not holds(user_folder, "Okapi")
+    assert len(summaries(memory)[0].text.splitlines()) == len(FACTS)
+
+
+@pytest.mark.parametrize("edit", ["", "Ask Ops first. "])
+def test_a_paragraph_of_the_first_release_is_still_ours_and_forget_reaches_it(on, user_folder, edit):
+    memory = on(0)
+    sources = fill(memory)
+    text = " ".join(f"Noted 2026-01-01: {source.text}" for source in sources)
+    ids = ",".join(source.id for source in sources)
+    comment = f"<!-- id: ab1cdefghj; from: {ids}; quoted: {text_digest(text)} -->"
+    line = f"{{summary: extractive}} {edit}{text} {comment}"
+    write(user_folder / "entity_summaries.md", f"## Entity Summaries\n\n### Redis\n{line}\n")
+    memory.forget(sources[-1].id)
+    assert not holds(user_folder, "zebra")
+    (summary,) = summaries(memory)
+    assert summary.text.startswith(f"{edit}Noted" if edit else "Key entries:")
+    assert "LRU" in summary.text

@@ -16,7 +16,7 @@ def ids(entries):
 def rendered(path):
     """The lines that a reader of the rendered file sees, with each id as ID."""
     text = re.sub(r"<!--.*?-->", "", path.read_text(), flags=re.DOTALL)
-    text = re.sub(r"by [0-9a-z]{10}\b", "by ID", text)
+    text = re.sub(r"\b\w\w\d\w{7}\b", "ID", text)
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
@@ -57,7 +57,7 @@ def test_a_belief_forms_grows_falls_and_is_replaced_while_a_pattern_and_a_summar
     )
     quiet = on(43).reflect()
     assert not items(quiet, "stale")
-    assert not any(ids(item.entries) & set(stalls) for item in quiet.worklist)
+    assert not any(ids(item.entries) & set(stalls) for item in items(quiet, "cluster"))
 
     # March: the belief, by now somewhat decayed, is contradicted and replaced. The summary's source dies.
     assert on(62).get(belief).confidence == round(0.75 * 0.5 ** ((62 - 9 - 14) / 365), 3) == 0.696
@@ -91,20 +91,18 @@ def test_a_belief_forms_grows_falls_and_is_replaced_while_a_pattern_and_a_summar
         "## World Knowledge",
         "- {entities: broker} The heartbeat is 600 seconds. (confidence: 0.80, sources: 1)",
     ]
-    title, *summaries = rendered(user_folder / "entity_summaries.md")
-    assert title == "## Entity Summaries"
-    assert dict(zip(summaries[::2], summaries[1::2], strict=True)) == {
-        "### broker": "RabbitMQ, with a heartbeat of a minute.",
-        "### export": "{summary: extractive} Believed: Make exports idempotent first. "
-        "Noted 2026-03-04: Running it again billed each customer twice. "
-        "Noted 2026-01-10: The audit dump went through on the second go. "
-        "Noted 2026-01-03: Retrying mended the March backfill too. "
-        "Noted 2026-01-01: A retry got the nightly export through.",
-        "### worker": "{summary: extractive} Each stall began with a call that had no timeout. "
-        "Noted 2026-02-10: A dead socket froze the worker. "
-        "Noted 2026-02-05: The worker waited for ever on DNS. "
-        "Noted 2026-02-01: The worker hung on a lock with no timeout.",
-    }
+    assert rendered(user_folder / "entity_summaries.md") == [
+        "## Entity Summaries",
+        "### export",
+        "- {summary: extractive} Key entries:",
+        "- Believed: Make exports idempotent first. (ID)",
+        "- Running it again billed each customer twice. (ID)",
+        "- The audit dump went through on the second go. (ID)",
+        "- Retrying mended the March backfill too. (ID)",
+        "- A retry got the nightly export through. (ID)",
+        "### broker",
+        "RabbitMQ, with a heartbeat of a minute.",
+    ]
     assert (
         "- {entities: export} {superseded: by ID} A failed export only needs a retry. "
         "(confidence: 0.396, formed: 2026-01-04, updated: 2026-03-04)"

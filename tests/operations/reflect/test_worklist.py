@@ -3,14 +3,19 @@
 import pytest
 
 from memory_skill import Memory
-from memory_skill.operations.reflect import likeness
 from memory_skill.output.lines import tokens
+from memory_skill.write.likeness import Corpus
 
 from support import cli, new_repository, texts, write
 
 
 def of_kind(memory, kind, **options):
     return [item for item in memory.reflect(**options).worklist if item.kind == kind]
+
+
+def kinds(done):
+    """What is on a worklist besides titles and cues."""
+    return [item.kind for item in done.worklist if item.kind != "untitled"]
 
 
 def fact(memory, text, **more):
@@ -36,7 +41,9 @@ def test_a_belief_comes_with_what_bears_on_it_and_what_rests_on_it(on, belief):
 
 def test_the_best_item_sheds_evidence_to_fit_a_small_budget(on, belief):
     for number in range(6):
-        on(1).remember(f"Run {number}: {'ジョブが止まった。' * 40}", entities="worker")
+        on(1).remember(
+            f"Run{number}: {''.join(chr(0x5000 + 300 * number + n) for n in range(300))}", entities="worker"
+        )
     item = on(1).reflect(budget=1000).worklist[0]
     assert (item.kind, item.note) == ("belief", "6 experiences to weigh")
     assert 0 < len(item.evidence) < 6
@@ -47,7 +54,7 @@ def test_a_belief_returns_every_two_weeks_even_if_kept(on, belief):
     on(0).reflect(plan=[{"action": "keep", "key": of_kind(on(0), "belief")[0].key}])
     assert of_kind(on(13), "belief") == []
     (item,) = of_kind(on(14), "belief")
-    assert on(14).reflect(plan=[{"action": "keep", "key": item.key}]).worklist == []
+    assert kinds(on(14).reflect(plan=[{"action": "keep", "key": item.key}])) == []
     assert of_kind(on(27), "belief") == []
     assert len(of_kind(on(28), "belief")) == 1
 
@@ -61,26 +68,39 @@ def test_a_belief_returns_every_two_weeks_even_if_kept(on, belief):
         ("API packages are installed with npm.", "API packages are installed with pnpm.", "contradiction"),
         ("The API needs the VPN for deploys.", "Deploys of the API always need the VPN.", "duplicates"),
         ("The API is written in Go.", "The API has no rate limit.", None),
+        ("Never squash a release branch.", "Release branches must not be squashed.", "duplicates"),
+        ("Staging reads its flags from Consul.", "Production reads its flags from Consul.", None),
+        ("Service alpha listens on port 8001.", "Service beta listens on port 8002.", None),
+        (
+            "Thumbnails are cut by the resize worker.",
+            "The resize worker no longer exists: the CDN makes thumbnails.",
+            "contradiction",
+        ),
+        (
+            "Run `alembic upgrade head` before the seed script, or it writes to tables that are missing.",
+            "The seed script needs its tables, so migrate with `alembic upgrade head` first.",
+            "duplicates",
+        ),
     ],
 )
 def test_pairs_are_told_apart(memory, one, other, kind):
     fact(memory, one)
     fact(memory, other)
-    assert [item.kind for item in memory.reflect().worklist] == ([kind] if kind else [])
+    assert kinds(memory.reflect()) == ([kind] if kind else [])
 
 
 def test_an_item_that_is_kept_stays_away_until_it_changes(memory):
     for text in ("Ran the linter.", "Bumped the version.", "Renamed a module."):
-        memory.remember(text, entities="chores")
+        memory.remember(text, entities="chores", outcome="success")
     (item,) = memory.reflect().worklist
-    assert memory.reflect(plan=[{"action": "keep", "key": item.key}]).worklist == []
-    memory.remember("Swept the floor.", entities="chores")
+    assert kinds(memory.reflect(plan=[{"action": "keep", "key": item.key}])) == []
+    memory.remember("Swept the floor.", entities="chores", outcome="success")
     assert len(of_kind(memory, "cluster")) == 1
 
 
 def test_repeated_failures_come_before_larger_clusters(memory):
     for text in ("Ran the linter.", "Bumped the version.", "Renamed a module.", "Swept the floor."):
-        memory.remember(text, entities="chores")
+        memory.remember(text, entities="chores", outcome="success")
     for text in ("The disk filled.", "A certificate expired."):
         memory.remember(text, entities="deploy", outcome="failure")
     assert [item.note for item in of_kind(memory, "cluster")] == [
@@ -169,17 +189,16 @@ def test_the_list_keeps_to_its_budget_and_counts_the_rest(memory, user_folder):
 def test_the_pairs_compared_grow_with_the_store_not_with_its_square(memory, user_folder):
     lines = [f"- The deploy of the shop failed on host h{n}." for n in range(400)]
     write(user_folder / "experiences.md", "\n".join(["## Experiences", "", *lines, ""]))
-    pairs = memory._run(lambda w: likeness.Corpus(w.view(), memory.list()).pairs())
-    assert 400 <= len(pairs) <= 400 * 20
+    assert 400 <= len(Corpus(memory.list()).pairs()) <= 400 * 12
 
 
 @pytest.mark.parametrize("section", ["beliefs", "reflections"])
 def test_a_conclusion_covers_its_cluster(memory, section):
-    ids = [
-        memory.remember(text, entities="ci").entry.id for text in ("Disk full.", "DNS down.", "Key expired.")
-    ]
+    events = ("Disk full.", "DNS down.", "Key expired.")
+    ids = [memory.remember(text, entities="ci", outcome="failure").entry.id for text in events]
+    assert kinds(memory.reflect()) == ["cluster"]
     done = memory.reflect(plan=[{"action": "add", "section": section, "text": "Watch CI.", "from": ids}])
-    assert done.worklist == []
+    assert kinds(done) == []
 
 
 def test_a_correction_needs_no_sources_and_a_reflection_keeps_its_live_ones(memory):
@@ -191,3 +210,37 @@ def test_a_correction_needs_no_sources_and_a_reflection_keeps_its_live_ones(memo
     memory.reflect(plan=[{"action": "supersede", "id": id, "text": text} for id, text in corrections])
     assert memory.list(section="reflections")[0].derived_from == (right,)
     assert texts(memory.list(section="world_knowledge")) == ["The port is 443."]
+
+
+def test_a_heading_that_an_import_put_before_each_entry_is_no_likeness(memory):
+    heading = "Release checklist for the billing platform > Things that we learned"
+    for text in ("Tags are not signed.", "The changelog is generated.", "Ship on 2 days.", "Wait 5 minutes."):
+        fact(memory, f"{heading}: {text}")
+    assert kinds(memory.reflect()) == []
+    fact(memory, f"{heading}: The changelog is not generated.")
+    assert kinds(memory.reflect()) == ["contradiction"]
+
+
+def test_finished_lessons_that_share_an_entity_are_no_cluster(memory):
+    for text in ("Use a partial index.", "Never vacuum at noon.", "Roles must have a timeout."):
+        memory.remember(text, entities="postgres", outcome="failure")
+    assert kinds(memory.reflect()) == []
+
+
+def test_a_failure_in_other_words_is_found_without_an_outcome_until_a_lesson_cites_both(memory):
+    memory.remember("The nightly backup crashed when the volume ran out of inodes.")
+    memory.remember("No inodes were left on the volume, and so the backup job died.")
+    (item,) = of_kind(memory, "cluster")
+    lesson = {"section": "reflections", "text": "Alert on inodes.", "from": [e.id for e in item.entries]}
+    assert kinds(memory.reflect(plan=[lesson])) == []
+
+
+def test_a_merge_keeps_the_cues_and_commands_of_all(memory):
+    one = memory.remember("Lint first.", when="ready to push", before="git push", expires="2999-01-01").entry
+    other = memory.remember("Run the linter early.", when="CI is red").entry
+    verdict = {"action": "merge", "ids": [one.id, other.id], "text": "Lint, then push.", "title": "Lint"}
+    memory.reflect(plan=[verdict])
+    (merged,) = memory.list()
+    assert (merged.title, merged.before, merged.expires) == ("Lint", ("git push",), None)
+    assert set(merged.when) == {"ready to push", "CI is red"}
+    assert memory.reflect(plan=[verdict]).status == "unchanged"
