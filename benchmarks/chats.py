@@ -90,7 +90,7 @@ class Machine:
 
 
 def quality(folder: Path, data: dict[str, Any], prompts: list[str]) -> bool:
-    """Print how often the deciding chat is found among the decoys, and how often those alone bring nothing."""
+    """Print how often the deciding chat is found among decoys, and how often those alone bring nothing."""
     machine, tasks = Machine(folder), data["tasks"]
     for number, decoy in enumerate(data["decoys"]):
         machine.write_dialogue(decoy, 1 + number % 60)

@@ -14,9 +14,10 @@ Weights = Mapping[int, float]
 # is in terms that the talk has used, or if it says too little to tell ("Right, leave it at 7").
 ON_TOPIC = 0.15
 LITTLE_WEIGHT = 6.0
-# A talk lasts through this many asides in a row. To take it up after more needs twice as much in common,
+# Twice as much is needed once a talk is this long, since it has then used many words, or after more asides.
+LONG_TALK = 4
 MOST_ASIDES = 2
-# or this much of what the best exchange has of the query.
+# An exchange that has this much of what the best one has of the query belongs to the talk in any case.
 ASKED_SHARE = 0.5
 
 # The share of a passage that its conclusion, and any other turn, may take.
@@ -52,7 +53,8 @@ def talk_about(
         for at in places:
             whole, shared = (sum(map(weights.__getitem__, each)) for each in (terms[at], terms[at] & topic))
             near = abs(at - last) <= MOST_ASIDES + 1
-            if shared > ON_TOPIC * whole * (1 if near else 2) or asked[at] >= ASKED_SHARE * asked[best]:
+            needed = ON_TOPIC * (1 if near and len(taken) < LONG_TALK else 2)
+            if shared > needed * whole or asked[at] >= ASKED_SHARE * asked[best]:
                 taken.update(range(min(at, last), max(at, last) + 1) if near else (at,))
                 topic |= terms[at]
                 last, trailing = at, True

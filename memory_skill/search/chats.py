@@ -35,7 +35,7 @@ SHARE_ASKED = 0.4
 # Two stretches are about one matter if one matches the other's main terms this well, as a share of how the
 # other matches them itself.
 MAIN_TERMS = 20
-SAME_MATTER = 0.16
+SAME_MATTER = 0.24
 ASKED_WEIGHT = 2  # of a main term that the query has too
 MOST_OF_A_MATTER = 3
 
@@ -83,7 +83,7 @@ class ChatSearch:
             if stretch.row in used or (floor and len(shared) < FEWEST_SHARED) or not self._admits(stretch):
                 continue
             least = least or relevance * (SHARE_UNASKED if floor else SHARE_ASKED)
-            yield self._with_others(self._found(stretch, self._query), used)
+            yield self._with_others(self._found(stretch, self._query, used), used)
 
     def relevance(self, counts: Mapping[int, int]) -> float:
         """Return how well a text with these terms answers the query, where the floor is 1."""
@@ -118,9 +118,12 @@ class ChatSearch:
             self._index.stretches(rows), key=lambda each: (-_match(weights, each.counts), -each.row)
         )
 
-    def _found(self, stretch: Stretch, about: Weights) -> Found:
+    def _found(self, stretch: Stretch, about: Weights, used: set[int]) -> Found:
+        """Return the talk in a stretch that best matches `about`."""
         own = _dialogue(stretch)
-        following = [each for each in self._index.following(stretch) if self._admits(each)]
+        following = [
+            each for each in self._index.following(stretch) if each.row not in used and self._admits(each)
+        ]
         turns = talk_about(own, [turn for each in following for turn in _dialogue(each)], about, self.weights)
         runs_on = [each.row for each in following if turns and turns[-1] not in own]
         counts = Counter(code for turn in turns for code in set(term_codes(turn.text)))
@@ -141,7 +144,7 @@ class ChatSearch:
         def take(stretches: Iterable[Stretch]) -> bool:
             stretch = next((each for each in stretches if each.row not in used and self._admits(each)), None)
             if stretch:
-                talks.append(self._found(stretch, talks[-1].main_terms))
+                talks.append(self._found(stretch, talks[-1].main_terms, used))
                 used.update(talks[-1].rows)
             return stretch is not None
 
@@ -149,7 +152,8 @@ class ChatSearch:
         if take(each for each in alike if self._order(each) > began):
             alike += self._alike(talks[-1])
             take(sorted((each for each in alike if self._order(each) > began), key=self._order, reverse=True))
-        while len(talks) < MOST_OF_A_MATTER and take(alike):
+        elsewhere = [each for each in alike if each.source != best.stretch.source]
+        while len(talks) < MOST_OF_A_MATTER and take(elsewhere):
             pass
         used.update(each.row for each in alike)
         return sorted(talks, key=lambda each: self._order(each.stretch))
