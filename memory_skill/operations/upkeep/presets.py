@@ -15,11 +15,13 @@ _DEFAULTS = {
     "actions": {"remember": "fast", "reflect": "strong", "maintain": "balanced", "promote": "balanced"},
     "overrides": {"remember_when_auto_reflect": "strong"},
 }
+# agentic-memory writes these into a new settings file, to be replaced. No host has such models.
+_PLACEHOLDERS = {"strong": "reasoning", "balanced": "default", "fast": "fast"}
 _LAYER_KEYS = ("default_preset", "presets", *_DEFAULTS)
 
 
 def config_hints(workspace: Workspace, host: str | None) -> ModelHints:
-    """Only the person's own file is read: a project does not get to choose what their agent spends."""
+    """Return the model for each action, by the person's own file: no project chooses what they spend."""
     path = workspace.user_config
     values = config.read_json(path)
     if error := next(_errors(values), None):
@@ -30,7 +32,12 @@ def config_hints(workspace: Workspace, host: str | None) -> ModelHints:
         raise UsageError(
             f'There is no host {host!r}. Use one of {", ".join(HOST_NAMES)}, or add it to "hosts" in {path}.'
         )
-    layers = [_DEFAULTS, values, hosts.get(host) or {}]
+    named = {
+        name: model
+        for name, model in (values.get("presets") or {}).items()
+        if _PLACEHOLDERS.get(name) != model
+    }
+    layers = [_DEFAULTS, values | {"presets": named}, hosts.get(host) or {}]
     presets, default = _laid_over(layers, "presets"), _default_preset(layers)
 
     def choose(name: str | None) -> ModelChoice:
@@ -46,7 +53,7 @@ def config_hints(workspace: Workspace, host: str | None) -> ModelHints:
 
 
 def validate_config(workspace: Workspace) -> Validated:
-    """Loading the workspace has checked the types of our own settings. An unknown key is only a warning."""
+    """Check the presets and the profile. An unknown key is only a warning."""
     path = workspace.user_config
     values = config.read_json(path)
     errors = [f"{path}: {error}" for error in _errors(values)]
@@ -54,12 +61,9 @@ def validate_config(workspace: Workspace) -> Validated:
         for note in _doubts(values):
             warn(f"{path}: {note}")
     if workspace.project and workspace.project_config != path and not workspace.project_config.is_symlink():
-        for key in config.read_json(workspace.project_config).keys() - {
-            *config.PROJECT_KEYS,
-            "auto_capture",
-            "version",
-        }:
-            warn(f'{workspace.project_config}: "{key}" is ignored: a project cannot set it.')
+        for key, value in config.read_json(workspace.project_config).items():
+            if key not in ("version", "auto_capture") and not config.project_may_set(key, value):
+                warn(f'{workspace.project_config}: "{key}" is ignored: a project cannot set it.')
     try:
         load_profile(workspace)
     except ConfigError as error:
@@ -104,7 +108,7 @@ def _errors(values: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _layer_errors(layers: list[Any], prefix: str) -> Iterator[str]:
-    """The faults of the last layer."""
+    """Yield the faults of the last layer."""
     layer = layers[-1]
     misshapen = [part for part in ("presets", *_DEFAULTS) if not isinstance(layer.get(part), dict | None)]
     yield from (f'"{prefix}{part}" must be an object of names.' for part in misshapen)

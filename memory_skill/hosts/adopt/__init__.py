@@ -1,0 +1,1 @@
+"""Taking the place of another memory tool: its memory, and its wiring."""
