@@ -57,8 +57,12 @@ def writing(store: Store, timeout: float) -> Iterator[None]:
 
 def leftovers(store: Store) -> list[Path]:
     """Return the temporary files in the store, and beside what its links lead to. Any may hold a text."""
-    found = [path for folder in (store.folder, store.pending) for path in folder.glob(f".*{files.TEMPORARY}")]
-    targets = [store.master, *(Path(os.path.realpath(path)) for _, path in store.sources())]
+    folders = (store.folder, store.pending, *store.spools)
+    found = [path for folder in folders for path in folder.glob(f".*{files.TEMPORARY}")]
+    targets = [
+        store.master,
+        *(Path(os.path.realpath(path)) for _, path in store.sources() if path.is_symlink()),
+    ]
     found += [path for target in targets for path in files.temporaries(target) if os.path.lexists(path)]
     return found
 

@@ -1,4 +1,4 @@
-"""Where things are: the user scope, the project root, the cache, the state and the private temp folder."""
+"""Where things are: the user scope, the cache, the state and the private temp folder."""
 
 import contextlib
 import os
@@ -20,16 +20,6 @@ def user_folder(given: Path | None, environ: Mapping[str, str]) -> tuple[Path, s
     if moved := environ.get("MEMORY_SKILL_HOME"):
         return absolute(moved), "set by MEMORY_SKILL_HOME"
     return absolute("~/.agents/memory"), "the default"
-
-
-def project_root(start: Path, git_root: Path | None, home: Path) -> tuple[Path, str]:
-    """Walk up to our files or the top of the repository. Returns the root, and why it is that."""
-    for folder in (start, *start.parents):
-        if home not in (folder, folder / "memory") and has_our_files(folder):
-            return folder, "the nearest folder with memory files"
-        if folder == git_root:
-            return folder, "the git root"
-    return start, "the working folder"
 
 
 def has_our_files(folder: Path) -> bool:

@@ -56,6 +56,9 @@ class Store:
         self.key = folder_key(folder)
         self.spools = [parent / self.key for parent in private]
         self.skipped: dict[Path, Problem] = {}
+        self._fragments: dict[
+            str, tuple[str, Path]
+        ] = {}  # one write lists them five times, and a Path is slow
 
     def sources(self) -> Iterator[tuple[str, Path]]:
         """Yield every source that exists, in the direction in which entries move.
@@ -63,7 +66,7 @@ class Store:
         A move writes before it removes, so a reader that keeps to this order misses nothing.
         """
         for spool in self.spools:
-            yield from ((SPOOL + name, path) for name, (path, _) in _markdown_in(spool).items())
+            yield from ((SPOOL + name, spool / name) for name, _ in _markdown_in(spool))
         yield from self.fragments()
         for name in (MASTER,) if self.foreign() else (MASTER, *SECTION_FILES, ARCHIVE):
             path = self.master if name == MASTER else self.folder / name
@@ -72,10 +75,10 @@ class Store:
 
     def fragments(self) -> list[tuple[str, Path]]:
         """Return the name and the path of each fragment, oldest first."""
-        found = _markdown_in(self.pending) if self._admits(self.pending) else {}
-        return [
-            (PENDING + name, path) for name, (path, link) in found.items() if not link or self._admits(path)
-        ]
+        found = _markdown_in(self.pending) if self._admits(self.pending) else []
+        known = self._fragments
+        known |= {name: (PENDING + name, self.pending / name) for name, _ in found if name not in known}
+        return [known[name] for name, is_link in found if not is_link or self._admits(known[name][1])]
 
     def path(self, name: str) -> Path:
         """Return where a source is, or will be."""
@@ -163,13 +166,13 @@ def _escape_message(path: Path) -> str:
     )
 
 
-def _markdown_in(folder: Path) -> dict[str, tuple[Path, bool]]:
-    """Return each Markdown file's path and whether it is a link, in the order of their names."""
+def _markdown_in(folder: Path) -> list[tuple[str, bool]]:
+    """Return the name of each Markdown file, in order, and whether it is a link."""
     try:
         with os.scandir(folder) as items:
             found = sorted((item.name, item.is_symlink()) for item in items if item.name.endswith(".md"))
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return []
     except OSError as error:
         raise files.unreadable(folder, error) from error
-    return {name: (folder / name, link) for name, link in found if not name.startswith(".")}
+    return [(name, is_link) for name, is_link in found if not name.startswith(".")]
