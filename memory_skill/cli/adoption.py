@@ -18,12 +18,12 @@ Adopt = Annotated[
 _PROMISE = "Their data is not changed, and `memory-skill uninstall` puts their wiring back."
 
 
-def approval(adopt: bool, *, dry_run: bool, as_json: bool) -> "Callable[[list[Step]], bool]":
+def approval(adopt: bool, *, as_json: bool) -> "Callable[[list[Step]], bool]":
     """Return what decides whether the steps are taken: the flag, or else a question at a terminal."""
 
     def approve(steps: "list[Step]") -> bool:
-        if dry_run or adopt or as_json or not console.at_terminal():
-            return adopt and not dry_run
+        if adopt or as_json or not console.at_terminal():
+            return adopt
         console.say(["Found other memory, or its wiring. Adopting it would:", *_step_lines(steps), _PROMISE])
         return typer.confirm("Adopt it?")
 

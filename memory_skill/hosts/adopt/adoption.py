@@ -41,6 +41,10 @@ class Adoption(NamedTuple):
     steps: list[Step]
     backup: str | None = None  # the folder with the wiring that was replaced
 
+    @property
+    def failed(self) -> bool:
+        return self.status == ADOPTED and any(step.action == FAILED for step in self.steps)
+
 
 class _Task(NamedTuple):
     step: Step
@@ -48,7 +52,12 @@ class _Task(NamedTuple):
 
 
 def adopt(
-    memory: Memory, root: InstallRoot, parts: Collection[str], approve: Callable[[list[Step]], bool]
+    memory: Memory,
+    root: InstallRoot,
+    parts: Collection[str],
+    approve: Callable[[list[Step]], bool],
+    *,
+    dry_run: bool,
 ) -> Adoption | None:
     """Find other memory and wiring, and take their place if `approve` says so. None if there is neither.
 
@@ -59,7 +68,7 @@ def adopt(
     steps = [task.step for task in (*data, *wiring)]
     if not steps:
         return None
-    if all(step.action in (LEAVE, FAILED) for step in steps) or not approve(steps):
+    if dry_run or all(step.action in (LEAVE, FAILED) for step in steps) or not approve(steps):
         return Adoption(OFFERED, steps)
     done = [step for task in data for step in _run(task)]
     stranded = {step.tool for step in done if step.action == FAILED}
@@ -127,11 +136,24 @@ def _sources(memory: Memory, root: InstallRoot) -> Iterator[_Task]:
         ):
             yield from _read_live(memory, step)
         elif source.new:
-            # The wiring that goes is the team's, so memory that they shared has to stay shared.
-            is_shared = step.tool and not is_own and git.ask(root.path, "ls-files", "--", f":(literal){path}")
-            scope: WriteScope = PROJECT if is_shared else USER
+            scope: WriteScope = (
+                PROJECT if step.tool and not is_own and _is_shared(memory, root, source) else USER
+            )
             step = step._replace(detail=f"{step.detail}, to the {scope} scope")
             yield _Task(step, partial(_import, memory, path, scope, step))
+
+
+def _is_shared(memory: Memory, root: InstallRoot, source: ImportSource) -> bool:
+    """Return whether a rival's memory is the team's, who would lose it with the wiring that goes.
+
+    It is if git tracks it, unless the person has imported it for themselves before.
+    """
+    if not git.ask(root.path, "ls-files", "--", f":(literal){source.path}"):
+        return False
+    return (
+        source.new == source.entries
+        or memory.import_from(source.path, scope=PROJECT, dry_run=True).added <= source.new
+    )
 
 
 def _tool_of(source: ImportSource, is_gptmes_own: bool) -> str | None:
@@ -152,7 +174,7 @@ def _read_live(memory: Memory, step: Step) -> Iterator[_Task]:
 
 
 def _import(memory: Memory, path: Path, scope: WriteScope, step: Step) -> list[Step]:
-    done = memory.import_from(path, scope=scope)
+    done = memory.import_from(path, scope=PROJECT if scope == PROJECT else None)
     if done.status == "spooled":
         raise MemorySkillError("the store cannot be written from here, so the entries are only spooled")
     within = f"{step.file}/" if path.is_dir() else step.file.removesuffix(path.name)

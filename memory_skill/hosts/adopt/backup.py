@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,9 @@ from memory_skill.errors import ConfigError
 from memory_skill.hosts.adopt import rivals
 from memory_skill.hosts.adopt.rivals import Wiring
 from memory_skill.hosts.wiring.host import InstallRoot
-from memory_skill.hosts.wiring.staged import FAILED, Change, StagedEdits, read, real_path
+from memory_skill.hosts.wiring.staged import FAILED, UPDATED, Change, StagedEdits, read, real_path
 from memory_skill.store import files
 from memory_skill.store.places import folder_key, state_folder
-
-RESTORED = "restored"
 
 _LIST = "wiring.json"
 
@@ -35,6 +34,8 @@ def take_away(root: InstallRoot, wiring: Wiring) -> None:
         copy = f"{os.urandom(4).hex()}-{wiring.path.name}"
         _save(root, [*kept, item | {"copy": copy}])
         shutil.move(wiring.path, folder(root) / copy)
+        with suppress(OSError):
+            wiring.path.parent.rmdir()  # if that has left it empty
         return
     _save(root, [*kept, item | {"before": read(real_path(root, wiring.path)).text}])
     staged = StagedEdits(root)
@@ -51,7 +52,7 @@ def restore(root: InstallRoot, *, dry_run: bool) -> list[Change]:
     for item in reversed(listed):
         rival = next(rival for rival in rivals.RIVALS if rival.name == item["rival"])
         wiring = Wiring(rival, item["part"], Path(item["path"]), whole="copy" in item)
-        change = Change(root.show(wiring.path), RESTORED, (f"{rival.name}'s {wiring.part}",))
+        change = Change(root.show(wiring.path), UPDATED, (f"{rival.name}'s {wiring.part}, restored",))
         try:
             if not dry_run:
                 _put_back(root, wiring, item)

@@ -87,7 +87,7 @@ def _import(
     personal = places.for_every_project(workspace.environ, Path.home())
     if any(os.path.samefile(path, place) for place in personal):
         target = target._replace(is_global=True)
-    id_of = functools.partial(_id, workspace.view())
+    id_of = functools.partial(_id, workspace.view(), not (target.scope or target.is_global))
 
     def parts_of(drafts: Sequence[Draft], masked: list[Skipped] | None = None) -> list[Parts]:
         safe = masked_drafts(drafts, workspace.known_secrets, [] if masked is None else masked)
@@ -157,17 +157,19 @@ def _placed(workspace: Workspace, draft: Draft, target: _Target) -> Entry:
     return entry._replace(project=workspace.identity.name, project_keys=workspace.identity.recorded)
 
 
-def _id(view: View, draft: Draft, part: Entry) -> str:
+def _id(view: View, in_any_scope: bool, draft: Draft, part: Entry) -> str:
     """Return an id that is the same at every import of this text here, so that a repeat adds nothing."""
     if part.id:
         known = view.get(part.id) if part.scope == PROJECT else None
         is_personal = known.scope == USER if known else draft.placed and part.scope == PROJECT
         return promoted_id(part) if is_personal else part.id
-    seed = "\n".join((part.scope, draft.seed or draft.entry.id, " ".join(part.text.split())))
+    seed = "\n".join((draft.seed or draft.entry.id, " ".join(part.text.split())))
 
-    def id_from(key: str) -> str:
-        return stable_id(f"{key}\n{seed}", part.text)
+    def id_from(key: str, scope: str = part.scope) -> str:
+        return stable_id(f"{key}\n{scope}\n{seed}", part.text)
 
+    if in_any_scope and view.get(shared := id_from("", PROJECT)):  # the team has imported it
+        return shared
     if view.project and part.project_keys == view.project.recorded:
         return id_in_project(view, view.project, id_from)
     return id_from(part.project_keys[0] if part.project_keys else "")
