@@ -1,4 +1,4 @@
-"""Time `reflect` as a whole process, on the store of the speed benchmark with beliefs and threads added."""
+"""Measure how the cost of `reflect` grows, on the speed benchmark's store with beliefs and threads added."""
 
 import argparse
 import compileall
@@ -8,13 +8,22 @@ import tempfile
 from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
+from statistics import median_low
 
 import memory_skill
 from benchmarks.__main__ import print_table
 from benchmarks.speed import COMMAND, Bench, prose
 
-RUNS = 7
 BELIEF_EVERY, THREAD_EVERY = 20, 200  # entries
+# A child's peak memory starts from its parent's, so a small process has to start the measured one.
+USAGE = """
+import os, sys
+usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2]
+megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+print(usage.ru_utime + usage.ru_stime, megabytes, file=sys.stderr)
+"""
+
+Cost = tuple[float, float]
 
 
 def add_beliefs_and_threads(bench: Bench) -> None:
@@ -36,29 +45,41 @@ def add_beliefs_and_threads(bench: Bench) -> None:
             file.write(f"- **{formed}** {about()} {{kind: thread}} Why {bench.passage(10)}?\n")
 
 
-def measure(bench: Bench) -> Iterator[tuple[str, str]]:
-    def reflect() -> None:
-        if not json.loads(bench.run(COMMAND, "reflect", "--json").stdout)["worklist"]:
-            sys.exit("The worklist was empty, so its time would mean nothing.")
+def cost(bench: Bench, *arguments: str) -> Cost:
+    """Run the command once, and return its CPU seconds and its peak memory in megabytes."""
+    done = bench.run(sys.executable, "-S", "-c", USAGE, COMMAND, *arguments, "--json")
+    if not any(json.loads(done.stdout).get(key) for key in ("worklist", "findings")):
+        sys.exit("Nothing was listed, so the cost would mean nothing.")
+    seconds, megabytes = map(float, done.stderr.split()[-2:])
+    return seconds, megabytes
 
+
+def measure(bench: Bench, runs: int) -> Iterator[tuple[str, Cost]]:
+    """Yield each command's cost: that of the median run, where it can be repeated."""
     add_beliefs_and_threads(bench)
     bench.recall()  # builds the index
-    yield "first `reflect`, which writes 300 summaries", bench.multiple(reflect, 1)
-    yield "later `reflect`, with its worklist", bench.multiple(reflect, RUNS)
-    yield "`maintenance-report`", bench.multiple(lambda: bench.run(COMMAND, "maintenance-report"), RUNS)
+    yield "first `reflect`, which writes the summaries", cost(bench, "reflect")
+    for name, command in (("later `reflect`", "reflect"), ("`maintenance-report`", "maintenance-report")):
+        yield name, median_low(cost(bench, command) for _ in range(runs))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.worklist", description=__doc__)
     parser.add_argument("--hadoop", type=Path, required=True, metavar="CSV", help="the bug reports")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 20_000], help="of the timed stores")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000], help="of the timed stores")
+    parser.add_argument("--runs", type=int, default=3, help="of each command")
     given = parser.parse_args()
     compileall.compile_dir(Path(memory_skill.__file__).parent, quiet=1)  # as an installer does
     words = prose(given.hadoop)
     with tempfile.TemporaryDirectory() as scratch:
-        columns = [dict(measure(Bench(Path(scratch, str(size)), words, size))) for size in given.sizes]
-    head = ["Multiples of `python -c pass`", *(f"{size:,} entries" for size in given.sizes)]
-    print_table([head, *([name, *(column[name] for column in columns)] for name in columns[0])])
+        columns = [
+            dict(measure(Bench(Path(scratch, str(size)), words, size), given.runs)) for size in given.sizes
+        ]
+    head = ["CPU time, peak memory", *(f"{size:,} entries" for size in given.sizes), "Ratio of times"]
+    rows = [
+        [name, *("{:.1f} s, {:.0f} MB".format(*column[name]) for column in columns)] for name in columns[0]
+    ]
+    print_table([head, *([*row, f"{columns[-1][row[0]][0] / columns[0][row[0]][0]:.1f}"] for row in rows)])
 
 
 if __name__ == "__main__":

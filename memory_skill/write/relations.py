@@ -14,9 +14,9 @@ from memory_skill.write.likeness import LEAST_ALIKE, Corpus, Pair, terms_of
 
 DISAGREE, RECUR, REPEAT = "disagree", "recur", "repeat"
 
-# The likeness from which most pairs of real lessons repeat or correct each other, by how much of each one's
-# first words the other has. Two that set out from different subjects are more often mere neighbours.
-_SAME_MATTER = ((0.5, 0.38), (0.2, 0.43), (0.0, 0.6))
+_SAME_MATTER = 0.42  # likeness; above it most pairs of real lessons repeat or correct each other
+_OTHER_START = 0.2  # of an entry's first terms; if the other has less, it sets out from another subject
+_WITH_OTHER_START = 0.6  # is needed then, since such entries are more often mere neighbours
 _WITH_A_SIGN = 0.33  # is enough when something besides the shared words says how they relate
 _TWO_TERMS = {False: 0.6, True: 0.35}  # is needed where only two are shared, by whether both are failures
 _CLAIM = 300  # characters at the start of an entry, where it says what holds or what happened
@@ -73,7 +73,7 @@ def is_failure(entry: Entry) -> bool:
     """Tell whether an entry is about something that went wrong, by its outcome or else by its words."""
     if entry.outcome:
         return entry.outcome == "failure"
-    return entry.section == EXPERIENCES and bool(_FAILED.search(entry.text, 0, _CLAIM))
+    return entry.section == EXPERIENCES and bool(_FAILED.search(_claim(entry.text)))
 
 
 def is_bare_event(entry: Entry) -> bool:
@@ -123,7 +123,7 @@ def _relation(corpus: Corpus, pair: Pair) -> tuple[str, str] | None:
     if changed:
         return DISAGREE, "one says that something has changed"
     common_start = min(corpus.echo(*terms), corpus.echo(*terms[::-1]))
-    if likeness < next(needed for least, needed in _SAME_MATTER if common_start >= least):
+    if likeness < (_WITH_OTHER_START if common_start < _OTHER_START else _SAME_MATTER):
         return None
     if sign := _difference(one, other):
         return DISAGREE, sign
