@@ -71,6 +71,12 @@ def hadoop_descriptions(bugs: Path) -> Corpus:
     return Corpus(items, questions)
 
 
+def hadoop_reports(bugs: Path) -> list[str]:
+    """Return the longer descriptions, as someone might paste them."""
+    texts = (report["Description"] for report in _rows(bugs))
+    return [text for text in texts if len(text.split()) > QUERY_WORDS / 2]
+
+
 def hadoop_words(bugs: Path) -> list[str]:
     """All the descriptions, as one run of words."""
     return [word for report in _rows(bugs) for word in report["Description"].split()]

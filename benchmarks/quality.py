@@ -1,11 +1,9 @@
-"""Recall@5 and silence, through the public API on real Markdown stores."""
+"""Recall@5, through the public API on real Markdown stores."""
 
 import os
-import random
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
@@ -14,8 +12,6 @@ from benchmarks.corpora import Corpus, Item, Question
 from memory_skill import Memory
 
 K = 5
-SMALL_STORE = 20
-SMALL_STORES = 5  # drawn from each corpus
 
 
 class Stored:
@@ -34,8 +30,8 @@ class Stored:
         for at, outcome in zip(passed, applied.results, strict=True):
             self._items.setdefault(outcome.entry.id, []).append(corpus.items[at])
 
-    def ask(self, question: Question, backend: str, *, floor: bool = False) -> list[Item]:
-        hits = self.memory.recall(question.text, K + bool(question.own_key), backend=backend, floor=floor)
+    def ask(self, question: Question, backend: str) -> list[Item]:
+        hits = self.memory.recall(question.text, K + bool(question.own_key), backend=backend)
         if hits.backend != backend:
             sys.exit(f"The {backend} backend was not used: {hits.fallback}")
         return top(question, (item for hit in hits for item in self._items[hit.entry.id]))
@@ -56,7 +52,6 @@ class Run:
         os.environ["MEMORY_SKILL_CACHE"] = str(scratch / "cache")
         for name in ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"):
             os.environ.pop(name, None)  # or every entry would be from one session: this shell's
-        self.scratch = scratch
         self.backends = backends
         self.turns = [Stored(scratch, corpus) for corpus in corpora.locomo_turns(locomo)]
         self.observations = [Stored(scratch, corpus) for corpus in corpora.locomo_observations(locomo)]
@@ -82,40 +77,6 @@ class Run:
             rows.append([name, str(len(columns[0])), *(f"{fmean(column):.3f}" for column in columns)])
         return rows
 
-    def silence_table(self) -> list[list[str]]:
-        chat = [question for store in self.turns for question in store.corpus.questions]
-        first = self.observations[0]
-        small = [Stored(self.scratch, part) for store in self.observations for part in _small(store.corpus)]
-        sets = {
-            "LoCoMo turns": [(s, s.corpus.questions, _others(s, self.turns)) for s in self.turns],
-            "LoCoMo observations": [
-                (s, s.corpus.questions, _others(s, self.observations)) for s in self.observations
-            ],
-            f"{SMALL_STORE} observations": [
-                (
-                    s,
-                    s.corpus.questions,
-                    _others(self.observations[at // SMALL_STORES], self.observations)[::3],
-                )
-                for at, s in enumerate(small)
-            ],
-            "Hadoop long queries": [(self.titles, self.long, chat)],
-            "Question after a bug report": [
-                (first, self._buried(first.corpus.questions), self._buried(_others(first, self.observations)))
-            ],
-        }
-        rows = [
-            ["Store", "backend", "relevant prompts answered", "right hits kept", "unrelated prompts silent"]
-        ]
-        for name, stores in sets.items():
-            rows += [[name, backend, *_silence(stores, backend)] for backend in self.backends]
-        return rows
-
-    def _buried(self, questions: list[Question]) -> list[Question]:
-        """Each question at the end of a long prompt about something else."""
-        pairs = zip(cycle(self.long), questions)
-        return [question._replace(text=f"{report.text}\n{question.text}") for report, question in pairs]
-
 
 def _baseline(
     make: Callable[[list[str]], baselines.Ranker], stores: list[tuple[Stored, list[Question]]]
@@ -125,29 +86,3 @@ def _baseline(
         rank = make([item.text for item in items])
         for question in questions:
             yield share_found(question, top(question, (items[at] for at in rank(question.text, K + 1))))
-
-
-def _silence(stores: list[tuple[Stored, list[Question], list[Question]]], backend: str) -> list[str]:
-    answered, kept, silent = [], [], []
-    for store, relevant, unrelated in stores:
-        for question in relevant:
-            shown = store.ask(question, backend, floor=True)
-            answered.append(bool(shown))
-            if share_found(question, store.ask(question, backend)):
-                kept.append(share_found(question, shown) > 0)
-        silent += [not store.ask(question, backend, floor=True) for question in unrelated]
-    return [f"{fmean(outcomes):.1%}" for outcomes in (answered, kept, silent)]
-
-
-def _others(own: Stored, stores: list[Stored]) -> list[Question]:
-    """Every fourth question about each other conversation."""
-    return [question for store in stores if store is not own for question in store.corpus.questions[::4]]
-
-
-def _small(corpus: Corpus) -> Iterator[Corpus]:
-    """Stores of a first week's size, each with the questions that it can answer."""
-    for seed in range(SMALL_STORES):
-        chosen = sorted(random.Random(seed).sample(range(len(corpus.items)), SMALL_STORE))
-        items = [corpus.items[at] for at in chosen]
-        keys = {key for item in items for key in item.keys}
-        yield Corpus(items, [question for question in corpus.questions if question.wanted <= keys])

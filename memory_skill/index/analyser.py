@@ -5,22 +5,10 @@ safe between quotes in a full-text query whatever the text was.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, groupby
 
 from memory_skill.index.english import IRREGULAR, STOP_WORDS
-
-try:
-    import Stemmer
-
-    _stem_word = Stemmer.Stemmer("english", 0).stemWord
-except ImportError:
-    import snowballstemmer
-
-    def _stem_word(word: str) -> str:
-        """A stemmer keeps state while it works, so threads cannot share the one in Python."""
-        return str(snowballstemmer.stemmer("english").stemWord(word))
-
 
 TERM_PUNCTUATION = ".+#"  # as in 3.11, c++ and c#
 # Longer runs are hashes or encoded data, which their start identifies as well as the whole.
@@ -28,7 +16,7 @@ MAX_TERM_LENGTH = 64
 # Distinct words whose terms are kept: the vocabulary of a large store, in a few tens of megabytes.
 CACHED_WORDS = 1 << 17
 
-_PUNCTUATION = "!\"$%&'()*,-./:;<=>?@[\\]^_`{|}~"
+PUNCTUATION = "!\"$%&'()*,-./:;<=>?@[\\]^_`{|}~"
 _JOINERS = str.maketrans("-_/", "   ")
 # Scripts written without spaces: Thai and Lao, Myanmar, Khmer, kana and Han, and Hangul, whose
 # particles attach to the word.
@@ -40,13 +28,29 @@ _UNSPACED = (
     ("\uac00", "\ud7af"),
     ("\U00020000", "\U000323af"),
 )
+_OPTIONAL_MARKS = "[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0655\u0670]"
 _NAME = re.compile(r"\b[cfCF](?:\+\+|#)|\w+(?:[-./:\\]+\w+)*", re.ASCII)
 _WORD = re.compile(r"\d+(?:\.\d+)+|v(?=\d+\.\d)|[A-Za-z\d]+", re.ASCII)
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z][A-Z\d]*(?![a-z])|[A-Z]?[a-z\d]+", re.ASCII)
 
 
+def stemmer(language: str) -> Callable[[str], str]:
+    """Return Snowball's stemmer for a language. Raise KeyError if it has none."""
+    try:
+        import Stemmer
+    except ImportError:
+        import snowballstemmer
+
+        make = type(snowballstemmer.stemmer(language))
+        return lambda word: str(make().stemWord(word))  # it keeps state, so threads cannot share one
+    return Stemmer.Stemmer(language, 0).stemWord  # type: ignore[no-any-return]
+
+
+_stem_word = stemmer("english")
+
+
 class _Cache(dict[str, tuple[str, ...]]):
-    """Indexing looks up every word of every entry, and a dictionary does it quicker than `lru_cache`."""
+    """The terms of each chunk seen. Indexing looks up every word, and this is quicker than `lru_cache`."""
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         if len(self) >= CACHED_WORDS:
@@ -63,6 +67,30 @@ def analyse(text: str) -> list[str]:
     return list(chain.from_iterable(map(_remembered, text.split())))
 
 
+def words(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield each word or name as it is written, with its terms: those of its parts, then the whole's.
+
+    A function word of English has no terms. A run of a script without spaces counts as one word.
+    """
+    for chunk in text.split():
+        if chunk.isascii():
+            yield from (
+                (name, _remembered(name)) for name in _NAME.findall(_uncontracted(chunk.strip(PUNCTUATION)))
+            )
+            continue
+        for unspaced, characters in groupby(_spaced_at_symbols(chunk), is_unspaced):
+            for run in "".join(characters).split():
+                if run.isascii():
+                    yield from words(run)
+                else:
+                    yield from ((word, _remembered(word)) for word in ([run] if unspaced else _split(run)))
+
+
+def is_unspaced(character: str) -> bool:
+    """Tell whether a character is of a script that is indexed as characters and pairs of them."""
+    return character >= "\u0e00" and any(low <= character <= high for low, high in _UNSPACED)
+
+
 def name_terms(name: str) -> list[str]:
     """The terms of a name's words alone, so that `job-queue` and "job queue" are the same name."""
     return analyse(name.translate(_JOINERS))
@@ -70,15 +98,14 @@ def name_terms(name: str) -> list[str]:
 
 def stem(word: str) -> str:
     """The term for one lower-case word."""
-    term: str = _stem_word(IRREGULAR.get(word, word))
-    return term[:MAX_TERM_LENGTH]
+    return _stem_word(IRREGULAR.get(word, word))[:MAX_TERM_LENGTH]
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
     """The terms of what stands between two spaces."""
     if not chunk.isascii():
         return tuple(_unicode_terms(chunk))
-    word = chunk.strip(_PUNCTUATION)
+    word = chunk.strip(PUNCTUATION)
     if word.isalpha() and (word.islower() or word.istitle()):
         word = word.lower()
         return () if word in STOP_WORDS else (stem(word),)
@@ -100,12 +127,12 @@ def _name_terms(name: str) -> Iterator[str]:
     words = _WORD.findall(name)
     for word in words:
         yield from _remembered(word) if len(words) > 1 else _word_terms(word)
-    if len(words) > 1:
-        yield stem("".join(words).lower())
     if len(words) > 2:
         for inner in map(_WORD.findall, _inner_names(name)):
             if 1 < len(inner) < len(words):
                 yield stem("".join(inner).lower())
+    if len(words) > 1:
+        yield stem("".join(words).lower())
 
 
 def _word_terms(word: str) -> Iterator[str]:
@@ -120,7 +147,7 @@ def _inner_names(name: str) -> Iterator[str]:
     for segment in name.replace("\\", "/").replace(":", "/").split("/"):
         yield segment
         if "." in segment:
-            yield from (piece for piece in segment.split(".") if "_" in piece)
+            yield from (name for name in segment.split(".") if "_" in name)
 
 
 def _part_term(part: str) -> str:
@@ -129,35 +156,37 @@ def _part_term(part: str) -> str:
 
 
 def _unicode_terms(chunk: str) -> Iterator[str]:
-    for script, characters in groupby(_folded(chunk), _script):
+    for unspaced, characters in groupby(_folded(chunk), is_unspaced):
         run = "".join(characters)
-        if script == "unspaced":
+        if unspaced:
             yield from run
             yield from map(str.__add__, run, run[1:])
         elif run.isascii():
             yield from chain.from_iterable(map(_chunk_terms, run.split()))
         else:
-            yield from _foreign_terms(run)
+            for word in _split(run):
+                yield from _chunk_terms(word) if word.isascii() else (word.casefold()[:MAX_TERM_LENGTH],)
 
 
-def _foreign_terms(run: str) -> Iterator[str]:
-    for word in run.translate(dict.fromkeys(map(ord, _PUNCTUATION + "+#"), " ")).split():
-        yield from _chunk_terms(word) if word.isascii() else (word.casefold()[:MAX_TERM_LENGTH],)
+def _split(run: str) -> list[str]:
+    return run.translate(dict.fromkeys(map(ord, PUNCTUATION + "+#"), " ")).split()
 
 
 def _folded(chunk: str) -> str:
-    """NFKC without accents on Latin and Greek letters, and with spaces for symbols."""
-    import unicodedata
+    """Return the chunk without the accents and vowel marks that people often leave out."""
+    from unicodedata import normalize
+
+    letters = normalize("NFD", _spaced_at_symbols(chunk)).replace("ß", "ss").replace("ı", "i")
+    return normalize("NFC", re.sub(_OPTIONAL_MARKS, "", letters))
+
+
+def _spaced_at_symbols(chunk: str) -> str:
+    """Return the chunk in NFKC, without invisible characters, and with spaces for symbols outside ASCII."""
+    from unicodedata import category, normalize
 
     kept = []
-    for character in unicodedata.normalize("NFKD", chunk.replace("’", "'").replace("ß", "ss")):
-        category = unicodedata.category(character)
-        if "\u0300" <= character <= "\u036f" or "\ufe00" <= character <= "\ufe0f" or category == "Cf":
-            continue
-        kept.append(character if " " < character <= "~" or category[0] in "LMN" else " ")
-    return unicodedata.normalize("NFC", "".join(kept))
-
-
-def _script(character: str) -> str:
-    unspaced = character >= "\u0e00" and any(low <= character <= high for low, high in _UNSPACED)
-    return "unspaced" if unspaced else "spaced"
+    for character in normalize("NFKC", chunk.replace("’", "'")):
+        kind = category(character)
+        if kind != "Cf" and not "\ufe00" <= character <= "\ufe0f":
+            kept.append(character if " " < character <= "~" or kind[0] in "LMN" else " ")
+    return "".join(kept)

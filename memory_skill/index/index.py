@@ -16,7 +16,7 @@ from memory_skill.store import files
 from memory_skill.store.store import Store, is_fragment
 
 # Raise the first part with any change to the schema, to Entry, or to how Markdown is read.
-VERSION = 4_000 + terms.VERSION
+VERSION = 5_000 + terms.VERSION
 
 SCHEMA = """
 CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, settled INTEGER);

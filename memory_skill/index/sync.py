@@ -211,7 +211,9 @@ def _resolve(db: sqlite3.Connection, stems: Iterable[str]) -> None:
         shown = [(row, unpack(merged or data)) for row, _, data, merged in found]
         db.executemany("DELETE FROM mentions WHERE entity = ? AND row = ?", _mentions(shown))
         db.execute("UPDATE lines SET id = NULL, merged = NULL WHERE stem = ?", (base,))
-        for entry, places in merge([unpack(data) for _, _, data, _ in found]):
+        for entry, places in merge(
+            [unpack(data) for _, _, data, _ in found], [file for _, file, _, _ in found]
+        ):
             row = found[places[0]][0]
             columns = _columns(entry, archived=all(found[place][1] == ARCHIVE for place in places))
             db.execute(

@@ -7,15 +7,16 @@ BM25 cannot pool two stores, and gives no weight to a term that half of a small 
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 
+from memory_skill.index import inflections
 from memory_skill.index.analyser import TERM_PUNCTUATION, analyse, name_terms
 from memory_skill.model import Entry
 
 # Raise this when the same entry would get other terms, so that indexes are rebuilt.
-VERSION = 5
+VERSION = 6
 ENTITY_PREFIX = "@"
 # A posting's key is its row followed by this many bits of the entry's length, so that a first ranking
 # can allow for length without visiting each row.
@@ -23,17 +24,19 @@ LENGTH_BITS = 8
 MAX_LENGTH = (1 << LENGTH_BITS) - 1
 
 SCHEMA = f"""
-CREATE TABLE documents(row INTEGER PRIMARY KEY, length INTEGER NOT NULL, terms TEXT NOT NULL);
-CREATE TABLE vocabulary(term TEXT PRIMARY KEY, documents INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE totals(documents INTEGER NOT NULL, length INTEGER NOT NULL);
-INSERT INTO totals VALUES (0, 0);
+CREATE TABLE documents(row INTEGER PRIMARY KEY, length INTEGER, terms TEXT, headings TEXT);
+-- Counts are kept apart for each project: `project` is its keys, or empty for entries that apply anywhere.
+CREATE TABLE vocabulary(
+    term TEXT, project TEXT, documents INTEGER, PRIMARY KEY (term, project)
+) WITHOUT ROWID;
+CREATE TABLE totals(project TEXT PRIMARY KEY, documents INTEGER, length INTEGER) WITHOUT ROWID;
 CREATE VIRTUAL TABLE postings USING fts5(
     terms, content='', detail=none, columnsize=0,
     tokenize="ascii tokenchars '{TERM_PUNCTUATION}{ENTITY_PREFIX}'"
 );
 CREATE TABLE vectors(row INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL);
 CREATE INDEX vectors_by_model ON vectors (model);
-"""
+{inflections.SCHEMA}"""
 
 _KEY = f"(row << {LENGTH_BITS}) | min(length, {MAX_LENGTH})"
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -49,15 +52,19 @@ def linked_names(entry: Entry) -> tuple[str, ...]:
     return (*entry.entities, *entry.causes, *entry.caused_by, *entry.enables, *entry.prevents)
 
 
-def entry_terms(entry: Entry) -> list[str]:
-    """The terms of the text, then those that only the tags hold, then the marks."""
+def _document(entry: Entry) -> tuple[list[str], str]:
+    """Return an entry's terms, and apart those of its title and of each cue, a line each.
+
+    The terms are the text's, the title's and the cues', those that only other tags hold, then its entities'.
+    """
     found = analyse(entry.text)
+    headings = [analyse(heading) for heading in (entry.title or "", *entry.when)] if entry.tags else []
+    found += chain.from_iterable(headings)
     names = linked_names(entry)
     tags = (*names, *entry.files, *entry.evidence, entry.topic or "", entry.kind or "", entry.context or "")
-    words, marks = _tag_terms(tags, names)
+    words, entities = _tag_terms(tags, names)
     found += [term for term in words if term not in found]
-    found += marks
-    return found
+    return found + entities, "\n".join(map(" ".join, headings))
 
 
 @lru_cache(maxsize=4_096)
@@ -68,16 +75,16 @@ def _tag_terms(tags: tuple[str, ...], names: tuple[str, ...]) -> tuple[list[str]
 
 def add(db: sqlite3.Connection, rows: Sequence[tuple[int, Entry]]) -> None:
     """Index these lines, inside the caller's transaction."""
-    documents = [(row, entry_terms(entry)) for row, entry in rows]
+    documents = [(row, *_document(entry)) for row, entry in rows]
     db.executemany(
-        "INSERT INTO documents VALUES (?, ?, ?)",
-        [(row, len(found), " ".join(found)) for row, found in documents],
+        "INSERT INTO documents VALUES (?, ?, ?, ?)",
+        [(row, len(found), " ".join(found), headings) for row, found, headings in documents],
     )
     db.execute(
         f"INSERT INTO postings(rowid, terms) SELECT {_KEY}, terms FROM documents WHERE row {_IN_LIST}",
         (json.dumps([row for row, _ in rows]),),
     )
-    _count(db, [found for _, found in documents], 1)
+    _count(db, rows, {row: found for row, found, _ in documents}, 1)
 
 
 def remove(db: sqlite3.Connection, rows: Sequence[tuple[int, Entry]]) -> None:
@@ -87,12 +94,7 @@ def remove(db: sqlite3.Connection, rows: Sequence[tuple[int, Entry]]) -> None:
     db.executemany("INSERT INTO postings(postings, rowid, terms) VALUES ('delete', ?, ?)", stored)
     db.execute(f"DELETE FROM documents WHERE row {_IN_LIST}", listed)
     db.execute(f"DELETE FROM vectors WHERE row {_IN_LIST}", listed)
-    documents = [text.split() for _, text in stored]
-    _count(db, documents, -1)
-    db.execute(
-        f"DELETE FROM vocabulary WHERE documents <= 0 AND term {_IN_LIST}",
-        (json.dumps(list(set(chain.from_iterable(documents))), ensure_ascii=False),),
-    )
+    _count(db, rows, {key >> LENGTH_BITS: text.split() for key, text in stored}, -1)
 
 
 def purge(db: sqlite3.Connection) -> None:
@@ -101,19 +103,31 @@ def purge(db: sqlite3.Connection) -> None:
     db.execute(f"INSERT INTO postings(rowid, terms) SELECT {_KEY}, terms FROM documents")
 
 
-def frequencies(db: sqlite3.Connection, wanted: Iterable[str]) -> dict[str, int]:
-    """How many lines hold each term. A term that none holds is left out."""
-    listed = json.dumps(list(wanted), ensure_ascii=False)
-    return dict(db.execute(f"SELECT term, documents FROM vocabulary WHERE term {_IN_LIST}", (listed,)))
+def frequencies(
+    db: sqlite3.Connection, wanted: Iterable[str], projects: Iterable[str] | None = None
+) -> dict[str, int]:
+    """Return how many lines hold each term, of these `projects` or of all. Terms in none are left out."""
+    listed = [json.dumps(list(wanted), ensure_ascii=False)]
+    query = f"SELECT term, sum(documents) FROM vocabulary WHERE term {_IN_LIST}"
+    if projects is not None:
+        query, listed = f"{query} AND +project {_IN_LIST}", [*listed, json.dumps(list(projects))]
+    return dict(db.execute(f"{query} GROUP BY term", listed))
 
 
 def completions(db: sqlite3.Connection, beginnings: Iterable[str], extra: int) -> list[tuple[str, str]]:
-    """Pairs of a beginning and a term that continues it by at most `extra` letters."""
+    """Return pairs of a beginning and a term that continues it by at most `extra` letters."""
     return db.execute(
-        "SELECT value, term FROM json_each(?) CROSS JOIN vocabulary"
-        " ON term BETWEEN value || 'a' AND value || '{' WHERE length(term) <= length(value) + ?",
-        (json.dumps(list(beginnings)), extra),
+        "SELECT DISTINCT value, term FROM json_each(?) CROSS JOIN vocabulary"
+        " ON term BETWEEN value || 'a' AND value || char(0x10FFFF) WHERE length(term) <= length(value) + ?",
+        (json.dumps(list(beginnings), ensure_ascii=False), extra),
     ).fetchall()
+
+
+def containing(db: sqlite3.Connection, parts: Sequence[str]) -> list[str]:
+    """Return the terms that hold any of these parts. This reads the whole vocabulary."""
+    holds = " OR ".join(["instr(term, ?)"] * len(parts))
+    found = db.execute(f"SELECT DISTINCT term FROM vocabulary WHERE term >= 'a' AND ({holds})", parts)
+    return [term for (term,) in found]
 
 
 def entity_starts(db: sqlite3.Connection, wanted: Iterable[str]) -> list[str]:
@@ -133,20 +147,32 @@ def holders(db: sqlite3.Connection, form: str) -> list[int]:
     return list(json.loads(f"[{keys}]")) if keys else []
 
 
-def totals(db: sqlite3.Connection) -> tuple[int, int]:
-    """The number of lines, and of terms in them."""
-    documents, length = db.execute("SELECT documents, length FROM totals").fetchone()
-    return documents, length
+def totals(db: sqlite3.Connection) -> dict[str, tuple[int, int]]:
+    """Return each project's number of lines, and of terms in them."""
+    return {project: (lines, length) for project, lines, length in db.execute("SELECT * FROM totals")}
 
 
-def _count(db: sqlite3.Connection, documents: list[list[str]], sign: int) -> None:
-    counts = Counter(chain.from_iterable(map(set, documents)))
-    db.executemany(
-        "INSERT INTO vocabulary VALUES (?, ?)"
-        " ON CONFLICT (term) DO UPDATE SET documents = documents + excluded.documents",
-        [(term, sign * counts[term]) for term in sorted(counts)],
-    )
-    db.execute(
-        "UPDATE totals SET documents = documents + ?, length = length + ?",
-        (sign * len(documents), sign * sum(map(len, documents))),
-    )
+def _count(
+    db: sqlite3.Connection, rows: Sequence[tuple[int, Entry]], terms: Mapping[int, list[str]], sign: int
+) -> None:
+    """Count these lines into the statistics, or with a `sign` of -1 out of them."""
+    by_project: dict[str, list[list[str]]] = {}
+    for row, entry in rows:
+        by_project.setdefault("" if entry.is_global else ",".join(entry.project_keys), []).append(terms[row])
+    for project, documents in by_project.items():
+        counts = Counter(chain.from_iterable(map(set, documents)))
+        db.executemany(
+            "INSERT INTO vocabulary VALUES (?, ?, ?)"
+            " ON CONFLICT (term, project) DO UPDATE SET documents = documents + excluded.documents",
+            [(term, project, sign * counts[term]) for term in sorted(counts)],
+        )
+        db.execute(
+            "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT (project)"
+            " DO UPDATE SET documents = documents + excluded.documents, length = length + excluded.length",
+            (project, sign * len(documents), sign * sum(map(len, documents))),
+        )
+        if sign < 0:
+            listed = json.dumps(list(counts), ensure_ascii=False)
+            db.execute(f"DELETE FROM vocabulary WHERE documents <= 0 AND term {_IN_LIST}", (listed,))
+            db.execute("DELETE FROM totals WHERE documents <= 0")
+    inflections.count(db, [entry for _, entry in rows], sign)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from memory_skill.errors import SemanticError, UsageError
 from memory_skill.index.view import View
 from memory_skill.search import models
+from memory_skill.search.candidates import Similarities
 from memory_skill.search.query import trimmed
-from memory_skill.search.ranking import Similarities
 
 AUTO = "auto"
 LEXICAL = "lexical"
@@ -37,7 +37,10 @@ def choose(
     deadline: float | None,
     progress: Callable[[int, int], None] | None,
 ) -> Chosen:
-    """Only `semantic`, with someone waiting, may download, take long or fail. All else falls back."""
+    """Return the backend to use, with the entries' similarities to the query if it is the semantic one.
+
+    Only `semantic`, with someone waiting, may download, take long or fail. All else falls back to words.
+    """
     if wanted not in (AUTO, LEXICAL, SEMANTIC):
         raise UsageError(f"The backend must be {AUTO}, {LEXICAL} or {SEMANTIC}, not {wanted!r}.")
     if wanted == LEXICAL:
@@ -63,8 +66,10 @@ def choose(
 
 
 def _check_backlog(view: View, identity: str, limit: int | None) -> None:
-    """Asked before the model is loaded, so that a hook that must fall back does so at once."""
-    backlog = sum(len(models.unembedded(index.db, identity)) for index in view.stocked)
+    """Raise if too many entries lack a vector. This needs no model, so a hook falls back at once."""
+    from memory_skill.index import embeddings
+
+    backlog = sum(len(embeddings.missing(index, identity)) for index in view.stocked)
     if limit is not None and backlog > limit:
         raise SemanticError(
             f"{backlog:,} entries are not embedded yet. Run `recall --backend semantic` once."

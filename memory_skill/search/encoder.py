@@ -50,7 +50,7 @@ class Encoder:
 
 @lru_cache(maxsize=1)
 def load(folder: Path, identity: str) -> Encoder:
-    """Kept between calls, for as long as the model's identity stays the same."""
+    """Load a model, and keep it between calls for as long as its identity stays the same."""
     try:
         encoder = Encoder(folder)
         encoder.encode(["Is this a sentence model?"])

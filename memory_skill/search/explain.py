@@ -1,25 +1,23 @@
 """Why a hit ranked where it did, in words."""
 
 from memory_skill.model import Entry
-from memory_skill.search import floor, hits, scoring
+from memory_skill.search import hits, scoring
 from memory_skill.search.hits import Scored
 from memory_skill.search.query import Query
+from memory_skill.search.relevance import Gauge
 
 SHOWN_TERMS = 8
 
 
-def reasons(item: Scored, entry: Entry, query: Query) -> tuple[str, ...]:
-    """The parts that add up, then the factors that multiply, then what automatic recall would make of it."""
-    factors = hits.penalties(entry)
-    if item.link:
-        parts = [item.link]
-    else:
-        parts = _parts(item, query)
-        factors = scoring.boosts(item.match, query) | factors
+def reasons(item: Scored, entry: Entry, query: Query, boosts: dict[str, float]) -> tuple[str, ...]:
+    """Return the parts that add up, the factors that multiply, and what automatic recall would make of it."""
+    parts = [item.link] if item.link else _parts(item, query)
+    factors = ({} if item.link else boosts) | hits.penalties(entry)
+    gauge = Gauge(query)
     return (
         *parts,
         *(f"{name} x{factor:.2f}" for name, factor in factors.items()),
-        f"relevance {floor.Gauge(query).relevance(item):.2f} (the floor is 1)",
+        f"relevance {gauge.relevance(gauge.match(item.match.line), item.similarity):.2f} (the floor is 1)",
     )
 
 
@@ -36,12 +34,10 @@ def _parts(item: Scored, query: Query) -> list[str]:
 
 
 def _terms(match: scoring.Match, query: Query) -> str:
-    """The matched terms, weightiest first. `a~b` says that the entry has b for the query's a."""
-    held = f" {match.line.terms} "
-    found = sorted(match.counts, key=lambda term: (-query.terms[term].weight * match.counts[term], term))
-    shown = []
-    for term in found[:SHOWN_TERMS]:
-        forms = [form for form, matched in query.forms.items() if term in matched and f" {form} " in held]
-        shown.append(f"{term}~{forms[0]}" if forms and term not in forms else term)
+    """Return the matched terms, weightiest first. `a~b` says that the entry has b for the query's a."""
+    found = sorted(match.counts, key=lambda term: (-query.weights[term] * match.counts[term], term))
+    shown = [
+        term if match.forms[term] == term else f"{term}~{match.forms[term]}" for term in found[:SHOWN_TERMS]
+    ]
     more = len(found) - len(shown)
     return ", ".join(shown) + (f" and {more} more" if more else "")

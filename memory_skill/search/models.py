@@ -1,12 +1,10 @@
 """Finding a sentence model on disk, and downloading one. Cheap to import, as every recall asks."""
 
 import os
-import sqlite3
 from importlib.machinery import PathFinder
 from pathlib import Path
 
 from memory_skill.errors import SemanticError
-from memory_skill.model import FORGOTTEN
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER = "tokenizer.json"
@@ -21,7 +19,7 @@ def installed() -> bool:
 
 
 def locate(model: str, *, download: bool) -> Path:
-    """The folder of a model, given as a folder or as a name on the Hugging Face Hub."""
+    """Return the folder of a model, given as a folder or as a name on the Hugging Face Hub."""
     folder = Path(os.path.expanduser(model))
     if folder.is_absolute() or model.startswith("."):
         if not (folder.is_absolute() and _is_model(folder)):
@@ -37,38 +35,29 @@ def locate(model: str, *, download: bool) -> Path:
 
 
 def network(folder: Path) -> Path:
-    """The model's ONNX file."""
+    """Return the model's ONNX file."""
     return next((folder / name for name in _NETWORKS if (folder / name).is_file()), folder / _NETWORKS[0])
 
 
 def identity(folder: Path) -> str:
-    """Stored with each vector, since those of different models cannot be compared."""
+    """Return a name that changes when the model does. It is stored with each vector."""
     stat = network(folder).stat()
     return f"{stat.st_size:x}-{stat.st_mtime_ns:x}"
-
-
-def unembedded(db: sqlite3.Connection, identity: str) -> list[int]:
-    """The rows that have no vector from this model."""
-    found = db.execute(
-        "SELECT row FROM lines WHERE status != ? AND row NOT IN (SELECT row FROM vectors WHERE model = ?)",
-        (FORGOTTEN, identity),
-    )
-    return [row for (row,) in found]
 
 
 def _is_model(folder: Path) -> bool:
     return (folder / TOKENIZER).is_file() and network(folder).is_file()
 
 
-def _hub_cache() -> Path:
-    """The Hub's documented cache folder. Importing its client to ask would cost more than a whole recall."""
+def hub_cache() -> Path:
+    """Return the Hub's documented cache folder. To import its client and ask costs more than a recall."""
     caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     home = os.environ.get("HF_HOME") or f"{caches}/huggingface"
     return Path(os.path.expanduser(os.environ.get("HF_HUB_CACHE") or f"{home}/hub"))
 
 
 def _downloaded(name: str) -> Path | None:
-    repository = _hub_cache() / f"models--{name.replace('/', '--')}"
+    repository = hub_cache() / f"models--{name.replace('/', '--')}"
     try:
         folder = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
     except (OSError, ValueError):
@@ -81,7 +70,7 @@ def _download(name: str) -> Path:
 
     try:
         folder = Path(
-            snapshot_download(name, cache_dir=_hub_cache(), allow_patterns=[TOKENIZER, POOLING, *_NETWORKS])
+            snapshot_download(name, cache_dir=hub_cache(), allow_patterns=[TOKENIZER, POOLING, *_NETWORKS])
         )
     except Exception as error:  # the client passes on the errors of whichever HTTP library it uses
         cause = str(error).strip().partition("\n")[0].rstrip(".")

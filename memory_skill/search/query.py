@@ -1,16 +1,14 @@
-"""A query's terms, weighed against the pooled statistics of the stores that it will search."""
+"""A query's terms, weighed against the statistics of the stores that it will search."""
 
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from math import log
-from typing import NamedTuple
 
 from memory_skill.index import terms
-from memory_skill.index.analyser import analyse, stem
+from memory_skill.index.analyser import is_unspaced, stem, words
 from memory_skill.index.english import LIGHT_WORDS
+from memory_skill.index.statistics import Statistics
 from memory_skill.search import variants
-from memory_skill.search.periods import Period
 from memory_skill.search.variants import Variant
 
 # A longer query keeps its start and its end, where people put the request around what they paste.
@@ -21,88 +19,125 @@ MAX_ENTITY_TERMS = 4
 # A repeated term counts as its count to this power, so that a pasted log cannot drown the request.
 REPEAT_POWER = 0.4
 LIGHT_WEIGHT = 0.4
+PART_WEIGHT = 0.5  # of `tube` in "YouTube": less than a word, since the whole is a term too
 # People state their subject first. The first term counts double, and the extra has halved by this one.
-LEAD_TERMS = 20
+OPENING_TERMS = 20
 # Rarity is counted as if the stores had this many more entries about other things. Without them, a term
 # that every entry of a young store holds would be worth nothing.
 UNSEEN_ENTRIES = 5
-# The same for `Term.evidence`, which is compared with a fixed floor and so must vary less with size.
-UNSEEN_ENTRIES_FOR_EVIDENCE = 100
+# Other languages' lists of function words also hold nouns such as "state". Those are longer than this, and
+# are kept as light words.
+MAX_FUNCTION_WORD_LENGTH = 4
 
 LIGHT_TERMS = frozenset(map(stem, LIGHT_WORDS))
 
-
-class Term(NamedTuple):
-    weight: float  # for ranking
-    evidence: float  # for the relevance floor: about 1 for a term that one entry holds
+Word = tuple[str, tuple[str, ...]]  # as it is written, and its terms
 
 
-class Query(NamedTuple):
-    text: str
-    terms: dict[str, Term]
-    # For each stored form, the query's terms that it matches and how strongly.
-    forms: dict[str, dict[str, float]]
-    phrases: list[str]  # the forms that have several terms
-    entities: frozenset[str]  # the entity terms of the entities that it names
-    held: Mapping[str, int]  # how many lines hold each form
-    period: Period | None
-    size: int  # of the stores, in lines
-    mean_length: float
+class Query:
+    """What to look for. With `guess`, a short query also tries typos, endings and compounds.
+
+    `light` are terms to count for less, beside the words that any request has.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        statistics: Statistics,
+        *,
+        aliases: Mapping[str, Sequence[str]] = {},
+        light: Iterable[str] = (),
+        guess: bool = True,
+    ) -> None:
+        self.text = text
+        self.statistics = statistics
+        self.size = statistics.lines
+        self.mean_length = max(statistics.length, 1) / max(statistics.lines, 1)
+        self.function_words = _function_words(text) if statistics.languages else frozenset()
+        self.light = LIGHT_TERMS.union(light)
+        said = self.words(text)
+        if self.function_words:
+            self.light |= _listed_terms(said, self.function_words)
+        asked = [term for _, found in said for term in found]
+        counts = Counter(asked)
+        renamed = list(variants.same_names(asked, aliases))
+        others = [(term, form, variants.SYNONYM) for name, form in renamed for term in name.split()]
+        others += variants.inflections(statistics, [word for word, _ in said])
+        named = _entity_terms(asked, statistics) | {terms.entity_term(form.split()) for _, form in renamed}
+        held = statistics.frequencies([*counts, *named, *(form for _, form, _ in others)])
+        if guess and len(counts) <= SHORT_QUERY:
+            known = {*held, *self.light, *(term for term, _, _ in others)}
+            guesses = list(variants.guesses(statistics, said, known))
+            held |= statistics.frequencies([form for _, form, _ in guesses])
+            others += guesses
+        others = [
+            (t, form, s) for t, form, s in others if t in counts and form in held and form not in counts
+        ]
+        self.held = held  # how many lines hold each form
+        self.entities = frozenset(named & held.keys())  # the terms of the entities that it names
+        # How many lines hold each term. For each stored form, the terms that it matches and how strongly.
+        self.holding, self.forms = _forms(counts, others, held, self.size + UNSEEN_ENTRIES)
+        self.phrases = [form for form in self.forms if " " in form]
+        self.weights = self._weights(said, counts)  # of each term, for ranking
+
+    def words(self, text: str) -> list[Word]:
+        """Return the words of the query, or of a part of it, without its function words."""
+        return [
+            (word, found)
+            for word, found in words(text)
+            if found and not (len(word) <= MAX_FUNCTION_WORD_LENGTH and word.lower() in self.function_words)
+        ]
+
+    def _weights(self, said: list[Word], counts: Mapping[str, int]) -> dict[str, float]:
+        parts = {term for word, found in said if word.isalnum() and word.isascii() for term in found[:-1]}
+        parts -= {found[-1] for _, found in said}
+        return {
+            term: count**REPEAT_POWER
+            * (LIGHT_WEIGHT if term in self.light else PART_WEIGHT if term in parts else 1)
+            * rarity(self.holding[term], self.size + UNSEEN_ENTRIES)
+            * (1 + OPENING_TERMS / (OPENING_TERMS + at))
+            for at, (term, count) in enumerate(counts.items())
+        }
 
 
 def trimmed(text: str) -> str:
     if len(text) <= MAX_CHARACTERS:
         return text
-    return f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
+    return f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
 
 
 def sentences(text: str) -> list[str]:
-    for end in (". ", "? ", "! "):
+    """Return the text's lines, cut at the ends of sentences."""
+    for end in (". ", "? ", "! ", "。", "？", "！"):
         text = text.replace(end, end[0] + "\n")
     return text.split("\n")
 
 
-def weigh(
-    dbs: Sequence[sqlite3.Connection],
-    text: str,
-    *,
-    aliases: Mapping[str, Sequence[str]] = {},
-    period: Period | None = None,
-    guess: bool = True,
-) -> Query:
-    """Work out what to look for. With `guess`, a short query also tries typos and other endings."""
-    asked = analyse(text)
-    counts = Counter(asked)
-    renamed = list(variants.same_names(asked, aliases))
-    others = [Variant(term, form, variants.SYNONYM) for name, form in renamed for term in name.split()]
-    named = _entity_terms(asked, counts, dbs) | {terms.entity_term(form.split()) for _, form in renamed}
-    held = frequencies(dbs, [*counts, *named, *(variant.form for variant in others)])
-    if guess and len(counts) <= SHORT_QUERY:
-        known = {*held, *(variant.term for variant in others)}
-        guesses = [*variants.typos(text, counts.keys() - known), *variants.endings(dbs, counts)]
-        held |= frequencies(dbs, [variant.form for variant in guesses])
-        others += guesses
-    others = [variant for variant in others if variant.form in held and variant.form not in counts]
-    size, length = map(sum, zip((0, 0), *map(terms.totals, dbs), strict=True))
-    weighed, forms = _weights(_emphasis(counts, period), others, held, size)
-    entities = frozenset(named & held.keys())
-    phrases = [form for form in forms if " " in form]
-    return Query(text, weighed, forms, phrases, entities, held, period, size, max(length, 1) / max(size, 1))
+def rarity(held: int, size: int) -> float:
+    """Return BM25's inverse document frequency, in a form that stays above zero."""
+    return log((size + 1) / (min(held, size) + 0.5))
 
 
-def frequencies(dbs: Sequence[sqlite3.Connection], forms: Sequence[str]) -> dict[str, int]:
-    """How many lines hold each form. For a form of several terms, the count of its rarest stands in."""
-    held: Counter[str] = Counter()
-    wanted = set(" ".join(forms).split())
-    for db in dbs:
-        held.update(terms.frequencies(db, wanted))
-    phrases = {form: min(held[term] for term in form.split()) for form in forms if " " in form}
-    return {form: count for form, count in {**held, **phrases}.items() if count}
+def _function_words(text: str) -> frozenset[str]:
+    from memory_skill.index import languages
+
+    language = languages.detect(text)
+    return languages.function_words(language) if language else frozenset()
 
 
-def _entity_terms(asked: list[str], counts: Iterable[str], dbs: Sequence[sqlite3.Connection]) -> set[str]:
-    """Each run of terms that could be an entity's name."""
-    starts = {term for db in dbs for term in terms.entity_starts(db, counts)}
+def _listed_terms(said: list[Word], listed: frozenset[str]) -> set[str]:
+    """Return the terms of the listed words. Where a script has no spaces, a term itself may be listed."""
+    return {
+        term
+        for word, found in said
+        for term in found
+        if word.lower() in listed or (is_unspaced(term[0]) and (term in listed or listed.issuperset(term)))
+    }
+
+
+def _entity_terms(asked: list[str], statistics: Statistics) -> set[str]:
+    """Return each run of terms that could be an entity's name."""
+    starts = statistics.entity_starts(set(asked))
     return {
         terms.entity_term(asked[at : at + length])
         for at, term in enumerate(asked)
@@ -111,32 +146,19 @@ def _entity_terms(asked: list[str], counts: Iterable[str], dbs: Sequence[sqlite3
     }
 
 
-def _emphasis(counts: Mapping[str, int], period: Period | None) -> dict[str, float]:
-    light = LIGHT_TERMS.union(analyse(period.words)) if period else LIGHT_TERMS
-    return {
-        term: count**REPEAT_POWER * (LIGHT_WEIGHT if term in light else 1) for term, count in counts.items()
-    }
+def _forms(
+    asked: Iterable[str], others: list[Variant], held: Mapping[str, int], size: int
+) -> tuple[dict[str, int], dict[str, dict[str, float]]]:
+    """Return how many lines hold each term, and what each form matches.
 
-
-def _weights(
-    emphasis: dict[str, float], others: list[Variant], held: Mapping[str, int], size: int
-) -> tuple[dict[str, Term], dict[str, dict[str, float]]]:
-    """A variant is as rare as all of its term's forms together, so it never outweighs the term."""
-    together = Counter({term: held.get(term, 0) for term in emphasis})
-    for term, form in {(variant.term, variant.form) for variant in others}:
+    A variant is as rare as all of its term's forms together, so it never outweighs the term.
+    """
+    together = Counter({term: held.get(term, 0) for term in asked})
+    for term, form in {(term, form) for term, form, _ in others}:
         together[term] += held[form]
-    own = {term: held.get(term) or together[term] for term in emphasis}
-    forms = {term: {term: 1.0} for term in emphasis if term in held}
+    own = {term: held.get(term) or together[term] for term in asked}
+    forms = {term: {term: 1.0} for term in asked if term in held}
     for term, form, strength in others:
-        discount = _rarity(together[term], size + UNSEEN_ENTRIES) / _rarity(own[term], size + UNSEEN_ENTRIES)
+        discount = rarity(together[term], size) / rarity(own[term], size)
         forms.setdefault(form, {}).setdefault(term, strength * discount)
-    weighed = {}
-    padded = size + UNSEEN_ENTRIES_FOR_EVIDENCE
-    for at, (term, stress) in enumerate(emphasis.items()):
-        weight = stress * _rarity(own[term], size + UNSEEN_ENTRIES) * (1 + LEAD_TERMS / (LEAD_TERMS + at))
-        weighed[term] = Term(weight, stress * _rarity(own[term], padded) / _rarity(1, padded))
-    return weighed, forms
-
-
-def _rarity(held: int, size: int) -> float:
-    return log((size + 1) / (min(held, size) + 0.5))
+    return own, forms

@@ -1,23 +1,23 @@
 """Which entries answer a query, best first."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import date
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, timedelta
 from math import prod
 
-from memory_skill.index.index import Index
-from memory_skill.index.view import View
+from memory_skill.index.analyser import analyse
+from memory_skill.index.candidates import Pool
+from memory_skill.index.statistics import Statistics
+from memory_skill.index.view import OTHER_PROJECT, View
 from memory_skill.model import Filter, Hit
-from memory_skill.search import candidates, hits, scoring
-from memory_skill.search.candidates import Pool
-from memory_skill.search.floor import above_floor
-from memory_skill.search.hits import Scored
-from memory_skill.search.periods import named_period
-from memory_skill.search.query import Query, trimmed, weigh
+from memory_skill.search import boosts, candidates, hits, hops, scoring
+from memory_skill.search.candidates import Similarities
+from memory_skill.search.hits import Loaded, Scored
+from memory_skill.search.periods import Period, named_period
+from memory_skill.search.query import Query, trimmed
 from memory_skill.search.scoring import Match
 
 # Lines of each store that are scored in full, beyond the number asked for.
 CANDIDATES = 70
-CANDIDATES_FOR_FLOOR = 40  # a hit that stands far enough out to pass the floor is not further down
 # The best of them, whose neighbours are scored too.
 CENTRES = 12
 MAX_TERMS_FOR_NEIGHBOURS = 40  # past this their part has faded too far to be worth the look
@@ -27,9 +27,8 @@ MEANING_WEIGHT = 1.0
 MIN_SIMILARITY = 0.25
 # What a line scores for no more than being from the days that the query names.
 DATE_ALONE = 0.05
-
-# For one index, each row's cosine similarity to the query.
-Similarities = Callable[[Index], Mapping[int, float]]
+# Another project's entry that scores this many times this project's best is the answer, and may come first.
+FAR_BETTER = 1.5
 
 
 def search(
@@ -40,66 +39,89 @@ def search(
     k: int,
     today: str,
     aliases: Mapping[str, Sequence[str]] = {},
-    floor: bool = False,
     explain: bool = False,
     similarities: Similarities | None = None,
 ) -> list[Hit]:
-    """The best `k` entries. With `floor`, only those relevant enough to show unasked."""
+    """Return the best `k` entries."""
     text = trimmed(query)
     period = named_period(text, date.fromisoformat(today))
     with view.snapshot():
-        asked = weigh([index.db for index in view.stocked], text, aliases=aliases, period=period)
-        pools = [(index, Pool(index.db, *view.condition(index, where))) for index in view.stocked]
-        limit = k + (CANDIDATES_FOR_FLOOR if floor else CANDIDATES)
-        scored = hits.ordered(_fused(list(_found(pools, asked, similarities, limit)), asked))
-        best = hits.load(view, above_floor(scored, asked, k) if floor else scored, k)
-        if not floor:
-            from memory_skill.search import hops
+        statistics = Statistics(view, here=where.here)
+        asked = Query(text, statistics, aliases=aliases, light=analyse(period.words) if period else ())
+        pools = [Pool(view, index, where) for index in view.stocked]
+        mixed = statistics.has_other_projects and not where.here
+        # This project's lines are looked for apart, or very many of another's would leave them no place.
+        own = [Pool(view, index, where._replace(here=True)) for index in view.stocked] if mixed else []
+        found = [list(_found(some, asked, period, similarities, k + CANDIDATES)) for some in (pools, own)]
+        best_words = max((one.match.own + one.match.borrowed for some in found for one in some), default=0.0)
+        scored, local = (list(_fused(some, asked, period, best_words)) for some in found)
+        best = _best(view, pools, asked, scored, k)
+        if mixed:
+            best = _this_project_first(_best(view, own, asked, local, k), best, k)
+    if not explain:
+        return [Hit(entry, round(item.score, 4)) for item, entry in best]
+    from memory_skill.search.explain import reasons
 
-            if linked := list(hops.linked(pools, asked, best)):
-                best = hits.load(view, hits.ordered([*scored, *linked]), k)
-    if explain:
-        from memory_skill.search.explain import reasons
-
-        return [Hit(entry, round(item.score, 4), reasons(item, entry, asked)) for item, entry in best]
-    return [Hit(entry, round(item.score, 4)) for item, entry in best]
+    return [
+        Hit(entry, round(item.score, 4), reasons(item, entry, asked, boosts.of(item.match, asked, period)))
+        for item, entry in best
+    ]
 
 
 def _found(
-    pools: list[tuple[Index, Pool]], query: Query, similarities: Similarities | None, limit: int
+    pools: list[Pool], query: Query, period: Period | None, similarities: Similarities | None, limit: int
 ) -> Iterator[Scored]:
-    """Every store's candidates, not yet scored against each other."""
-    for index, pool in pools:
-        similar = similarities(index) if similarities else {}
-        for match in _matches(pool, query, similar, limit):
-            yield Scored(0.0, index, match, similar.get(match.line.row))
-
-
-def _matches(pool: Pool, query: Query, similar: Mapping[int, float], limit: int) -> list[Match]:
-    lines = candidates.matching(pool, query, limit)
-    if similar:
-        lines = list({*lines, *candidates.highest(pool, similar, limit)})
+    """Yield every store's candidates, not yet scored against each other."""
     damp = scoring.damping(query)
-    matches = [Match(line, query, damp) for line in lines]
-    if len(query.terms) > MAX_TERMS_FOR_NEIGHBOURS:
-        return matches
-    matches.sort(key=lambda match: (round(match.own, 9), match.line.position, match.line.id), reverse=True)
-    centres = [match.line for match in matches[:CENTRES] if match.own]
-    matches += [Match(line, query, damp) for line in candidates.around(pool, centres, lines)]
-    scoring.borrow(matches, query)
-    return matches
+    for pool in pools:
+        similar = similarities(pool.index) if similarities else {}
+        lines = candidates.matching(pool, query, limit, similar=similar, favoured=_dated(pool, query, period))
+        matches = [Match(line, query, damp) for line in lines]
+        if len(query.weights) <= MAX_TERMS_FOR_NEIGHBOURS:
+            matches.sort(key=lambda one: (round(one.own, 9), one.line.position, one.line.id), reverse=True)
+            centres = [match.line for match in matches[:CENTRES] if match.own]
+            matches += [Match(line, query, damp) for line in candidates.around(pool, centres, lines)]
+            scoring.borrow(matches, query)
+        yield from (Scored(0.0, pool.index, match, similar.get(match.line.row)) for match in matches)
 
 
-def _fused(found: list[Scored], query: Query) -> Iterator[Scored]:
+def _dated(pool: Pool, query: Query, period: Period | None) -> dict[int, float]:
+    """Return the rows from the days that the query names and the week after, each with its boost."""
+    if not period:
+        return {}
+    late = timedelta(boosts.DAYS_LATE)
+    rows = pool.rows_between(str(period.first), str(min(period.last, date.max - late) + late))
+    return dict.fromkeys(rows, 1 + boosts.PERIOD * scoring.focus(query))
+
+
+def _fused(found: list[Scored], query: Query, period: Period | None, best_words: float) -> Iterator[Scored]:
     """Give each line its score, and drop those with no reason to be shown."""
-    best = max((item.match.own + item.match.borrowed for item in found), default=0.0)
     for _, index, match, similarity, _ in found:
         if match.own or (similarity or 0.0) >= MIN_SIMILARITY:
-            if best:
-                match.scale(1 / best)
+            if best_words:
+                match.scale(1 / best_words)
             score = match.own + match.borrowed + MEANING_WEIGHT * max(similarity or 0.0, 0.0)
-        elif query.period and scoring.nearness(match.line.date, query.period) == 1:
+        elif period and boosts.nearness(match.line.date, period) == 1:
             score = DATE_ALONE
         else:
             continue
-        yield Scored(score * prod(scoring.boosts(match, query).values()), index, match, similarity)
+        yield Scored(score * prod(boosts.of(match, query, period).values()), index, match, similarity)
+
+
+def _best(view: View, pools: list[Pool], query: Query, scored: list[Scored], k: int) -> list[Loaded]:
+    """Load the best `k` of these lines and of those one hop from them."""
+    best = hits.load(view, hits.ordered(scored), k)
+    if linked := list(hops.linked(pools, query, best)):
+        return hits.load(view, hits.ordered([*scored, *linked]), k)
+    return best
+
+
+def _this_project_first(own: list[Loaded], anywhere: list[Loaded], k: int) -> list[Loaded]:
+    """Give other projects' entries the places that this one's leave. One that is far better goes first."""
+    others = [(item, entry) for item, entry in anywhere if OTHER_PROJECT in entry.marks]
+    if not (own and others):
+        return own or anywhere
+    ahead = [others.pop(0)] if k > 1 and others[0][0].score > FAR_BETTER * own[0][0].score else []
+    least = own[-1][0].score
+    behind = [(item._replace(score=min(item.score, least)), entry) for item, entry in others]
+    return [*ahead, *own, *behind][:k]

@@ -1,12 +1,9 @@
 """How well a line answers a query. Nothing here touches a database."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date
-from math import exp
-from typing import NamedTuple
 
+from memory_skill.index.candidates import Line
 from memory_skill.index.terms import entity_term
-from memory_skill.search.periods import Period
 from memory_skill.search.query import Query
 
 K1 = 1.2  # BM25's usual value
@@ -21,48 +18,25 @@ OWN_MATCH_OFFSETS = 0.75  # a term that the line holds itself gains little from 
 # A query of up to this many terms means each name and date in it. In a longer one they are often incidental
 # and neighbours match by chance, so those three signals fade.
 FOCUSED_TERMS = 8
-ENTITY_BOOST = 0.7
-PERIOD_BOOST = 2.0
-# Things are written down some days after they happen, and seldom before. The boost fades at these rates.
-DAYS_LATE = 7
-DAYS_EARLY = 2
-# Confidence moves a score by a few percent at most, so it decides only between near equals.
-CONFIDENCE_WEIGHT = 0.1
-NEUTRAL_CONFIDENCE = 0.7
-
-
-class Line(NamedTuple):
-    """What the index knows about an entry without loading it."""
-
-    row: int
-    file: str
-    position: int
-    id: str
-    date: str | None
-    session: str | None
-    confidence: float | None
-    twin: int
-    terms: str
 
 
 class Match:
     """A line, and what it has in common with the query. A plain class, since scoring fills it in by steps."""
 
-    __slots__ = ("borrowed", "counts", "length", "line", "names", "own", "strengths")
+    __slots__ = ("borrowed", "counts", "forms", "line", "names", "own")
 
     def __init__(self, line: Line, query: Query, damp: Callable[[int], float]) -> None:
         held = line.terms.split()
         damped = damp(len(held))
         self.line = line
-        self.length = len(held)
         self.names = query.entities.intersection(held)
-        self.strengths: dict[str, float] = {}  # by query term: 1 for the term itself, less for a variant
-        self.counts: dict[str, float] = {}  # by query term: the strength times BM25's term frequency
-        for form in query.forms.keys() & held:
-            self._note(query.forms[form], saturated(held.count(form), damped))
+        self.forms: dict[str, str] = {}  # by query term: the form in which the line has it
+        self.counts: dict[str, float] = {}  # by query term: BM25's term frequency, and less for a variant
+        for form in sorted(query.forms.keys() & held):
+            self._note(form, query, saturated(held.count(form), damped))
         for phrase in query.phrases:
             if f" {phrase} " in f" {line.terms} " or entity_term(phrase.split()) in self.names:
-                self._note(query.forms[phrase], saturated(1, damped))
+                self._note(phrase, query, saturated(1, damped))
         self.own = _weighted(self.counts, query)
         self.borrowed = 0.0
 
@@ -70,21 +44,22 @@ class Match:
         self.own *= factor
         self.borrowed *= factor
 
-    def _note(self, matched: Mapping[str, float], frequency: float) -> None:
-        for term, strength in matched.items():
-            self.counts[term] = max(strength * frequency, self.counts.get(term, 0.0))
-            self.strengths[term] = max(strength, self.strengths.get(term, 0.0))
+    def _note(self, form: str, query: Query, frequency: float) -> None:
+        for term, strength in query.forms[form].items():
+            if strength * frequency > self.counts.get(term, 0.0):
+                self.forms[term], self.counts[term] = form, strength * frequency
 
 
 def damping(query: Query) -> Callable[[int], float]:
-    """BM25's length normalisation for this query, as a function of an entry's length."""
-    count = len(query.terms)
+    """Return BM25's length normalisation for this query, as a function of an entry's length."""
+    count = len(query.weights)
     b = SHORT_QUERY_B + (1 - SHORT_QUERY_B) * count / (count + HALFWAY_TERMS)
     return lambda length: K1 * (1 - b + b * length / query.mean_length)
 
 
-def focus(term_count: int) -> float:
-    return min(1.0, FOCUSED_TERMS / max(term_count, 1))
+def focus(query: Query) -> float:
+    """Return 1 for a short query, and less the longer it is."""
+    return min(1.0, FOCUSED_TERMS / max(len(query.weights), 1))
 
 
 def saturated(count: int, damped: float) -> float:
@@ -104,30 +79,8 @@ def borrow(matches: Iterable[Match], query: Query) -> None:
                     gain = part * count - OWN_MATCH_OFFSETS * match.counts.get(term, 0.0)
                     if gain > lent.get(term, 0.0):
                         lent[term] = gain
-        match.borrowed = _weighted(lent, query) * focus(len(query.terms))
-
-
-def boosts(match: Match, query: Query) -> dict[str, float]:
-    """What the score is multiplied by, and why."""
-    found = {}
-    focused = focus(len(query.terms))
-    if match.names:
-        found["entity named"] = 1 + ENTITY_BOOST * focused
-    if query.period and (near := nearness(match.line.date, query.period)):
-        found[f"date near {query.period.words}"] = 1 + PERIOD_BOOST * focused * near
-    if match.line.confidence is not None:
-        found["confidence"] = 1 + CONFIDENCE_WEIGHT * (match.line.confidence - NEUTRAL_CONFIDENCE)
-    return found
-
-
-def nearness(day: str | None, period: Period) -> float:
-    """1 within the period, fading to 0 outside it."""
-    if day is None:
-        return 0.0
-    when = date.fromisoformat(day)
-    distance = max((when - period.last).days / DAYS_LATE, (period.first - when).days / DAYS_EARLY, 0)
-    return round(exp(-distance), 2)
+        match.borrowed = _weighted(lent, query) * focus(query)
 
 
 def _weighted(counts: Mapping[str, float], query: Query) -> float:
-    return sum([query.terms[term].weight * count for term, count in counts.items()])
+    return sum([query.weights[term] * count for term, count in counts.items()])

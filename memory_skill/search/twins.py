@@ -1,16 +1,19 @@
 """Entries that a new one may repeat, correct or contradict."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from memory_skill.index.analyser import analyse
+from memory_skill.index.candidates import Pool
+from memory_skill.index.statistics import Statistics
 from memory_skill.index.terms import ENTITY_PREFIX
 from memory_skill.index.view import View
 from memory_skill.model import Entry, Filter
 from memory_skill.search import candidates, hits, scoring
 from memory_skill.search.hits import Scored
-from memory_skill.search.query import trimmed, weigh
+from memory_skill.search.query import Query, trimmed
 
-# Two entries are near-twins when this share of their terms is common (Dice's coefficient),
+# Two entries are alike when this share of their terms is common (Dice's coefficient),
 MIN_OVERLAP = 0.5
 # or this share of the shorter one's, as when a correction adds its reason.
 MIN_CONTAINED = 0.75
@@ -18,22 +21,25 @@ CANDIDATES = 20
 
 
 def related(view: View, entry: Entry, k: int = 5) -> list[Entry]:
-    """Live entries that say nearly the same as this one. "Not" is no term, so its opposite is among them."""
+    """Return the live entries that say nearly the same as this one, or its opposite: "not" is no term.
+
+    A summary that only quotes such an entry is left out. It is nothing to correct, as it follows its sources.
+    """
     with view.snapshot():
-        found = hits.load(view, hits.ordered(_alike(view, entry, k)), k)
-    # A summary that only quotes a near-twin is nothing to correct: it follows its entries.
-    return [other for _, other in found if not other.quotes_others]
+        found = hits.load(view, hits.ordered(_alike(view, entry, k)), k, summaries=False)
+    return [other for _, other in found]
 
 
 def _alike(view: View, entry: Entry, k: int) -> Iterator[Scored]:
     text = trimmed(entry.text)
     own = set(analyse(text))
-    query = weigh([index.db for index in view.stocked], text, guess=False)
+    query = Query(text, Statistics(view, here=True), guess=False)
     damp = scoring.damping(query)
     for index in view.stocked:
-        pool = candidates.Pool(index.db, *view.condition(index, Filter(here=True)))
+        pool = Pool(view, index, Filter(here=True))
         for line in candidates.matching(pool, query, k + CANDIDATES):
-            theirs = {term for term in line.terms.split() if not term.startswith(ENTITY_PREFIX)}
+            said = Counter(line.terms.split()) - Counter(line.headings.split())
+            theirs = {term for term in said if not term.startswith(ENTITY_PREFIX)}
             if line.id != entry.id and (likeness := _likeness(own, theirs)):
                 yield Scored(likeness, index, scoring.Match(line, query, damp))
 

@@ -1,15 +1,14 @@
-"""Other forms under which a query's term may be stored: aliases, abbreviations, typos and endings."""
+"""Other forms in which a query's term may be stored: aliases, inflections, typos, endings and compounds."""
 
-import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
 
-from memory_skill.index import terms
-from memory_skill.index.analyser import analyse, name_terms, stem
+from memory_skill.index.analyser import analyse, is_unspaced, name_terms, stem
 from memory_skill.index.english import ABBREVIATIONS
+from memory_skill.index.statistics import Statistics
 
 # How much of a term's weight a variant earns. An exact match always ranks first.
+INFLECTION = 0.95
 SYNONYM = 0.9
 TYPO = 0.8
 ENDING = 0.6
@@ -21,18 +20,23 @@ MAX_TYPOS = 2
 # "postgres" finds "postgresql", but "port" must not find "portal".
 MIN_ROOT_LENGTH = 5
 MAX_ENDING_LENGTH = 5
+# The shortest part of a compound. Outside the Latin script a root has fewer letters.
+MIN_PART_LENGTH = 5
+MIN_FOREIGN_PART_LENGTH = 4
+MIN_NON_LATIN_PART_LENGTH = 3
+# Compounds are found by reading the whole vocabulary. Stores in English have few, so only a query of up to
+# this many words looks there. No query looks for more words than this.
+MAX_COMPOUND_WORDS = 4
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
-
-class Variant(NamedTuple):
-    term: str  # as the query has it
-    form: str  # as an entry may have it: one term, or several with spaces between
-    strength: float
+# A term as the query has it, a form that an entry may have (one term, or several with spaces between), and
+# how much of the term's weight that earns.
+Variant = tuple[str, str, float]
 
 
 def same_names(asked: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str]]:
-    """Pairs of a name that the query holds and another name for the same thing, both as terms."""
+    """Yield pairs of a name that the query holds and another name for the same thing, both as terms."""
     text = f" {' '.join(asked)} "
     groups = [[" ".join(name_terms(name)) for name in (main, *others)] for main, others in aliases.items()]
     for group in (*groups, *_abbreviations()):
@@ -41,25 +45,76 @@ def same_names(asked: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> It
                 yield from ((name, other) for other in group if other and other != name)
 
 
-def typos(query: str, unknown: Collection[str]) -> Iterator[Variant]:
-    """Every word one edit away from a word that no entry holds."""
-    words = {word for chunk in query.lower().split() if (word := chunk.strip(".,;:!?()\"'`")).isalpha()}
-    suspects = [w for w in words if MIN_TYPO_LENGTH <= len(w) <= MAX_TYPO_LENGTH and w.isascii()]
-    suspects = [word for word in suspects if any(term in unknown for term in analyse(word))]
+def inflections(statistics: Statistics, words: Sequence[str]) -> Iterator[Variant]:
+    """Yield the terms that have the same stem as one of these words, in a language that the stores use."""
+    for language in statistics.languages:
+        from memory_skill.index.languages import roots
+
+        asked: dict[str, list[str]] = {}
+        for root, term in sorted(roots(language, {word.lower() for word in words})):
+            asked.setdefault(root, []).append(term)
+        for root, form in statistics.inflections(language, list(asked)):
+            yield from ((term, form, INFLECTION) for term in asked[root] if term != form)
+
+
+def guesses(
+    statistics: Statistics, said: Sequence[tuple[str, tuple[str, ...]]], known: Collection[str]
+) -> Iterator[Variant]:
+    """Yield other endings of the query's terms, and typos and compounds of the words that are not `known`."""
+    yield from _endings(statistics, {term for _, terms in said for term in terms})
+    unknown = {
+        terms[0]: word.lower()
+        for word, terms in said
+        if len(terms) == 1 and terms[0] not in known and not is_unspaced(word[0])
+    }
+    yield from _typos(unknown)
+    if statistics.languages or len(said) <= MAX_COMPOUND_WORDS:
+        yield from _compounds(statistics, unknown)
+
+
+def _typos(unknown: Mapping[str, str]) -> Iterator[Variant]:
+    """Yield every word one edit away from each of these."""
+    suspects = {
+        term: word
+        for term, word in unknown.items()
+        if MIN_TYPO_LENGTH <= len(word) <= MAX_TYPO_LENGTH and word.isascii() and word.isalpha()
+    }
     if len(suspects) <= MAX_TYPOS:
-        for word in sorted(suspects):
-            term = stem(word)
-            yield from (Variant(term, form, TYPO) for form in sorted(set(map(stem, _edits(word)))))
+        for term, word in suspects.items():
+            yield from ((term, form, TYPO) for form in sorted(set(map(stem, _edits(word)))))
 
 
-def endings(dbs: Sequence[sqlite3.Connection], asked: Collection[str]) -> Iterator[Variant]:
-    """Terms that differ from a query's term by an ending that the stemmer does not know."""
-    roots = [term for term in asked if len(term) >= MIN_ROOT_LENGTH and term.isascii() and term.isalpha()]
-    for db in dbs:
-        yield from (Variant(*pair, ENDING) for pair in terms.completions(db, roots, MAX_ENDING_LENGTH))
+def _endings(statistics: Statistics, asked: Collection[str]) -> Iterator[Variant]:
+    """Yield the terms that differ from one of these by an ending that no stemmer knows."""
+    roots = sorted(term for term in asked if len(term) >= MIN_ROOT_LENGTH and term.isalpha())
+    yield from ((root, form, ENDING) for root, form in statistics.completions(roots, MAX_ENDING_LENGTH))
     for term in roots:
         shortest = max(MIN_ROOT_LENGTH, len(term) - MAX_ENDING_LENGTH)
-        yield from (Variant(term, term[:length], ENDING) for length in range(shortest, len(term)))
+        yield from ((term, term[:length], ENDING) for length in range(shortest, len(term)))
+
+
+def _compounds(statistics: Statistics, unknown: Mapping[str, str]) -> Iterator[Variant]:
+    """Yield the terms that hold one of these words, and the words with which one of these begins or ends."""
+    least = {term: _shortest_part(term, statistics) for term in unknown if not term[0].isdigit()}
+    long_enough = [term for term in least if len(unknown[term]) >= least[term]]
+    wanted = sorted(long_enough, key=len, reverse=True)[:MAX_COMPOUND_WORDS]
+    for form in statistics.containing([term[: least[term]] for term in wanted]):
+        for term in wanted:
+            # As a compound's last part, a word may have lost more of its ending than it does alone.
+            at = form.rfind(term[: least[term]])
+            is_last_part = at > 0 and analyse(form[:at] + unknown[term]) == [form]
+            if is_last_part or (term in form and len(term) >= least[term]):
+                yield term, form, ENDING
+    for term in wanted:
+        word = unknown[term]
+        for length in range(least[term], min(len(word), MAX_TYPO_LENGTH)):
+            yield from ((term, form, ENDING) for form in analyse(f"{word[:length]} {word[-length:]}"))
+
+
+def _shortest_part(term: str, statistics: Statistics) -> int:
+    if term[0] > "\u0590":  # from Hebrew on
+        return MIN_NON_LATIN_PART_LENGTH
+    return MIN_FOREIGN_PART_LENGTH if statistics.languages else MIN_PART_LENGTH
 
 
 @cache
@@ -68,7 +123,7 @@ def _abbreviations() -> list[list[str]]:
 
 
 def _edits(word: str) -> Iterator[str]:
-    """People rarely mistype a first letter, other than by swapping it with the second."""
+    """Yield each spelling one edit away. People rarely mistype a first letter, other than by a swap."""
     yield word[1] + word[0] + word[2:]
     for at in range(1, len(word) + 1):
         head, tail = word[:at], word[at:]

@@ -1,19 +1,17 @@
 """Entries' vectors, kept in each store's index, and their similarity to a query."""
 
-import contextlib
-import json
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from memory_skill.index import embeddings
 from memory_skill.index.index import Index
-from memory_skill.index.rows import unpack
+from memory_skill.model import Entry
 from memory_skill.search import encoder, models
+from memory_skill.search.candidates import Similarities
 from memory_skill.search.encoder import Encoder, Vectors
 from memory_skill.search.query import sentences
-from memory_skill.search.ranking import Similarities
 
 # Vectors are saved this many at a time, so an interrupted run loses a few seconds of work at most.
 SAVED_TOGETHER = 256
@@ -21,6 +19,8 @@ SAVED_TOGETHER = 256
 ENCODED_TOGETHER = 16
 COMPARED_TOGETHER = 4_096  # bounds the memory that a search needs
 SENTENCE = 0.9  # what a likeness to one sentence of the query is worth
+CUE = 0.87  # and to one cue or the title: short texts look alike more readily
+MOST_CUES = 8
 SENTENCES_AT_EACH_END = 6
 MIN_SENTENCE_WORDS = 4
 STORED_AS = np.dtype("<f2")  # half the bytes of single precision
@@ -33,7 +33,7 @@ def similarities(
     identity = models.identity(folder)
     model = encoder.load(folder, identity)
     wanted = _query_vectors(model, query)
-    missing = {index: models.unembedded(index.db, identity) for index in indexes}
+    missing = {index: embeddings.missing(index, identity) for index in indexes}
     done, total = 0, sum(map(len, missing.values()))
     found = {index: dict(_stored(index, identity, wanted)) for index in indexes}
     for index, rows in missing.items():
@@ -41,8 +41,8 @@ def similarities(
             if progress:
                 progress(done, total)
             made = list(_encode(index, model, rows[start : start + SAVED_TOGETHER]))
-            _save(index, identity, made)
-            found[index].update(_compare([(row, vector) for vector, row, _ in made], wanted))
+            embeddings.save(index, identity, made)
+            found[index].update(_compare([(row, vectors) for row, _, vectors in made], wanted))
             done += len(made)
     if progress and total:
         progress(total, total)
@@ -50,7 +50,7 @@ def similarities(
 
 
 def _query_vectors(model: Encoder, query: str) -> Vectors:
-    """One for the whole, and one for each sentence if there are several: the whole blurs them together."""
+    """Embed the whole query, and each sentence if there are several: the whole blurs them together."""
     parts = [sentence for sentence in sentences(query) if len(sentence.split()) >= MIN_SENTENCE_WORDS]
     if len(parts) > 2 * SENTENCES_AT_EACH_END:
         del parts[SENTENCES_AT_EACH_END:-SENTENCES_AT_EACH_END]
@@ -59,34 +59,32 @@ def _query_vectors(model: Encoder, query: str) -> Vectors:
 
 
 def _stored(index: Index, identity: str, wanted: Vectors) -> Iterator[tuple[int, float]]:
-    stored = index.db.execute("SELECT row, vector FROM vectors NOT INDEXED WHERE model = ?", (identity,))
-    while batch := stored.fetchmany(COMPARED_TOGETHER):
+    for batch in embeddings.stored(index, identity, COMPARED_TOGETHER):
         yield from _compare(batch, wanted)
 
 
 def _compare(batch: Sequence[tuple[int, bytes]], wanted: Vectors) -> Iterator[tuple[int, float]]:
-    matrix = np.frombuffer(b"".join([vector for _, vector in batch]), STORED_AS).reshape(-1, wanted.shape[1])
-    cosines = (matrix.astype(np.float32) @ wanted.T).max(axis=1).astype(float).round(4)
-    return zip([row for row, _ in batch], cosines.tolist(), strict=True)
+    """Return each row with the highest cosine between one of its vectors and one of the query's."""
+    width = wanted.shape[1]
+    matrix = np.frombuffer(b"".join([vectors for _, vectors in batch]), STORED_AS).reshape(-1, width)
+    cosines = (matrix.astype(np.float32) @ wanted.T).max(axis=1)
+    starts = np.cumsum([0, *(len(vectors) for _, vectors in batch[:-1])]) // (width * STORED_AS.itemsize)
+    best = np.maximum.reduceat(cosines, starts).astype(float).round(4)
+    return zip([row for row, _ in batch], best.tolist(), strict=True)
 
 
-def _encode(index: Index, model: Encoder, rows: Sequence[int]) -> Iterator[tuple[bytes, int, int]]:
-    """A vector, its row and the line's hash, for each of the rows."""
-    lines = index.db.execute(
-        "SELECT data, row, hash FROM lines WHERE row IN (SELECT value FROM json_each(?))", (json.dumps(rows),)
-    )
-    texts = sorted(((unpack(data).text, row, hash) for data, row, hash in lines), key=lambda one: len(one[0]))
+def _encode(index: Index, model: Encoder, rows: Sequence[int]) -> Iterator[tuple[int, int, bytes]]:
+    """Yield each row with its line's hash and its vectors: the text's, then the title's and each cue's."""
+    lines = embeddings.entries(index, rows)
+    texts = sorted({text for _, _, entry in lines for text in (entry.text, *_headings(entry))}, key=len)
+    made: dict[str, Vectors] = {}
     for start in range(0, len(texts), ENCODED_TOGETHER):
         batch = texts[start : start + ENCODED_TOGETHER]
-        vectors = model.encode([text for text, _, _ in batch]).astype(STORED_AS)
-        for vector, (_, row, hash) in zip(vectors, batch, strict=True):
-            yield vector.tobytes(), row, hash
+        made.update(zip(batch, model.encode(batch), strict=True))
+    for row, hash, entry in lines:
+        vectors = [made[entry.text], *(CUE * made[heading] for heading in _headings(entry))]
+        yield row, hash, np.array(vectors, STORED_AS).tobytes()
 
 
-def _save(index: Index, identity: str, made: Sequence[tuple[bytes, int, int]]) -> None:
-    """An index that is read-only or busy goes without. The hash guards against a line forgotten meanwhile."""
-    with contextlib.suppress(sqlite3.OperationalError), index.transaction():
-        index.db.executemany(
-            "INSERT OR REPLACE INTO vectors SELECT row, ?, ? FROM lines WHERE row = ? AND hash = ?",
-            [(identity, *one) for one in made],
-        )
+def _headings(entry: Entry) -> list[str]:
+    return [heading for heading in (entry.title, *entry.when[:MOST_CUES]) if heading]

@@ -1,6 +1,7 @@
 """These use the real default model. It is downloaded once, into the temp folder of the test run."""
 
 import json
+import os
 import shutil
 import sqlite3
 from pathlib import Path
@@ -19,8 +20,9 @@ OTHERS = ("The invoice totals are rounded down.", "Bananas are kept in the kitch
 @pytest.fixture(scope="session")
 def hub(tmp_path_factory):
     """A Hugging Face cache that holds the model, and the model's folder in it."""
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
     if not models.installed():
-        pytest.skip("needs the semantic extra")
+        give_up("needs the semantic extra")
     cache = tmp_path_factory.mktemp("hub")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HOME", str(cache))
@@ -28,7 +30,7 @@ def hub(tmp_path_factory):
         try:
             return cache, models.locate(models.DEFAULT_MODEL, download=True)
         except models.SemanticError as error:
-            pytest.skip(str(error))
+            give_up(str(error))
 
 
 @pytest.fixture

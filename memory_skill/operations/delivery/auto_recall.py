@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from memory_skill.model import BOTH, Entry, Filter
-from memory_skill.operations.read.recall import recall
+from memory_skill.search import backends, floor
+from memory_skill.search.go_aheads import is_go_ahead
 from memory_skill.workspace.workspace import Workspace
 
 MOST_ENTRIES = 3
+STRONG = 1.5  # times the floor
 _COMMAND_CHARACTERS = 200  # enough to name the tool and its target; the rest would drown the error
 
 
@@ -16,18 +18,30 @@ class Relevant(NamedTuple):
     entry: Entry
     strong: bool
 
-    def __getattr__(self, name: str) -> object:
-        return getattr(self.entry, name)
-
 
 def relevant(workspace: Workspace, query: str) -> list[Relevant]:
-    """This project's and the global entries that are above the relevance floor.
-
-    An extractive summary only quotes other entries, so it would say them twice.
-    """
-    here, k = Filter(here=True), 2 * MOST_ENTRIES
-    hits = recall(workspace, query, here, scope=BOTH, k=k, budget=None, floor=True, explain=False)
-    return [Relevant(hit.entry, hit.score >= 1) for hit in hits if not hit.entry.quotes_others][:MOST_ENTRIES]
+    """Return this project's and the global entries that are above the relevance floor, best first."""
+    if is_go_ahead(query):  # asked here too, as it saves opening the stores and loading a model
+        return []
+    view, settings = workspace.view(BOTH), workspace.settings
+    chosen = backends.choose(
+        view,
+        query,
+        settings.backend,
+        settings.model,
+        unattended=True,
+        deadline=workspace.deadline,
+        progress=None,
+    )
+    hits = floor.search(
+        view,
+        query,
+        where=Filter(here=True),
+        k=MOST_ENTRIES,
+        aliases=settings.aliases,
+        similarities=chosen.similarities,
+    )
+    return [Relevant(hit.entry, hit.score >= STRONG) for hit in hits]
 
 
 def matching_error(workspace: Workspace, command: str, output: str) -> Entry | None:

@@ -1,12 +1,14 @@
 """Recall: the entries that best answer a query."""
 
 from collections.abc import Callable
+from functools import partial
 
-from memory_skill.arguments import check_count
+from memory_skill.checks import check_count
 from memory_skill.model import Filter
 from memory_skill.output.lines import within_budget
 from memory_skill.results.recall import Results
 from memory_skill.search import backends, ranking
+from memory_skill.search import floor as above_floor
 from memory_skill.workspace.workspace import Workspace
 
 
@@ -23,6 +25,7 @@ def recall(
     backend: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
+    """Return the best `k` hits that fit the budget. With `floor`, only those that a hook would show."""
     check_count("k", k)
     check_count("budget", budget)
     view = workspace.view(scope)
@@ -35,17 +38,9 @@ def recall(
         deadline=workspace.deadline,
         progress=progress,
     )
-    hits = ranking.search(
-        view,
-        query,
-        where=where,
-        k=k,
-        today=workspace.today,
-        aliases=workspace.settings.aliases,
-        floor=floor,
-        explain=explain,
-        similarities=chosen.similarities,
-    )
+    search = above_floor.search if floor else partial(ranking.search, today=workspace.today)
+    aliases, similarities = workspace.settings.aliases, chosen.similarities
+    hits = search(view, query, where=where, k=k, aliases=aliases, explain=explain, similarities=similarities)
     fitting = within_budget([hit.entry for hit in hits], budget)
     results = Results(hit for hit in hits if hit.entry in fitting)
     results.backend, results.fallback = chosen.name, chosen.fallback

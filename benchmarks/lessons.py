@@ -1,0 +1,212 @@
+"""What the prompt hook shows, on real lesson files with labelled prompts. Each prompt starts a new session.
+
+The folder has a JSON file for each labelled store, with `entries` (`id`, `text`, `cues`), and `prompts` and
+`commit_subjects` (`kind`, `text`, `right`, `acceptable`). Its `unlabelled.json` lists further stores.
+"""
+
+import json
+import os
+import random
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from benchmarks import corpora
+from memory_skill import Memory
+from memory_skill.hosts.hooks.main import Hook
+from memory_skill.search import models, relevance
+
+SMALL_STORE = 3
+PASTED_REPORTS = 3
+FLOORS = [0.8, 0.85, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.3]  # tried when a store is left out; 1 is today's
+LEAST_QUIET = 0.9  # on tasks, for a floor to be chosen
+
+
+class Lesson(NamedTuple):
+    key: tuple[str, int]  # its store's name, and its id there
+    text: str
+    cues: list[str]
+
+
+class Prompt(NamedTuple):
+    source: str  # the name of the store that it was written for
+    kind: str
+    text: str
+    right: frozenset[tuple[str, int]]
+    useful: frozenset[tuple[str, int]]  # the right entries and the acceptable
+
+
+class Mode(NamedTuple):
+    name: str
+    cues: bool
+    backend: str
+
+
+class Answer(NamedTuple):
+    prompt: Prompt
+    shown: set[tuple[str, int]]
+
+
+class Store:
+    """Lessons saved in a user store of their own, and asked through the code that a host's hook runs."""
+
+    def __init__(self, scratch: Path, lessons: Sequence[Lesson], mode: Mode) -> None:
+        self.folder = Path(tempfile.mkdtemp(dir=scratch))
+        self.home = self.folder / "user"
+        self.home.mkdir()
+        (self.home / "memory-skill.config.json").write_text(json.dumps({"backend": mode.backend}))
+        memory = Memory(project=self.folder, home=self.home)
+        changes = [{"text": one.text, "when": one.cues if mode.cues else []} for one in lessons]
+        # A text that the gate takes for a secret is left out, and counts as a miss.
+        verdicts = memory.gate({"changes": changes})
+        passed = [at for at, verdict in enumerate(verdicts) if verdict.status != "refused"]
+        applied = memory.apply({"changes": [changes[at] for at in passed]})
+        self._keys = {
+            done.entry.id: lessons[at].key for at, done in zip(passed, applied.results, strict=True)
+        }
+        memory.recall("embed the entries", backend=mode.backend)
+
+    def ask(self, prompt: Prompt) -> Answer:
+        payload = {"session_id": uuid.uuid4().hex, "cwd": str(self.folder), "prompt": prompt.text}
+        written: list[str] = []
+        hook = Hook(["hook", "prompt", "--host", "claude"], written.append)
+        with patch.dict(os.environ, MEMORY_SKILL_HOME=str(self.home)), patch.object(hook, "report", _fail):
+            hook.run(json.dumps(payload).encode)
+        return Answer(prompt, {key for id, key in self._keys.items() if id in "".join(written)})
+
+
+class Run:
+    def __init__(self, scratch: Path, folder: Path, bugs: Path | None) -> None:
+        self.scratch = scratch
+        self.reports = corpora.hadoop_reports(bugs) if bugs else []
+        files = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
+        if not files:
+            raise SystemExit(f"{folder} has no lesson files.")
+        further = {store["name"]: store for store in files.pop("unlabelled", [])}
+        self.lessons = {name: list(_lessons(name, store)) for name, store in (files | further).items()}
+        self.prompts = [one for name, store in files.items() for one in _prompts(name, store["prompts"])]
+        self.subjects = [
+            one for name, store in files.items() for one in _prompts(name, store["commit_subjects"])
+        ]
+        self._stores: dict[tuple[Mode, tuple[tuple[str, int], ...]], Store] = {}
+
+    def table(self, modes: Sequence[Mode]) -> list[list[str]]:
+        settings = {
+            "Each store": lambda mode: self.own(self.prompts, mode),
+            "Each store, floor set on the others": self.held_out,
+            "Commit subjects": lambda mode: self.own(self.subjects, mode),
+            "All stores pooled": self.pooled,
+            f"Stores of {SMALL_STORE} entries": self.small,
+        }
+        if self.reports:
+            settings["Beside a long paste"] = lambda mode: self.own(self.pasted(), mode)
+        rows = [["Prompt hook", "Entries", "Answered", "Precision", "Quiet on tasks", "Quiet on chat"]]
+        for name, answer in settings.items():
+            for mode in modes:
+                shares = scores(answer(mode))
+                rows.append([name, mode.name, *("" if share is None else f"{share:.2f}" for share in shares)])
+        return rows
+
+    def own(self, prompts: Iterable[Prompt], mode: Mode) -> list[Answer]:
+        """Ask each prompt of the store that it was written for."""
+        return [self._store(self.lessons[prompt.source], mode).ask(prompt) for prompt in prompts]
+
+    def pooled(self, mode: Mode) -> list[Answer]:
+        store = self._store([lesson for lessons in self.lessons.values() for lesson in lessons], mode)
+        return list(map(store.ask, self.prompts))
+
+    def small(self, mode: Mode) -> list[Answer]:
+        """Ask each prompt of a few of its store's entries: a right one, if any is, and others by lot."""
+        chance, answers = random.Random(0), []
+        for prompt in self.prompts:
+            lessons = self.lessons[prompt.source]
+            chosen = [lesson for lesson in lessons if lesson.key in prompt.right][:1]
+            chosen += chance.sample([one for one in lessons if one not in chosen], SMALL_STORE - len(chosen))
+            answers.append(self._store(chosen, mode).ask(prompt))
+        return answers
+
+    def pasted(self) -> Iterator[Prompt]:
+        """Yield each prompt with unrelated bug reports, by turns after it and before it."""
+        chance = random.Random(0)
+        for count, prompt in enumerate(self.prompts):
+            parts = [prompt.text, *chance.sample(self.reports, PASTED_REPORTS)]
+            yield prompt._replace(text="\n\n".join(parts[::-1] if count % 2 else parts))
+
+    def held_out(self, mode: Mode) -> list[Answer]:
+        """Answer each store's prompts with the lowest floor that keeps the other stores quiet enough."""
+        by_floor = []
+        for factor in FLOORS:
+            with patch.object(relevance, "FLOOR", relevance.FLOOR * factor):
+                by_floor.append(self.own(self.prompts, mode))
+        kept = []
+        for name in dict.fromkeys(prompt.source for prompt in self.prompts):
+            for answers in by_floor:
+                others = [answer for answer in answers if answer.prompt.source != name]
+                if (_quiet(others, "repo_nothing") or 0) >= LEAST_QUIET:
+                    break
+            kept += [answer for answer in answers if answer.prompt.source == name]
+        return kept
+
+    def _store(self, lessons: Sequence[Lesson], mode: Mode) -> Store:
+        key = mode, tuple(lesson.key for lesson in lessons)
+        if key not in self._stores:
+            self._stores[key] = Store(self.scratch, lessons, mode)
+        return self._stores[key]
+
+
+def scores(answers: Sequence[Answer]) -> list[float | None]:
+    """Return the share answered, the precision, and how quiet the hook is on tasks and on chat."""
+    return [
+        _share([bool(shown & prompt.right) for prompt, shown in answers if prompt.right]),
+        _share([key in prompt.useful for prompt, shown in answers for key in shown]),
+        _quiet(answers, "repo_nothing"),
+        _quiet(answers, "chat"),
+    ]
+
+
+def table(scratch: Path, folder: Path, bugs: Path | None, *, semantic: bool) -> list[list[str]]:
+    """Run every setting, with the state and the cache of the hooks kept in `scratch`."""
+    modes = [Mode("as written", False, "lexical"), Mode("with cues", True, "lexical")]
+    if semantic:
+        modes += [
+            Mode("as written, semantic", False, "semantic"),
+            Mode("with cues, semantic", True, "semantic"),
+        ]
+    with patch.dict(os.environ, isolated(scratch), clear=True):
+        return Run(scratch, folder, bugs).table(modes)
+
+
+def isolated(scratch: Path) -> dict[str, str]:
+    """Return an environment with a new home and no sign of an agent, in which the model is still found."""
+    ours = ("MEMORY_SKILL", "XDG_", "CLAUDE", "CODEX", "GEMINI", "CURSOR")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return kept | {"HOME": str(scratch), "HF_HUB_CACHE": str(models.hub_cache())}
+
+
+def _lessons(name: str, store: Any) -> Iterator[Lesson]:
+    return (Lesson((name, entry["id"]), entry["text"], entry.get("cues", [])) for entry in store["entries"])
+
+
+def _prompts(name: str, prompts: Any) -> Iterator[Prompt]:
+    for prompt in prompts:
+        right, acceptable = (
+            frozenset((name, id) for id in prompt[label]) for label in ("right", "acceptable")
+        )
+        yield Prompt(name, prompt["kind"], prompt["text"], right, right | acceptable)
+
+
+def _quiet(answers: Sequence[Answer], kind: str) -> float | None:
+    return _share([not shown for prompt, shown in answers if prompt.kind == kind])
+
+
+def _share(outcomes: Sequence[bool]) -> float | None:
+    return fmean(outcomes) if outcomes else None
+
+
+def _fail(error: BaseException) -> None:
+    """Stop the run. A hook hides its failures, which would pass for silence."""
+    raise error

@@ -1,0 +1,145 @@
+"""How surely an entry bears on a prompt, on a scale where 1 is enough to show it unasked.
+
+A ranking score only orders the hits of one query. Relevance means the same in a store of three entries and
+of a thousand, so it can be held against a fixed floor. It is BM25 in which a rare word, said once, in an
+entry of ordinary length, is worth 1. The constants were set with benchmarks/lessons.py.
+"""
+
+from collections.abc import Iterable
+from math import log
+
+from memory_skill.index.analyser import is_unspaced
+from memory_skill.index.candidates import Line
+from memory_skill.search.query import LIGHT_WEIGHT, PART_WEIGHT, Query, Word, rarity, sentences
+from memory_skill.search.scoring import K1, Match
+
+# The evidence that makes a relevance of 1: more than one word can give, and about what two rare ones do.
+FLOOR = 2.3
+# Cues give an entry more ways to match, by chance too, so its evidence counts for this much.
+WITH_CUES = 0.7
+
+# Length is judged against this many terms, not the store's mean: chance matches do not depend on the others.
+ORDINARY_LENGTH = 100
+B = 0.75  # BM25's usual value
+# Rarity is counted as if the stores had this many more entries about other things.
+UNSEEN_ENTRIES = 30
+CODE_NAME = 1.5  # a name from code, matched whole, against a word's 1
+# Two words that stand together in the prompt and in the entry gain this part of their weight.
+PHRASE = 0.3
+NEAR_IN_PROMPT, NEAR_IN_ENTRY = 2, 3  # in words, and in terms
+# An entry's opening stands for a title: with the title and the cues, it says what the entry is about.
+OPENING_TERMS = 10
+# The more a prompt says, the more it shares by chance. One with this many rare words needs twice as much.
+LONG_PROMPT = 40
+# Each sentence of a longer prompt is measured alone too, at a discount that grows with their number.
+SENTENCE_DISCOUNT = 0.15
+# People put the request before or after what they paste, so the rest has this much more of that discount.
+PASTED = 3
+
+# What the similarity of meaning adds to the evidence, or takes from it when it is below the neutral value.
+MEANING = 10.0
+NEUTRAL_SIMILARITY = 0.35
+
+# Scripts without spaces are indexed as characters and pairs, so these make about 1 for a word. A word has
+# two Han characters, and twice as many of a script that spells sounds.
+_CHARACTER, _PAIR = 0.1, 0.7
+_FIRST_HAN, _HIRAGANA = "\u3400", ("\u3040", "\u30a0")
+
+
+class Gauge:
+    """Measures the relevance of lines to one prompt."""
+
+    def __init__(self, query: Query) -> None:
+        self._query = query
+        size = query.size + UNSEEN_ENTRIES
+        rarities = {term: rarity(held or 1, size) / rarity(1, size) for term, held in query.holding.items()}
+        self._parts = [_Part(query.words(query.text), query, rarities, 1.0)]
+        said = [words for words in map(query.words, sentences(query.text)) if words]
+        if len(said) > 1:
+            discount = SENTENCE_DISCOUNT * log(len(said))
+            for at, words in enumerate(said):
+                inside = 0 < at < len(said) - 1
+                self._parts.append(_Part(words, query, rarities, 1 + discount * (PASTED if inside else 1)))
+
+    def match(self, line: Line) -> Match:
+        return Match(line, self._query, _damping)
+
+    def relevance(self, match: Match, similarity: float | None = None) -> float:
+        """Return the relevance of a line that `match` has compared with the prompt."""
+        held = match.line.terms.split()
+        title, *cues = [set(heading.split()) for heading in match.line.headings.split("\n")]
+        headings = [title, set(held[:OPENING_TERMS]), *cues]
+        evidence = max(part.evidence(match, held, headings) for part in self._parts)
+        if similarity is not None:
+            evidence += MEANING * (similarity - NEUTRAL_SIMILARITY)
+        return max(evidence, 0.0) * (WITH_CUES if cues else 1) / FLOOR
+
+
+class _Part:
+    """A prompt, or one sentence of it: what each of its terms is worth, and where it stands."""
+
+    def __init__(self, words: list[Word], query: Query, rarities: dict[str, float], discount: float) -> None:
+        self.weights: dict[str, float] = {}
+        self.places: dict[str, int] = {}
+        self.names: dict[str, tuple[str, ...]] = {}  # the term of a whole name, and those of its parts
+        for place, (word, terms) in enumerate(words):
+            for term, weight in _shares(word, terms):
+                weight *= rarities.get(term, 0.0) * (LIGHT_WEIGHT if term in query.light else 1)
+                self.weights[term] = max(weight, self.weights.get(term, 0.0))
+                self.places.setdefault(term, place)
+            if len(terms) > 1 and not is_unspaced(word[0]):
+                self.names[terms[-1]] = terms[:-1]
+        self.discount = discount * (1 + sum(self.weights.values()) / LONG_PROMPT)
+
+    def evidence(self, match: Match, held: list[str], headings: list[set[str]]) -> float:
+        forms = {term: form for term, form in match.forms.items() if term in self.weights}
+        if not forms:
+            return 0.0
+        worth = {term: self.weights[term] * match.counts[term] for term in forms}
+        for term in self._in_phrases(forms, held):
+            worth[term] += PHRASE * self.weights[term]
+        # A name counts as a whole or by its parts, not as both.
+        doubled = sum(
+            min(worth[whole], sum(worth.get(part, 0.0) for part in set(self.names[whole])))
+            for whole in worth.keys() & self.names.keys()
+        )
+        matched = set(" ".join(forms.values()).split())
+        covered = max(len(heading & matched) / (len(heading) + 1) for heading in headings)
+        return (sum(worth.values()) - doubled) * (1 + covered) / self.discount
+
+    def _in_phrases(self, forms: dict[str, str], held: list[str]) -> set[str]:
+        """Return the terms that stand near another in the prompt, and near the same one in the entry."""
+        places = {form: self.places[term] for term, form in forms.items()}
+        found = [(at, form) for at, form in enumerate(held) if form in places] if len(places) > 1 else []
+        together: set[str] = set()
+        for count, (at, form) in enumerate(found):
+            for later, other in found[count + 1 : count + 1 + NEAR_IN_ENTRY]:
+                if later - at <= NEAR_IN_ENTRY and 0 < abs(places[form] - places[other]) <= NEAR_IN_PROMPT:
+                    together.update((form, other))
+        return {term for term, form in forms.items() if form in together}
+
+
+def _shares(word: str, terms: tuple[str, ...]) -> Iterable[tuple[str, float]]:
+    """Return each of a word's terms with its weight, where a plain word has 1."""
+    if is_unspaced(word[0]):
+        return [(term, _unspaced_share(term)) for term in terms]
+    *parts, whole = terms
+    return [*((part, PART_WEIGHT) for part in parts), (whole, CODE_NAME if is_code(word) else 1.0)]
+
+
+def is_code(word: str) -> bool:
+    """Tell whether a word is written as a name from code is, and no word or brand such as "YouTube"."""
+    if "_" in word or "." in word or "/" in word:
+        return not word[0].isdigit()
+    return (word[0].islower() and not word.islower()) or (len(word) > 5 and word.isupper())
+
+
+def _unspaced_share(term: str) -> float:
+    if all(_HIRAGANA[0] <= character < _HIRAGANA[1] for character in term):
+        return 0.0  # endings and particles
+    is_han = term[0] >= _FIRST_HAN and not "\uac00" <= term[0] <= "\ud7af"
+    return (_CHARACTER if len(term) == 1 else _PAIR) / (1 if is_han else 2)
+
+
+def _damping(length: int) -> float:
+    return K1 * (1 - B + B * length / ORDINARY_LENGTH)
