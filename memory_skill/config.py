@@ -27,6 +27,7 @@ class Settings(NamedTuple):
     auto_capture: bool = True
     prompt_recall: str = "every"
     chats: str = "off"
+    corrections: bool = True
     nudge: bool = False
     backend: str = "auto"
     model: str = ""
@@ -44,7 +45,7 @@ PROJECT_KEYS = (
 _PROJECT_MAY_TURN_OFF = {"auto_capture": False, "prompt_recall": "off"}
 _CHECKS: dict[str, checks.Check] = {
     **dict.fromkeys(("memory_dir", "master", "default_branch", "name", "model"), checks.string),
-    **dict.fromkeys(("fragments", "shared", "auto_capture", "nudge"), checks.flag),
+    **dict.fromkeys(("fragments", "shared", "auto_capture", "corrections", "nudge"), checks.flag),
     **dict.fromkeys(("brief_characters", "contents_bytes"), checks.whole_number()),
     "aliases": checks.mapping(checks.strings, '{"postgres": ["pg", "psql"]}'),
     "prompt_recall": checks.one_of(("every", "first", "off")),

@@ -14,6 +14,7 @@ import memory_skill
 from memory_skill.checks import check_count, checking_arguments
 from memory_skill.errors import ConfigError, UsageError
 from memory_skill.model import BOTH, PROJECT, USER, Entry, Names, Problem, Scope, WriteScope
+from memory_skill.operations.chats.consent import follow_setting
 from memory_skill.store.places import absolute
 from memory_skill.workspace.running import in_workspace
 from memory_skill.workspace.workspace import Workspace
@@ -65,8 +66,13 @@ class Memory:
         self, operation: Callable[[Workspace], T], *, use_roots: bool = True, personal: bool = False
     ) -> T:
         """Run an operation. One that may be `personal` goes on without a project whose files are broken."""
+
+        def run(workspace: Workspace) -> T:
+            follow_setting(workspace)  # `chats` may have been turned off in an editor
+            return operation(workspace)
+
         return in_workspace(
-            operation,
+            run,
             self._start,
             self._home,
             environ=self._environ,
@@ -163,6 +169,7 @@ class Memory:
         explain: bool = False,
         backend: str | None = None,
         progress: Callable[[int, int], None] | None = None,
+        chats: bool = False,
         **filters: "Unpack[memory_skill.Filters]",
     ) -> "memory_skill.Results":
         """Search the entries, and return the best hits first.
@@ -175,7 +182,9 @@ class Memory:
             floor: Leave out all but the clearly relevant, as the prompt hook does.
             explain: Fill each hit's `why` with the parts of its score.
             backend: "auto", "lexical" or "semantic", which may download a model. Default: the setting.
-            progress: Called with the number of entries embedded so far, and the total.
+            progress: Called with the number of entries embedded or chats indexed so far, and the total.
+            chats: Search this project's past chats too. Their passages are in the result's `chats`, within
+                what the entries leave of the budget. Of the filters, `agent`, `since` and `until` apply.
             **filters: Narrow the entries. `section` and `kind` take one or several, and `entity`, `context`,
                 `topic`, `author`, `agent` and `branch` one name, in any case. `since` and `until` are the
                 first and the last day. `pinned` keeps only pinned entries, `here` leaves out what was learned
@@ -187,8 +196,11 @@ class Memory:
         from memory_skill.operations.read.recall import recall
 
         where = read_filter(filters)
-        return self._run(
-            lambda w: recall(
+        if chats and self._environ:
+            raise UsageError("This machine's chats are not searched for another author. Leave out chats.")
+
+        def search(w: Workspace) -> "memory_skill.Results":
+            results = recall(
                 w,
                 query,
                 where,
@@ -200,7 +212,16 @@ class Memory:
                 backend=backend,
                 progress=progress,
             )
-        )
+            if chats:
+                from memory_skill.operations.delivery.chat_recall import recall_chats
+
+                entries = [hit.entry for hit in results]
+                results.chats = recall_chats(
+                    w, query, where, entries, k=k, budget=budget, floor=floor, progress=progress
+                )
+            return results
+
+        return self._run(search)
 
     def get(self, id: str) -> Entry:
         """Return one entry, dead or alive. Raises `NotFoundError` if there is none.
@@ -851,6 +872,28 @@ class Memory:
 
         return self._run(lambda w: drop(w, id))
 
+    def exclude_chat(self, id: str) -> "memory_skill.ExcludedChat":
+        """Keep a chat and its forks out of search and mining for good, and delete our copies of it.
+
+        Args:
+            id: A chat's id, or the start of it.
+        """
+        from memory_skill.operations.chats.forgetting import exclude
+
+        return self._run(lambda w: exclude(w, id))
+
+    def index_chats(
+        self, *, progress: Callable[[int, int], None] | None = None
+    ) -> "memory_skill.IndexedChats":
+        """Index all of this project's chats now, if the setting `chats` is on. Hooks do a little at a time.
+
+        Args:
+            progress: Called with the number of chats read so far, and the total.
+        """
+        from memory_skill.operations.chats.indexing import index_all
+
+        return self._run(lambda w: index_all(w, progress))
+
     def finish_backfill(self, record: Mapping[str, Any]) -> "memory_skill.BackfillRun":
         """Keep the record of a backfill. Raises `ConflictError` if its counts are not what was applied.
 
@@ -897,9 +940,10 @@ class Memory:
         """
         from memory_skill.operations.upkeep.settings import configure
 
-        return self._run(
-            lambda workspace: configure(workspace, scope, settings, dry_run=dry_run), personal=True
-        )
+        done = self._run(lambda w: configure(w, scope, settings, dry_run=dry_run), personal=True)
+        if "chats" in done.keys:
+            self._run(follow_setting, personal=True)
+        return done
 
     def profile(
         self,

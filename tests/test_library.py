@@ -143,6 +143,8 @@ def test_each_end_user_has_a_home_and_a_name_and_none_has_the_operators_rights(m
     assert [entry.id for entry in two.list()] == [shared.id]
     with pytest.raises(memory_skill.RefusedError):
         two.forget(shared.id)
+    with pytest.raises(UsageError, match="another author"):
+        two.recall("refunds", chats=True)
 
 
 def test_the_context_for_a_prompt_is_what_the_hook_adds_and_comes_once(memory):

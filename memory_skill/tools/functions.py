@@ -15,6 +15,7 @@ from memory_skill.errors import COLLECTED_WARNINGS, MemorySkillError, NotFoundEr
 from memory_skill.model import Scope, WriteScope
 from memory_skill.operations.reflect.report import reflected_lines
 from memory_skill.operations.working.handoff import handoff_lines
+from memory_skill.output.chats import hit_lines, hits_size
 from memory_skill.output.fence import fenced
 from memory_skill.output.passages import RECALL_BYTES, fitted_lines
 from memory_skill.output.safe import safe_text
@@ -63,14 +64,17 @@ class _Tools:
         entity: str = "",
         since: Annotated[str, "YYYY-MM-DD"] = "",
         all: Annotated[bool, "Also superseded and retracted entries."] = False,
+        chats: Annotated[bool, "Also this project's past chats."] = False,
     ) -> str:
         """Search memory. Returns one line an entry, id first, best first."""
         hits = self._memory.recall(
-            query, k, scope=scope, section=section, entity=entity, since=since, all=all
+            query, k, scope=scope, section=section, entity=entity, since=since, all=all, chats=chats
         )
-        lines = fitted_lines([hit.entry for hit in hits], query, RECALL_BYTES, self._memory.known_secrets())
+        passages = hits.chats or []
+        room = RECALL_BYTES - hits_size(passages)
+        lines = fitted_lines([hit.entry for hit in hits], query, room, self._memory.known_secrets())
         lines += [f"({len(hits) - len(lines)} more did not fit.)"] if len(lines) < len(hits) else []
-        return self._fenced(lines) if hits else "Nothing found."
+        return self._fenced(lines + hit_lines(passages)) if hits or passages else "Nothing found."
 
     def show(self, name: Annotated[str, "Ids, an entity or a topic. Omit for a digest."] = "") -> str:
         """Entries with their tags and history, or all that is known about an entity or topic."""
