@@ -229,7 +229,7 @@ class Memory:
         Args:
             id: An entry's id, or the start of it.
         """
-        return self._run(lambda w: w.view().find(id))
+        return self._run(lambda w: w.view().find(id), personal=True)
 
     def show(
         self, name: str, *, scope: Scope = BOTH, budget: int = 2000
@@ -315,7 +315,7 @@ class Memory:
         """
         from memory_skill.operations.entries.forget import candidates
 
-        return self._run(lambda w: candidates(w, text, scope))
+        return self._run(lambda w: candidates(w, text, scope), personal=scope == USER)
 
     def forget(
         self, *ids: str | Sequence[str], scope: Scope = BOTH, now: bool = False
