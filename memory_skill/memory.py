@@ -193,14 +193,17 @@ class Memory:
                 "shipped" (merged, or the default one) or "conversation" (dropped, or there was none).
         """
         from memory_skill.arguments import read_filter
-        from memory_skill.operations.read.recall import recall
 
         where = read_filter(filters)
         if chats and self._environ:
             raise UsageError("This machine's chats are not searched for another author. Leave out chats.")
+        if chats:
+            from memory_skill.operations.delivery.chat_recall import recall_with_chats as recall
+        else:
+            from memory_skill.operations.read.recall import recall
 
-        def search(w: Workspace) -> "memory_skill.Results":
-            results = recall(
+        return self._run(
+            lambda w: recall(
                 w,
                 query,
                 where,
@@ -212,16 +215,7 @@ class Memory:
                 backend=backend,
                 progress=progress,
             )
-            if chats:
-                from memory_skill.operations.delivery.chat_recall import recall_chats
-
-                entries = [hit.entry for hit in results]
-                results.chats = recall_chats(
-                    w, query, where, entries, k=k, budget=budget, floor=floor, progress=progress
-                )
-            return results
-
-        return self._run(search)
+        )
 
     def get(self, id: str) -> Entry:
         """Return one entry, dead or alive. Raises `NotFoundError` if there is none.
