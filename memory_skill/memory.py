@@ -193,17 +193,18 @@ class Memory:
                 "shipped" (merged, or the default one) or "conversation" (dropped, or there was none).
         """
         from memory_skill.arguments import read_filter
+        from memory_skill.operations.read.recall import recall
 
         where = read_filter(filters)
         if chats and self._environ:
             raise UsageError("This machine's chats are not searched for another author. Leave out chats.")
+        search: Callable[..., memory_skill.Results] = recall
         if chats:
-            from memory_skill.operations.delivery.chat_recall import recall_with_chats as recall
-        else:
-            from memory_skill.operations.read.recall import recall
+            from memory_skill.operations.delivery.chat_recall import recall_with_chats
 
+            search = recall_with_chats
         return self._run(
-            lambda w: recall(
+            lambda w: search(
                 w,
                 query,
                 where,

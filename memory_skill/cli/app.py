@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 from memory_skill import __version__
 from memory_skill.cli import console
 from memory_skill.cli.commands import COMMANDS, COMMON, GUESSES
+from memory_skill.cli.memory_file import without_file
 from memory_skill.errors import MemorySkillError, MemorySkillWarning
 
 _HELP = ("--help", "-h")
@@ -73,7 +74,7 @@ def run(arguments: Sequence[str]) -> int:
         warnings.simplefilter("always", MemorySkillWarning)
         console.begin(caught)
         try:
-            status = command.main(arguments, "memory-skill", standalone_mode=False)
+            status = command.main(without_file(arguments, command), "memory-skill", standalone_mode=False)
             sys.stdout.flush()
         except MemorySkillError as error:
             return console.fail(error.code, str(error), error.exit_code, as_json)
@@ -114,8 +115,8 @@ def _as_text(argument: str) -> str:
 def _command_first(arguments: list[str]) -> list[str]:
     """`--path DIR` and `--json` belong to every command, so people also put them before it."""
     start = 0
-    while start < len(arguments) and arguments[start].partition("=")[0] in ("--path", "--json"):
-        start += 2 if arguments[start] == "--path" else 1
+    while start < len(arguments) and arguments[start].partition("=")[0] in ("--path", "--file", "--json"):
+        start += 2 if arguments[start] in ("--path", "--file") else 1
     if not 0 < start < len(arguments):
         return arguments
     rest = arguments[start:]
