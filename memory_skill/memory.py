@@ -524,13 +524,13 @@ class Memory:
         stable_sources: int = 3,
         limit: int = 20,
     ) -> "memory_skill.MaintenanceReport":
-        """Report the entries that need a look, and why. Nothing is changed.
+        """Return things to do, the most pressing first, each with its command. Nothing is changed.
 
         Args:
             scope: Which store: "user", "project" or "both".
-            experience_days: An experience is old after this many days.
+            experience_days: An entry is unused once it is this many days old, and was not opened in them.
             belief_days: A belief is stale after this many days without support.
-            max_sources: A fact with no more sources than this is thinly sourced.
+            max_sources: A fact that agents open is worth a check if it has no more sources than this.
             stable_days: A lesson that has held for this many days may be ready for the docs.
             stable_sources: How many sources it needs for that.
             limit: How many findings of each kind at most.

@@ -43,7 +43,7 @@ class Batch:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.view = workspace.view()
-        self.entities = entities.Suggester(self.view.for_changing(USER))
+        self.entities = entities.Suggester(self.view)
         self.lines: dict[str, Entry] = {}  # what will be written, by id
         self.before: dict[str, Entry] = {}  # the stored entries that those lines change or supersede
         self._added: dict[str, list[str]] = {}  # ids, by repeat key
@@ -87,7 +87,7 @@ class Batch:
                 self.require_live(target)
             old = self._with_kin(draft, old + self.old_summaries(draft))
         if suggest:
-            draft = draft._replace(entities=self.entities.suggest(draft.text))
+            draft = draft._replace(entities=self.entities.suggest(draft.text, draft.scope))
 
         entry = draft._replace(
             id=draft.id or new_id(draft.text), supersedes=() if stamp else draft.supersedes
