@@ -1,6 +1,9 @@
 """Find secrets in text, and mask them.
 
-This runs on the prompt hook's path, so nothing here or in the detectors compiles a pattern at import.
+All output is masked, the hooks' too, so each pattern is compiled only when its literal is in the text, and
+runs in linear time. The patterns are our own because importing detect-secrets takes twice a hook's whole
+budget, and being built for source files it misses passwords in sentences and flags hashes. gitleaks is a
+program that users would have to install.
 """
 
 from collections import namedtuple
@@ -29,7 +32,7 @@ class Finding(namedtuple("Finding", "kind start end")):  # the tool hook cannot 
 
 
 def find(text: str, known: Collection[str] = ()) -> list[Finding]:
-    """The secrets in `text`, in order and not overlapping. `known` are literal secret values."""
+    """Return the secrets in `text`, in order and not overlapping. `known` are literal secret values."""
     text = _blank_marks(text)
     return _merge(
         [
@@ -43,7 +46,7 @@ def find(text: str, known: Collection[str] = ()) -> list[Finding]:
 
 
 def mask(text: str, known: Collection[str] = ()) -> str:
-    """`text` with each secret replaced by `[redacted: kind]`. The result passes `find`.
+    """Return `text` with each secret replaced by `[redacted: kind]`. The result passes `find`.
 
     Mask before shortening a text: the first half of a token is no longer recognised.
     """

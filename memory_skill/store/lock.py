@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from memory_skill.errors import LockError, StoreError
 from memory_skill.store import files
-from memory_skill.store.store import Store
+from memory_skill.store.store import SPOOL, Store
 
 _POLL = 0.025  # seconds: about one write. Asking more often takes the processor from the lock's holder
 
@@ -57,12 +57,9 @@ def writing(store: Store, timeout: float) -> Iterator[None]:
 
 def leftovers(store: Store) -> list[Path]:
     """Return the temporary files in the store, and beside what its links lead to. Any may hold a text."""
-    folders = (store.folder, store.pending, *store.spools)
-    found = [path for folder in folders for path in folder.glob(f".*{files.TEMPORARY}")]
-    targets = [
-        store.master,
-        *(Path(os.path.realpath(path)) for _, path in store.sources() if path.is_symlink()),
-    ]
+    found = [path for folder in (store.folder, store.pending) for path in folder.glob(f".*{files.TEMPORARY}")]
+    elsewhere = (path for name, path in store.sources() if name.startswith(SPOOL) or path.is_symlink())
+    targets = [store.master, *(Path(os.path.realpath(path)) for path in elsewhere)]
     found += [path for target in targets for path in files.temporaries(target) if os.path.lexists(path)]
     return found
 

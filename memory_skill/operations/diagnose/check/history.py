@@ -47,8 +47,11 @@ def find_base(workspace: Workspace, reference: str) -> Base | None:
 
 
 @contextlib.contextmanager
-def workspace_at(workspace: Workspace, commit: str) -> Iterator[Workspace]:
-    """Open a workspace on a temporary copy of the commit's settings and memory files."""
+def workspace_at(workspace: Workspace, commit: str, *, only: str = "") -> Iterator[Workspace]:
+    """Open a workspace on a temporary copy of the commit's settings and memory files.
+
+    `only` names the one folder of the store that is needed.
+    """
     with tempfile.TemporaryDirectory(prefix="memory-skill-") as temporary:
         root = Path(os.path.realpath(temporary))
         (root / config.FILE_NAME).write_text("{}")  # marks the root, should the commit have no settings
@@ -61,7 +64,8 @@ def workspace_at(workspace: Workspace, commit: str) -> Iterator[Workspace]:
             use_cache=False,
             secrets=workspace.known_secrets,
         )
-        _copy(workspace, commit, memory_paths(past), root)
+        paths = memory_paths(past)
+        _copy(workspace, commit, [f"{paths[0]}/{only}"] if only else paths, root)
         with contextlib.closing(past):
             yield past
 

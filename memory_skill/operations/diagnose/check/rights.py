@@ -21,6 +21,8 @@ ROSTER = "roster"
 
 
 class State(NamedTuple):
+    """The project's memory at one moment."""
+
     entries: dict[str, Entry]
     roster: Roster
     paths: list[str]  # of the memory's folder and master
@@ -35,10 +37,11 @@ class State(NamedTuple):
 
 def breaches(workspace: Workspace, base: Base) -> Iterator[Problem]:
     """Yield each change since the base that its author had no right to make."""
-    history = _History(workspace, base)
-    roster = history.at(base.tip).roster
+    with workspace_at(workspace, base.tip, only=rosters.FOLDER) as past:
+        roster = rosters.read_roster(past.store(PROJECT), strict=False)
     if not roster.members:
         return
+    history = _History(workspace, base)
     before, now = history.at(base.fork), State.of(workspace)
     for entry in before.entries.values():
         if fate := _fate(entry, now):
