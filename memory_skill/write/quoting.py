@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from memory_skill.beliefs.decay import decayed
 from memory_skill.gate.secrets import mask
 from memory_skill.model import BELIEFS, EXPERIENCES, REFLECTIONS, WORLD_KNOWLEDGE, Entry
-from memory_skill.output.lines import title_of
+from memory_skill.output.lines import shortened, title_of
 
 # Eight lines of this length are about 200 tokens.
 _MOST_LINES, _TITLE_BYTES = 8, 80
@@ -40,6 +40,12 @@ def listing(sources: Sequence[Entry], secrets: Collection[str]) -> str:
         for e in sources
     ]
     return "\n".join([_HEAD, *lines]) if lines else ""
+
+
+def gist(text: str) -> str:
+    """Return a list as the first words of its titles, on one line. Any other text is returned as it is."""
+    titles = re.findall(r"(?m)^- (.*) \(\S+\)$", text) if text.startswith(f"{_HEAD}\n") else []
+    return "; ".join(shortened(title, _TITLE_BYTES // 2) for title in titles) or text
 
 
 def without(text: str, entry: Entry, secrets: Collection[str]) -> str:

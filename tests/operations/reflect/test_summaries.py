@@ -4,6 +4,7 @@ import pytest
 
 from memory_skill import RefusedError
 from memory_skill.markdown.ids import text_digest
+from memory_skill.write.quoting import gist
 
 from support import commit_all, git, new_repository, snapshot, texts, write
 
@@ -35,6 +36,7 @@ def test_five_entries_get_a_marked_list_and_a_second_run_changes_nothing(memory,
     assert (summary.entities, summary.tags) == (("Redis",), {"summary": "extractive"})
     head, *lines = summary.text.splitlines()
     assert (head, set(lines)) == ("Key entries:", {f"- {each.text} ({each.id})" for each in sources})
+    assert set(gist(summary.text).split("; ")) == set(FACTS)
     assert set(summary.derived_from) == {source.id for source in sources}
     before = snapshot(home / ".agents")
     again = memory.reflect()
