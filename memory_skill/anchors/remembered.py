@@ -23,6 +23,7 @@ _DAY_NS = 24 * 3600 * 10**9
 
 
 def remembered_verdict(tree: Tree, citation: Citation, then: Fingerprint | None, folder: Path) -> Verdict:
+    """Judge a citation, or take the verdict from `folder` if what it rested on is unchanged."""
     question = f"{citation} {then}"
     file = folder / f"{zlib.crc32(question.encode(errors='replace')):08x}.json"
     with contextlib.suppress(OSError, ValueError, TypeError):
@@ -48,7 +49,7 @@ def remembered_verdict(tree: Tree, citation: Citation, then: Fingerprint | None,
 
 
 def _stamp(tree: Tree, paths: Iterable[str]) -> tuple[int, int]:
-    """A checksum of how the paths look, and the time of the latest change among them."""
+    """Return a checksum of how the paths look, and the time of the latest change among them."""
     checksum = newest = 0
     for path in paths:
         try:

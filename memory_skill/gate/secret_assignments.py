@@ -102,7 +102,7 @@ def _sets_word(name: str, text: str, end: int) -> bool:
 
 
 def _name_at(text: str, head: re.Match[str]) -> str:
-    """The whole name around a keyword. A lone "key", "token" or "pass" takes the word before it."""
+    """Return the whole name around a keyword. A lone "key", "token" or "pass" takes the word before it."""
     floor = max(0, head.start() - _LONGEST_NAME)
     before = head.string[floor : head.start()].rstrip(_NAME_CHARACTERS)
     if head.string[floor + len(before) : head.end()] in ("key", "token", "pass") and before.endswith(" "):
@@ -112,7 +112,7 @@ def _name_at(text: str, head: re.Match[str]) -> str:
 
 
 def _value_at(text: str, start: int, limit: int) -> tuple[int, int, bool]:
-    """The start and end of the value at `start`, and whether it is a string literal."""
+    """Return the start and end of the value at `start`, and whether it is a string literal."""
     if text.startswith(('"', "'", "`", '\\"'), start):
         pattern = _QUOTED_IN_JSON if text[start] == "\\" else _QUOTED
         if match := re.compile(pattern).match(text, start):
@@ -130,7 +130,7 @@ def _value_at(text: str, start: int, limit: int) -> tuple[int, int, bool]:
 
 
 def _judge(name: str, value: str, *, literal: bool) -> str | None:
-    """The kind of secret that `value` is under `name`. A `literal` cannot be a variable or prose."""
+    """Return the kind of secret that `value` is under `name`. A `literal` cannot be a variable or prose."""
     if len(value) < shapes.MIN_LITERAL or (not literal and shapes.is_plain_word(value)):
         return None
     kind = names.kind_of(name)

@@ -42,7 +42,7 @@ def spans(text: str) -> Iterator[Span]:
 
 
 def _armoured(text: str) -> Iterator[Span]:
-    """A BEGIN or END line alone is talk about keys. It takes key material next to it to be one."""
+    """Yield each private key. A BEGIN or END line with no key material next to it is only talk."""
     lines = list(re.finditer(_ARMOUR, text))
     for before, line, after in zip([None, *lines], lines, [*lines[1:], None], strict=False):
         if line[1] == "END":
@@ -67,7 +67,7 @@ def _is_body(between: str) -> bool:
 
 
 def _start_of_body(text: str, floor: int, end: int) -> int:
-    """Where the unbroken base64 lines that lead up to `end` start, as in the output of `tail`."""
+    """Return where the unbroken base64 lines that lead up to `end` start, as in the output of `tail`."""
     backwards = text[floor:end][::-1]
     lines = re.match(
         r"\s+(?:[A-Za-z0-9+/=]{1,39}\s+)?[A-Za-z0-9+/=]{40,}(?:\s+[A-Za-z0-9+/=]{40,})*", backwards

@@ -41,7 +41,7 @@ _HARMLESS_AFTER = vocabulary(
 
 
 def kind_of(name: str) -> str | None:
-    """The kind of secret that `name` holds. A bare `key` or `pass` names none."""
+    """Return the kind of secret that `name` holds. A bare `key` or `pass` names none."""
     parts = words(name)
     for index in reversed(range(len(parts))):
         word, before = parts[index], parts[index - 1] if index else ""

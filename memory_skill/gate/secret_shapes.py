@@ -72,12 +72,12 @@ _LABEL = (
 
 
 def lower_in_place(text: str) -> str:
-    """`text` in lower case with every offset kept. One letter, the dotted I, would otherwise grow."""
+    """Return `text` in lower case with every offset kept. One letter, the dotted I, would otherwise grow."""
     return text.replace("İ", "i").lower()
 
 
 def words(value: str) -> list[str]:
-    """The runs of letters and of digits, split at camelCase and in lower case."""
+    """Return the runs of letters and of digits, split at camelCase and in lower case."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", value[:JUDGED_LENGTH])]
 
 
@@ -124,7 +124,7 @@ def is_mixed_key(value: str) -> bool:
 
 
 def is_plain_word(value: str) -> bool:
-    """A quick test that settles most prose with no pattern compiled."""
+    """Whether `value` is one ordinary word. This decides most prose with no pattern compiled."""
     return value.isalpha() and len(value) <= LONGEST_WORD and (value[1:].islower() or value.isupper())
 
 
@@ -157,7 +157,7 @@ def is_passphrase(value: str) -> bool:
 
 
 def is_pronounceable(word: str) -> bool:
-    """A rough test on a lower-case word: it has a vowel, no pile of consonants, and is not just hex."""
+    """Whether a lower-case word has a vowel, no pile of consonants, and is not just hex."""
     if len(word) < 3:
         return word in ("id", "db", "to", "of", "in", "is", "by", "my", "fs")
     return bool(word.strip("abcdef")) and not re.search(

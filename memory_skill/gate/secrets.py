@@ -59,7 +59,7 @@ def mask(text: str, known: Collection[str] = ()) -> str:
 
 
 def _blank_marks(text: str) -> str:
-    """Hide our own marks, keeping every offset, so that their words are never a name or a value."""
+    """Hide our own redactions, keeping every offset, so that their words are never a name or a value."""
     if MARK.removesuffix("{}]") in text:
         for mark in map(MARK.format, KINDS):
             text = text.replace(mark, BLANK * len(mark))

@@ -13,11 +13,12 @@ _REFUSED = "refused"
 
 
 def is_read_only(error: OSError) -> bool:
+    """Whether the error says that writing is not allowed there."""
     return error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def open_spool(store: Store) -> Path:
-    """The first of the store's spool folders that can be written. Its file `store` names the store."""
+    """Return the first spool folder that can be written. Its file `store` names the store."""
     for folder in store.spools:
         try:
             folder.parent.mkdir(0o700, exist_ok=True)
@@ -33,7 +34,7 @@ def open_spool(store: Store) -> Path:
 
 
 def waiting(store: Store) -> list[Path]:
-    """The spooled fragments, oldest first."""
+    """Return the spooled fragments, oldest first."""
     return sorted((path for folder in store.spools for path in folder.glob("*.md")), key=lambda p: p.name)
 
 
@@ -46,7 +47,7 @@ def set_aside(path: Path, reason: str) -> None:
 
 
 def refused(store: Store) -> Iterator[tuple[Path, str]]:
-    """Each fragment that was set aside, with the reason."""
+    """Yield each fragment that was set aside, with the reason."""
     for folder in store.spools:
         for path in sorted((folder / _REFUSED).glob("*.md")):
             yield path, (files.read_bytes(path.with_suffix(".txt")) or b"").decode(errors="replace")

@@ -28,7 +28,7 @@ class Roster(NamedTuple):
     members: list[Member]
 
     def find(self, person: Member) -> Member | None:
-        """By name, or failing that by email."""
+        """Return the member who is this person: by name, or failing that by email."""
         by_name = (m for m in self.members if _same(m.name, person.name))
         by_email = (m for m in self.members if _same(m.email, person.email))
         return next(by_name, None) or next(by_email, None)
@@ -37,7 +37,7 @@ class Roster(NamedTuple):
         return bool((member := self.find(person)) and member.admin)
 
     def objection(self, person: Member, entry: Entry) -> str | None:
-        """Why this person may not end this entry."""
+        """Say why this person may not end this entry."""
         if not self.members or self.is_admin(person) or is_generated(entry):
             return None
         if (member := self.find(person)) is None:
@@ -58,12 +58,13 @@ def require_right(workspace: Workspace, entry: Entry) -> None:
 
 
 def caller(workspace: Workspace) -> Member:
+    """Return who is running this, as git knows them."""
     email = workspace.environ.get("GIT_AUTHOR_EMAIL") or workspace.git_setting("user.email")
     return Member(workspace.author or "", email)
 
 
 def read_roster(store: Store, *, strict: bool = True) -> Roster:
-    """Unless `strict`, a bullet that names no member is passed over."""
+    """Read all members. Unless `strict`, a bullet that names no member is passed over."""
     return Roster([member for path in member_files(store) for _, member in members_in(path, strict=strict)])
 
 
@@ -73,7 +74,7 @@ def member_files(store: Store) -> list[Path]:
 
 
 def members_in(path: Path, *, strict: bool = True) -> Iterator[tuple[int, Member]]:
-    """Each bullet is a member, and comes with the number of its line, from 0. Other lines are prose."""
+    """Yield each bullet as a member, after the number of its line, from 0. Other lines are prose."""
     for number, line in enumerate(split_lines(decode(files.read_bytes(path) or b""))):
         line = " ".join(line.split())
         if member := read_member(line):

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from memory_skill import ConfigError, Memory, MemorySkillError, MemorySkillWarning
+from memory_skill import ConfigError, Memory, MemorySkillError
 
 from support import cli, snapshot, texts, write
 
@@ -59,8 +59,7 @@ def test_and_it_stops_no_personal_write(cause):
     second = saved("remember", "Deploys need the new VPN.", "--supersedes", first)
     saved("pin", second)
     saved("retract", saved("remember", "Tabs.", "--global"), "--reason", "Spaces.")
-    with pytest.warns(MemorySkillWarning, match="left out"):
-        Memory().forget(saved("todo", "Ask about the proxy."))
+    saved("forget", saved("todo", "Ask about the proxy."), "--yes")
     saved("checkpoint", "Half done.")
 
     assert set(texts(Memory().list(scope="user"))) == {"Deploys need the new VPN.", "Half done."}
@@ -82,7 +81,13 @@ def test_a_projects_aliases_join_only_its_own_summaries(memory, repo, scope, lef
 
 def test_a_projects_aliases_change_nothing_that_reflect_does_to_the_user_scope(memory, repo, user_folder):
     for name in ("postgres", "redis"):
-        for fact in ("listens on a socket", "is backed up nightly", "has a replica in the annex"):
+        for fact in (
+            "has a socket",
+            "is backed up",
+            "runs in the annex",
+            "logs slowly",
+            "restarts on Mondays",
+        ):
             memory.remember(f"The {name} server {fact}.", entities=name, section="world_knowledge")
     memory.reflect(scope="user")
     before = snapshot(user_folder)

@@ -20,7 +20,7 @@ from memory_skill.workspace.workspace import Workspace
 
 
 def areas(workspace: Workspace, names: Sequence[str], scope: str, *, branch: bool) -> Area:
-    """A name is a path, a folder or a glob; or a topic or entity, which stands for the files it cites."""
+    """Return what is known about paths, folders and globs. A topic or entity stands for what it cites."""
     if not (names or branch):
         raise UsageError("Name some files, a folder or a topic; or pass --branch.")
     view, tree = workspace.view(scope), workspace.anchors.tree
@@ -57,7 +57,7 @@ def _about(view: View, name: str) -> list[Entry]:
 
 
 def _changed_on_branch(workspace: Workspace, tree: Tree) -> list[str]:
-    """Since it left the default branch, uncommitted work included."""
+    """Return what has changed since this left the default branch, uncommitted work included."""
     if workspace.repository is None:
         raise UsageError(f"{workspace.start} is not in a git repository, so it has no branch.")
     ask, chosen = workspace.repository.ask, workspace.settings.default_branch
@@ -103,7 +103,7 @@ def _docs(tree: Tree, area: list[Citation]) -> Iterator[Doc]:
 
 
 def _links(parser: MarkdownIt, text: str, folder: str) -> Iterator[tuple[int, str]]:
-    """Where each link leads, from the project root. A path in backticks counts as one."""
+    """Yield where each link leads, from the project root. A path in backticks counts as one."""
     for block in parser.parse(text):
         line = block.map[0] + 1 if block.map else 1
         for token in block.children or ():

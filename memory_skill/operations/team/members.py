@@ -29,7 +29,7 @@ def join(workspace: Workspace) -> RosterChange:
 
 
 def add_member(workspace: Workspace, name: str, email: str, admin: bool) -> RosterChange:
-    """Whoever starts a roster this way joins it first, so that it has an admin."""
+    """Put someone on the roster. Whoever starts one this way joins it first, so that it has an admin."""
     person = _checked(workspace, f"{name} <{email}>" if email else name)
 
     def decide(roster: Roster, me: Member) -> tuple[Member | None, Member | None]:
@@ -64,7 +64,7 @@ def set_admin(workspace: Workspace, name: str, admin: bool) -> RosterChange:
 def _change(
     workspace: Workspace, decide: Callable[[Roster, Member], tuple[Member | None, Member | None]]
 ) -> RosterChange:
-    """`decide` gives a member as they are and as they should be, with None for not on the roster."""
+    """Change the roster. `decide` gives a member as they are and as they should be; None is not on it."""
     store, me = workspace.store(PROJECT), rosters.caller(workspace)
     if not me.name:
         raise UsageError('Git does not know your name. Set it: git config --global user.name "Your Name".')
@@ -99,7 +99,7 @@ def _write(store: Store, old: Member | None, new: Member | None) -> None:
 
 
 def _new_file(store: Store, member: Member) -> Path:
-    """The hash keeps apart names that differ only in what a portable file name cannot hold."""
+    """Return a free path for a member's file. The hash keeps apart names that no file name can spell."""
     words = re.findall(r"[a-z0-9]+", member.name.lower()[:40])
     path = store.folder / rosters.FOLDER / "-".join([*words, short_hash(member.name, 4) + ".md"])
     while os.path.lexists(path):
@@ -123,6 +123,6 @@ def _named(roster: Roster, name: str) -> Member:
 
 
 def _require_admin(roster: Roster, me: Member) -> None:
-    """A roster that hand edits have left without an admin is anyone's to mend."""
+    """Refuse unless the caller is an admin. A roster that has none left is anyone's to mend."""
     if (admins := [member.name for member in roster.members if member.admin]) and not roster.is_admin(me):
         raise RefusedError(f"Only an admin can change the roster. Ask {' or '.join(admins)}.")

@@ -84,6 +84,21 @@ def test_the_first_releases_fingerprint_of_a_binary_file_still_holds(repo, memor
     assert [problem.kind for problem in memory.check()] == ["stale"]
 
 
+def test_renames_are_followed_one_after_another_in_a_project_below_the_root(repo):
+    write(repo / "api/memory-skill.config.json", "{}")
+    write(repo / "api/a.py", WORKER)
+    Memory(repo / "api").remember("Jobs are retried.", files="a.py")
+    commit_all(repo)
+    for old, new in (("a", "b"), ("b", "c")):
+        git(repo, "mv", f"api/{old}.py", f"api/{new}.py")
+        write(repo / f"api/{new}.py", f"{WORKER}{new} = 1\n")
+        commit_all(repo)
+        write(repo / f"web/{new}.js", new)
+        commit_all(repo)
+
+    assert ["a.py (now c.py) has changed" in p.message for p in Memory(repo / "api").check()] == [True]
+
+
 def test_a_glob_typed_by_hand_may_be_for_files_to_come(repo, memory):
     write(repo / "memory/experiences.md", "- **2026-01-01** Name each constraint. {files: db/**/*.sql}\n")
     assert memory.list()[0].marks == ()

@@ -171,9 +171,8 @@ def test_a_roster_written_by_hand_is_read_and_edited_in_place(repo, memory):
 
 def test_a_member_can_forget_their_entry_though_a_summary_quotes_it(people):
     boss, dev = people
-    ids = [
-        dev.learn(f"The worker has {quirk}.", entities="worker") for quirk in ("a leak", "a lock", "a log")
-    ]
+    quirks = ("a leak", "a lock", "a log", "two queues", "no retries")
+    ids = [dev.learn(f"The worker has {quirk}.", entities="worker") for quirk in quirks]
     boss.git("pull", "--quiet", dev.folder, "main")
     boss.memory.reflect(scope="project")
     boss.commit()
