@@ -13,16 +13,16 @@ TOLD_NOT_READY = SHOWN + "not-ready"
 
 
 class ShownInSession(Shown):
-    """Marks that outlast the hook's process, until the model's context is compacted or cleared."""
+    """Keys that outlast the hook's process, until the model's context is compacted or cleared."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    def has(self, mark: str) -> bool:
-        return self._session.has(SHOWN + mark)
+    def has(self, key: str) -> bool:
+        return self._session.has(SHOWN + key)
 
-    def claim(self, mark: str) -> bool:
-        return self._session.claim(SHOWN + mark)
+    def claim(self, key: str) -> bool:
+        return self._session.claim(SHOWN + key)
 
 
 def postpone(session: Session, entries: Iterable[Entry]) -> None:

@@ -8,10 +8,10 @@ from memory_skill.operations.delivery.auto_recall import relevant
 from memory_skill.operations.delivery.prompt_context import block, prompt_context
 from memory_skill.workspace.workspace import Workspace
 
-NUDGE_MARK = "[memory-skill]"
+NUDGE_PREFIX = "[memory-skill]"
 
 # Prompts that nobody typed: a subagent's result in Claude Code, and our nudge as each host sends it back.
-_NOT_TYPED = ("<task-notification>", "<hook_prompt", "Stop hook feedback:", NUDGE_MARK)
+_NOT_TYPED = ("<task-notification>", "<hook_prompt", "Stop hook feedback:", NUDGE_PREFIX)
 
 
 def answer(workspace: Workspace, call: Call) -> Envelope | None:

@@ -13,6 +13,7 @@ from memory_skill.hosts.hooks.session import SHOWN, WAITING, WORK, Session
 from memory_skill.hosts.hooks.surroundings import Surroundings
 
 _MOST_WORDS = 30  # of a command; a longer one is a script or a file's content
+_SHORTEST_ID = 4  # as in the contents list; a shorter word is more likely an entity
 
 
 def finish(event: str, call: Call, around: Surroundings) -> bool:
@@ -21,7 +22,7 @@ def finish(event: str, call: Call, around: Surroundings) -> bool:
     if event == "before-tool":
         return not (use and use.command and around.may_hold(use.command))
     session = Session(around, call)
-    if call.dialect.mute_events and session.marks(WAITING):
+    if call.dialect.mute_events and session.claimed(WAITING):
         return False
     if use is None:
         return True
@@ -47,25 +48,25 @@ def has_failed(use: ToolUse) -> bool:
 
 
 def opened_names(use: ToolUse) -> list[str]:
-    """Return the arguments of any `memory-skill show` in the command."""
+    """Return what may be ids among the arguments of any `memory-skill show` in the command."""
     if "skill show " not in use.command:
         return []
     from memory_skill.operations.delivery.shell import commands
 
     shows = (command for command in commands(use.command) if command.starts_with("memory-skill show"))
-    return [word for command in shows for word in command.layers[-1][2:]]
+    return [word for command in shows for word in command.layers[-1][2:] if len(word) >= _SHORTEST_ID]
 
 
 def new_files(around: Surroundings, session: Session, use: ToolUse) -> dict[str, str]:
-    """Return the files that the session touches for the first time, each under its mark.
+    """Return the files that the session touches for the first time, each under its key.
 
     A command touches the files that it names: that is how Codex reads.
     """
     words = (word.strip("'\";") for word in use.command.split(None, _MOST_WORDS)[:_MOST_WORDS])
     named = filter(os.path.isfile, (os.path.join(around.start, word) for word in words))
     paths = (*(os.path.join(around.start, path) for path in use.files), *named)
-    marked = {f"{SHOWN}file-{checksum(os.path.realpath(path))}": path for path in paths}
-    return {mark: path for mark, path in marked.items() if not session.has(mark)}
+    keyed = {f"{SHOWN}file-{checksum(os.path.realpath(path))}": path for path in paths}
+    return {key: path for key, path in keyed.items() if not session.has(key)}
 
 
 def record(around: Surroundings, call: Call, session: Session, use: ToolUse) -> None:

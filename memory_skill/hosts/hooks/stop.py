@@ -1,13 +1,13 @@
 """A turn ends: one summary in the activity log, and the nudge for those who asked for it."""
 
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope
-from memory_skill.hosts.hooks.prompt import NUDGE_MARK
+from memory_skill.hosts.hooks.prompt import NUDGE_PREFIX
 from memory_skill.hosts.hooks.session import WORK, Session
 from memory_skill.operations.working import activity, capture
 from memory_skill.workspace.workspace import Workspace
 
 NUDGE = (
-    f"{NUDGE_MARK} Before you finish, run memory-skill's task-done sweep. If this work taught something "
+    f"{NUDGE_PREFIX} Before you finish, run memory-skill's task-done sweep. If this work taught something "
     "that the code does not show (a cause, a dead end, a decision, a correction from the person), save each "
     'with `memory-skill remember "..."`. If work is unfinished, run `memory-skill checkpoint "..."` with '
     "where it stands and what is next. If there is nothing to save, just stop. You will not be asked again."
@@ -30,5 +30,5 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
 
 
 def _has_worked(session: Session) -> bool:
-    edits, commands = (len(session.marks(WORK + kind)) for kind in (EDIT, SHELL))
+    edits, commands = (len(session.claimed(WORK + kind)) for kind in (EDIT, SHELL))
     return edits + commands >= _STEPS_WITH_AN_EDIT if edits else commands >= _COMMANDS_ALONE

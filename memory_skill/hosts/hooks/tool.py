@@ -45,11 +45,11 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
 
 
 def _note_opened(workspace: Workspace, shown: Shown, names: list[str]) -> None:
-    """Mark what the agent opened as shown, and count it if a sandbox kept `show` from doing so."""
+    """Note what the agent opened as shown, and count it if a sandbox kept `show` from doing so."""
     entries = []
     for name in names:
         with contextlib.suppress(MemorySkillError):
-            entries += [] if name.isalpha() or len(name) < 4 else [workspace.view().find(name)]
+            entries.append(workspace.view().find(name))
     shown.note(entries)
     counted = {id for id, (_, last) in usage.opened(workspace).items() if last == workspace.today}
     usage.record_opened(workspace, (entry.id for entry in entries if entry.id not in counted))
@@ -60,7 +60,7 @@ def _citing(workspace: Workspace, session: Session, shown: Shown, touched: dict[
     from memory_skill.operations.read.citing import entries_citing
 
     fresh = [entry for entry in entries_citing(workspace, touched.values()) if not shown.has(entry.id)]
-    won = [mark for mark in touched if session.claim(mark)]  # only now, in case the search ran out of time
+    won = [key for key in touched if session.claim(key)]  # only now, in case the search ran out of time
     return [entry for entry in fresh[: auto_recall.MOST_ENTRIES] if won and shown.admit(entry, strong=False)]
 
 

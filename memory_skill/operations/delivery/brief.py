@@ -1,7 +1,7 @@
 """The brief that a session starts with: standing rules, the work in hand, and the contents list."""
 
-from collections.abc import Collection, Sequence
-from itertools import chain, zip_longest
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 
 from memory_skill.checks import check_count
 from memory_skill.gate.limits import CONTEXT_BYTES
@@ -75,7 +75,8 @@ def _cut_to(line: str, room: Room) -> str:
 def _title(state: Handoff, known: Collection[str]) -> str:
     """Name the project, with counts that tell a reader how much the brief leaves out."""
     counts = [plural(state.total, "entry", "entries")]
-    parts = {"open todo": state.todos, "open risk": state.risks, "other checkpoint": state.other_checkpoints}
+    checkpoints = [state.checkpoint, *state.other_checkpoints] if state.checkpoint else []
+    parts = {"open todo": state.todos, "open risk": state.risks, "checkpoint": checkpoints}
     counts += [plural(len(entries), noun) for noun, entries in parts.items() if entries]
     return f"Memory brief for {shortened(_flat(state.project, known), _NAME_BYTES)}: {', '.join(counts)}."
 
@@ -91,7 +92,7 @@ def _rules(
     room.take(*lines)
     ids = {entry.id for entry in kept}
     if missing := [entry.id for entry in (*pinned, *preferences) if entry.id not in ids]:
-        lines += room.fill([_missing_line(missing)])
+        lines += islice(filter(room.take, _missing_lines(missing)), 1)
     return lines, kept
 
 
@@ -112,12 +113,14 @@ def _whole(
     return lines, kept
 
 
-def _missing_line(ids: Sequence[str]) -> str:
+def _missing_lines(ids: Sequence[str]) -> Iterator[str]:
+    """Yield ways to say that some rules did not fit, the most helpful first."""
     count = plural(len(ids), "more pinned entry or preference", "more pinned entries or preferences")
     if len(ids) <= _MOST_NAMED:
-        return f"{count} did not fit. Read now: `memory-skill show {' '.join(ids)}`."
+        yield f"{count} did not fit. Read now: `memory-skill show {' '.join(ids)}`."
     lists = "`memory-skill list --here --pinned`, `memory-skill list --context preference`"
-    return f"{count} did not fit. Read now: {lists}."
+    yield f"{count} did not fit. Read now: {lists}."
+    yield f"{plural(len(ids), 'rule')} did not fit: see `handoff`."
 
 
 def _work_in_hand(

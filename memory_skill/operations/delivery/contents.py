@@ -7,7 +7,7 @@ from datetime import date
 from itertools import islice
 
 from memory_skill.errors import MemorySkillError
-from memory_skill.index.view import View
+from memory_skill.index.view import OTHER_PROJECT, View
 from memory_skill.model import BELIEFS, OPEN_KINDS, WORLD_KNOWLEDGE, Entry, Filter
 from memory_skill.operations.read.usage import opened
 from memory_skill.output.fence import Room, harmless
@@ -24,7 +24,7 @@ _TITLE_WIDTHS = range(TITLE_BYTES, 55, -4)
 _SHORTEST_ID = 4
 _REST_BYTES = 220  # for the line that sums up what is not listed
 _SUBJECTS = 8
-_SAMPLE = 150  # entries from which the subjects of the rest are taken
+_SAMPLE = 100  # entries from which the subjects of the rest are taken
 
 # A store can be huge, so only its newest, its strongest and its most opened entries compete for the list.
 _NEWEST, _STRONGEST, _OPENED = 400, 100, 200
@@ -42,7 +42,7 @@ def by_usefulness(workspace: Workspace, view: View, also: Sequence[Entry]) -> li
     if len(entries) - len(also) == _NEWEST:
         entries += view.entries(Filter((WORLD_KNOWLEDGE, BELIEFS), here=True), _STRONGEST, strongest=True)
         found = (view.get(id) for id in sorted(usage, key=lambda id: usage[id][::-1], reverse=True))
-        entries += islice((e for e in found if e and e.live and "other-project" not in e.marks), _OPENED)
+        entries += islice((e for e in found if e and e.live and OTHER_PROJECT not in e.marks), _OPENED)
     distinct = {entry.id: entry for entry in entries}.values()
     return sorted(distinct, key=lambda entry: usefulness(entry, usage, workspace.today), reverse=True)
 

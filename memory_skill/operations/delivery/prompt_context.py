@@ -12,22 +12,22 @@ INJECTION_BYTES = 4_000
 _ENTRY_BYTES = 1_100  # three of these fit together, and most real lessons are shorter
 _CHAT_BYTES = 1_500  # what entries leave to past chats that bear on the prompt: a decision and its amendment
 _HEADING = "Memory that may bear on the prompt:"
-_FOR_GOOD = "strong-"  # starts the mark of an entry that has no better occasion to wait for
+_FOR_GOOD = "strong-"  # starts the key of an entry that has no better occasion to wait for
 
 
 class Shown:
-    """What a model has been given, as marks. These are kept in a set, and a hook keeps its own in files."""
+    """What a model has been given, as keys. These are kept in a set, and a hook keeps its own in files."""
 
-    def __init__(self, marks: set[str] | None = None) -> None:
-        self._marks = set() if marks is None else marks
+    def __init__(self, keys: set[str] | None = None) -> None:
+        self._keys = set() if keys is None else keys
 
-    def has(self, mark: str) -> bool:
-        return mark in self._marks
+    def has(self, key: str) -> bool:
+        return key in self._keys
 
-    def claim(self, mark: str) -> bool:
-        """Set a mark, and return whether it is new."""
-        is_new = mark not in self._marks
-        self._marks.add(mark)
+    def claim(self, key: str) -> bool:
+        """Claim a key, and return whether it is new."""
+        is_new = key not in self._keys
+        self._keys.add(key)
         return is_new
 
     def admit(self, entry: Entry, *, strong: bool) -> bool:

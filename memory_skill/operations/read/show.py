@@ -7,7 +7,7 @@ from collections.abc import Callable
 from memory_skill.checks import check_count
 from memory_skill.errors import NotFoundError
 from memory_skill.index import lookups
-from memory_skill.index.view import View
+from memory_skill.index.view import OTHER_PROJECT, View
 from memory_skill.model import (
     BELIEFS,
     ENTITY_SUMMARIES,
@@ -94,9 +94,13 @@ def detail(view: View, entry: Entry) -> Detail:
 def _about(view: View, name: str) -> list[Entry]:
     found = view.entries(Filter(entity=name)) + view.entries(Filter(topic=name)) if name else []
     entries = {entry.id: entry for entry in found}.values()
-    return sorted(
-        entries, key=lambda e: (e.kind != "thread", e.kind is None, _SUBJECT_ORDER.index(e.section))
-    )
+    return sorted(entries, key=_place_in_subject)
+
+
+def _place_in_subject(entry: Entry) -> tuple[bool, bool, bool, int]:
+    """Put this project's entries first, so that no budget goes to another's instead; then open work."""
+    is_foreign = OTHER_PROJECT in entry.marks
+    return is_foreign, entry.kind != "thread", entry.kind is None, _SUBJECT_ORDER.index(entry.section)
 
 
 def named_successor(entry: Entry) -> str | None:

@@ -73,6 +73,7 @@ def test_a_cap_holds_for_the_whole_and_the_checkpoint_outranks_knowledge(memory,
     crowd(memory)
     for size in (1, 5, 30, 61, 130, 250, 400, 900, 2_000):
         assert len(memory.brief(characters=size).text) < size
+    assert "1 rule did not fit" in memory.brief(characters=200).text
     write(repo / "memory-skill.config.json", json.dumps({"brief_characters": 900}))
     text = cli("brief").out
     assert 700 < len(text) <= 900 and "Here with" in text and "Layout" not in text
@@ -172,7 +173,7 @@ def test_of_other_sessions_checkpoints_only_those_of_the_same_day_are_work_in_ha
     assert [line[line.index("(") :] for line in contents_lines(brief)] == [
         "(checkpoint, 2026-01-01, main) Old work."
     ]
-    assert "2 other checkpoints" in brief.text and "Old work." in cli("handoff").out
+    assert "3 checkpoints" in brief.text and "Old work." in cli("handoff").out
 
 
 def test_the_master_breaks_ties_by_weight_and_then_by_age(memory, user_folder):

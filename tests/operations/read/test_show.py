@@ -5,7 +5,7 @@ import pytest
 from memory_skill import Memory, NotFoundError, UsageError
 from memory_skill.output.lines import entry_line, tokens
 
-from support import cli, git, texts, write
+from support import cli, git, new_repository, texts, write
 
 
 def test_the_digest_has_knowledge_first_and_failures_before_other_experiences(repo):
@@ -109,3 +109,11 @@ def test_show_takes_several_ids_and_a_slip_costs_no_other(memory):
     assert ran.status == 1 and ran.json["missing"] == ["zzzz"]
     assert [shown["entry"]["id"] for shown in ran.json["shown"]] == [second]
     assert cli("show", first, "--json").json["entry"]["id"] == first
+
+
+def test_other_projects_never_crowd_this_one_out_of_a_subject(memory, tmp_path):
+    memory.remember("Redis listens on port 6380 here.", entities=["redis"])
+    other = Memory(new_repository(tmp_path / "other"))
+    for number in range(5):
+        other.remember(f"Redis has {number} replicas there.", entities=["redis"], section="world_knowledge")
+    assert texts(memory.show("redis", budget=60).entries)[0] == "Redis listens on port 6380 here."
