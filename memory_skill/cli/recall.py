@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, flag, option
+from memory_skill.output.chats import fenced, hit_lines
 from memory_skill.output.data import to_json
-from memory_skill.output.lines import entry_line, plural
+from memory_skill.output.lines import entry_line, plural, size
 from memory_skill.output.passages import RECALL_BYTES, fitted_lines
 from memory_skill.output.safe import safe_text
 
@@ -26,6 +27,7 @@ def recall(
     backend: Annotated[
         str | None, option("--backend", "NAME", "auto, lexical or semantic (which may download a model).")
     ] = None,
+    chats: Annotated[bool, flag("--chats", "Search this project's past chats too.")] = False,
     section: options.Section = None,
     entity: options.Entity = None,
     context: options.Context = None,
@@ -50,7 +52,7 @@ def recall(
     """
     filters = options.filters(locals())
     memory, text = console.open_memory(path), console.read_text(" ".join(query), trim=True)
-    with console.progress_bar("Embedding entries") as progress:
+    with console.progress_bar("Indexing") as progress:
         results = memory.recall(
             text,
             k,
@@ -59,6 +61,7 @@ def recall(
             explain=explain,
             backend=backend,
             progress=progress,
+            chats=chats,
             **filters,
         )
     lines = [] if as_json else _lines(results, k, text, budget, memory.known_secrets())
@@ -80,8 +83,10 @@ def _lines(
 ) -> Iterator[str]:
     """Yield the hits as text. Unless a budget has chosen among them, long ones are cut to a passage."""
     entries = [hit.entry for hit in results]
+    passages = list(fenced(hit_lines(results.chats))) if results.chats else []
     if budget is None:
-        lines = fitted_lines(entries, query, RECALL_BYTES - _LAST_LINE_BYTES, known, credited=False)
+        room = RECALL_BYTES - _LAST_LINE_BYTES - sum(size(line) + 1 for line in passages)
+        lines = fitted_lines(entries, query, room, known, credited=False)
     else:
         lines = list(map(entry_line, entries))
     for hit, line in zip(results, lines, strict=False):
@@ -94,5 +99,6 @@ def _lines(
         yield f"(the best {k}, {results.backend}; -k {2 * k} for more)"
     elif results:
         yield f"({plural(len(results), 'hit')}, {results.backend})"
-    else:
+    elif not passages:
         yield f"Nothing found ({results.backend}). Try other words, or `memory-skill list`."
+    yield from passages

@@ -5,7 +5,7 @@ from itertools import chain, islice, zip_longest
 
 from memory_skill.checks import check_count
 from memory_skill.gate.limits import CONTEXT_BYTES
-from memory_skill.model import Entry, Filter
+from memory_skill.model import ENTITY_SUMMARIES, Entry, Filter
 from memory_skill.operations.delivery.contents import by_usefulness, contents
 from memory_skill.operations.working.handoff import handoff, standing_rules
 from memory_skill.output.fence import FENCE_BYTES, Room, byline, harmless
@@ -47,6 +47,8 @@ def brief(workspace: Workspace, scope: str, characters: int | None = None, *, no
     room.take(*state_lines)
 
     view, given = workspace.view(scope), {entry.id for entry in (*rules, *working)}
+    summaries = view.entries(Filter((ENTITY_SUMMARIES,), here=True))
+    given |= {entry.id for entry in summaries if entry.quotes_others}  # these only repeat other titles
     waiting = [*state.pinned, *state.preferences, *state.other_checkpoints, *state.risks, *state.todos]
     others = [entry for entry in by_usefulness(workspace, view, waiting) if entry.id not in given]
     list_room = room.part(workspace.settings.contents_bytes)

@@ -48,9 +48,7 @@ def by_usefulness(workspace: Workspace, view: View, also: Sequence[Entry]) -> li
 
 
 def usefulness(entry: Entry, usage: Mapping[str, tuple[int, str]], today: str) -> float:
-    """Score an entry for its place in the list. A summary that only quotes other entries comes last."""
-    if entry.quotes_others:
-        return -1
+    """Score an entry for its place in the list."""
     count, last = usage.get(entry.id, (0, ""))
     return (
         _freshness(entry.updated or entry.date, today) * min(2 * (entry.confidence or 1), 1)

@@ -52,11 +52,12 @@ def test_a_prompt_brings_three_entries_at_most(memory, repo):
 
 
 def test_a_summary_that_only_quotes_other_entries_stays_out(memory, repo):
-    for text in (LESSON, "Redis listens on port 6380.", "Redis is flushed every night."):
-        memory.remember(text, entities=["redis"])
-    memory.reflect()
-    assert LESSON in memory.list(section="entity_summaries")[0].text
+    memory.remember(LESSON, entities=["redis"])
+    summary = f"## Entity Summaries\n\n### redis\n\n{{summary: extractive}} {LESSON}\n"
+    write(repo / "memory/entity_summaries.md", summary)
+    assert memory.list(section="entity_summaries")[0].quotes_others
     assert Agent(repo).prompt("why do the e2e tests hang on redis?").count(LESSON) == 1
+    assert (brief := Agent(repo).start()).count(LESSON) == 1 and "not listed" not in brief
 
 
 def test_other_projects_and_dead_entries_stay_out(memory, repo, tmp_path):
