@@ -112,6 +112,10 @@ def _forgotten_lines(done: "Forgotten") -> Iterator[str]:
         yield "Hidden. The store cannot be written from here; the next process that can removes the text."
     elif done.pending:
         yield "Hidden now. The next fold on the default branch removes the text; --now removes it here."
+    if done.unstaged:
+        yield "It was staged, and is not any more. Git keeps that version until it prunes unused objects."
+    if done.left_in:
+        yield f"Its words were left in your own text or another worktree: {', '.join(done.left_in)}"
     if done.in_git_history:
         yield "Git history still holds a copy. If it was a secret, replace the secret."
     if done.copies:

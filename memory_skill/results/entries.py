@@ -34,6 +34,8 @@ class Forgotten(NamedTuple):
     kept_chats: list[str]  # kept copies of the chats that the entries came from, which were left too
     summaries: list[str]  # those of `ids` that went because they quoted an entry; they are written anew
     derived: list[str]  # entries that were drawn from these and may repeat them, which were left
+    unstaged: Sequence[str] = ()  # files whose version in git's staging area held the text, and does no more
+    left_in: Sequence[str] = ()  # files that still hold it: the master's own prose, or another worktree's
 
 
 class Promoted(NamedTuple):
