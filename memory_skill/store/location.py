@@ -98,8 +98,8 @@ def _keeps_memory_in(root: Path, folder: Path, user_config: Path) -> bool:
     own = root / config.FILE_NAME
     try:
         settings = config.load_settings(user_config, None if own.is_symlink() else own)
-    except ConfigError:
-        return False
+    except ConfigError:  # they may, unless the folder has all that a project has. Then the fault is told.
+        return not (holds_store(folder / "memory") and os.path.exists(folder / "MEMORY.md"))
     memory, master = (Path(os.path.normpath(root / path)) for path in (settings.memory_dir, settings.master))
     if memory == folder:
         return holds_store(folder)

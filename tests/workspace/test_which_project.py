@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from memory_skill import Memory
+from memory_skill import ConfigError, Memory
 from memory_skill.markdown.ids import short_hash
 from memory_skill.store import checkouts
 
@@ -370,6 +370,15 @@ def test_the_root_is_the_same_from_wherever_its_memory_is_kept(tmp_path, setting
 
     inside = [path for path in root.rglob("*") if path.is_dir() and not re.search(r"\.git\b", str(path))]
     assert {Memory(folder).roots().project_root for folder in inside} == {str(root)}
+
+
+def test_broken_settings_do_not_make_a_root_of_the_folder_that_they_named(memory, repo):
+    settings = write(repo / "memory-skill.config.json", '{"memory_dir": "docs/memory"}')
+    memory.remember("Shared.", scope="project")
+    write(settings, '{"memory_dir": "docs/memory",}')
+
+    with pytest.raises(ConfigError, match="comma"):
+        Memory(repo / "docs").list()
 
 
 def test_a_master_that_had_to_go_into_the_memory_folder_marks_no_root(memory, repo):
