@@ -35,7 +35,8 @@ def open_spool(store: Store) -> Path:
 
 def waiting(store: Store) -> list[Path]:
     """Return the spooled fragments, oldest first."""
-    return sorted((path for folder in store.spools for path in folder.glob("*.md")), key=lambda p: p.name)
+    found = (path for folder in store.spools if folder.is_dir() for path in folder.glob("*.md"))
+    return sorted(found, key=lambda path: path.name)
 
 
 def set_aside(path: Path, reason: str) -> None:
