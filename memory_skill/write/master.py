@@ -22,6 +22,7 @@ from memory_skill.model import (
 from memory_skill.store import files
 from memory_skill.store.store import MASTER, Store, is_fragment
 from memory_skill.workspace.workspace import Workspace
+from memory_skill.write.quoting import gist
 
 # About 70 lines in all: a third of what an agent loads, which leaves the person room for their own.
 DEFAULT_LIMITS = {"max-world": 15, "max-beliefs": 10, "max-summaries": 10}
@@ -105,7 +106,8 @@ def _weight(entry: Entry) -> tuple[float, int, bool, int]:
 
 def _preview(entry: Entry) -> str:
     """Return the text for an entry's line. The master is the same on any day, so it states a last day."""
-    text = f"(until {entry.expires}) {entry.text}" if entry.expires else entry.text
+    text = gist(entry.text) if entry.quotes_others else entry.text
+    text = f"(until {entry.expires}) {text}" if entry.expires else text
     if entry.section == ENTITY_SUMMARIES and entry.entities:
         return f"**{entry.entities[0]}**: {text}"
     return f"{entry.kind}: {text}" if entry.kind else text
