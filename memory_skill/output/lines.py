@@ -45,7 +45,6 @@ def entry_head(entry: Entry) -> str:
         notes = [entry.kind or _NOUNS.get(entry.section, entry.section)]
         if entry.confidence is not None:
             notes[0] += f" {entry.confidence:.2f}"
-        notes += [f"on {entry.branch}"] if entry.kind == "checkpoint" and entry.branch else []
         notes += [note for note in (entry.context, entry.outcome, entry.tags.get("severity")) if note]
         notes += ["extractive"] if entry.quotes_others else []
         notes += ["pinned"] if entry.pinned else []
@@ -53,10 +52,13 @@ def entry_head(entry: Entry) -> str:
     return f"{entry.id} {entry.date or 'undated'} {entry.scope} ({', '.join(notes)})"
 
 
-def cautions(entry: Entry) -> list[str]:
-    """Return each reason why the entry may not hold here and now."""
+def cautions(entry: Entry, branch: str | None = None) -> list[str]:
+    """Return the reasons why an entry may not hold here and now. A checkpoint names any other `branch`."""
     found = [] if entry.live else [entry.status]
     found += [f"until {entry.expires}"] if entry.expires else []
+    is_unmerged = any(mark.startswith(_ON_BRANCH) for mark in entry.marks)
+    if entry.kind == "checkpoint" and entry.branch not in (None, branch) and not is_unmerged:
+        found.append(f"on {entry.branch}")
     for mark in entry.marks:
         if mark == "other-project":
             found.append(f"from {entry.project or 'another project'}")

@@ -5,7 +5,7 @@ from itertools import chain, islice, zip_longest
 
 from memory_skill.checks import check_count
 from memory_skill.gate.limits import CONTEXT_BYTES
-from memory_skill.model import ENTITY_SUMMARIES, Entry, Filter
+from memory_skill.model import BELIEFS, ENTITY_SUMMARIES, Entry, Filter
 from memory_skill.operations.delivery.contents import by_usefulness, contents
 from memory_skill.operations.working.handoff import handoff, standing_rules
 from memory_skill.output.fence import FENCE_BYTES, Room, byline, harmless
@@ -158,8 +158,8 @@ def _work_in_hand(
 
 def _parts(entry: Entry, known: Collection[str], branch: str | None = None) -> tuple[str, str, str]:
     """Return the head of an entry's line in the brief, its text, and who wrote it."""
-    elsewhere = entry.kind == "checkpoint" and entry.branch not in (None, branch)
-    notes = (entry.kind, entry.tags.get("severity"), elsewhere and f"on {entry.branch}", *cautions(entry))
+    noun = entry.kind or ("belief" if entry.section == BELIEFS else None)
+    notes = (noun, entry.tags.get("severity"), *cautions(entry, branch))
     label = ", ".join(note for note in notes if note)
     head = f"{entry.id} {entry.date or 'undated'}{f' ({label})' if label else ''}"
     return _flat(head, known), harmless(entry_text(entry), known), _flat(byline(entry, known), known)

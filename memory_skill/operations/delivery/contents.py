@@ -108,7 +108,7 @@ def contents_line(entry: Entry, known: Collection[str]) -> str:
 def _line(id: str, entry: Entry, title: str, width: int, known: Collection[str]) -> str:
     """Return `id title`, with the entry's kind and any reason to doubt it."""
     notes = [entry.kind] if entry.kind else ["belief"] if entry.section == BELIEFS else []
-    notes += filter(None, (entry.date, entry.branch)) if entry.kind == "checkpoint" else ()
+    notes += [entry.date] if entry.kind == "checkpoint" and entry.date else []
     notes += [caution.replace("learned on", "on", 1) for caution in cautions(entry)]
     label = f"({harmless(', '.join(notes), known)}) " if notes else ""
     return f"{id} {label}{shortened(title, width)}"

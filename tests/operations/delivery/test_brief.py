@@ -8,7 +8,7 @@ from memory_skill import Memory
 from memory_skill.operations.read import usage
 from memory_skill.output.fence import fenced
 
-from support import cli, new_repository, texts, write
+from support import cli, commit_all, git, new_repository, texts, write
 
 FILLER = "with a good many more words that explain the matter at length, " * 4
 MORE = 'More: `memory-skill handoff`, `memory-skill recall "topic"`.'
@@ -102,6 +102,16 @@ def test_a_line_has_the_title_and_any_reason_for_doubt(memory):
     assert contents_lines(memory.brief())[0].split(" ", 1)[1] == "(until 2999-01-01) Exports time out"
 
 
+def test_what_was_learned_on_an_unmerged_branch_names_it_once(memory, repo):
+    git(repo, "switch", "--quiet", "--create", "weights")
+    commit_all(repo)
+    memory.track("fact", "Parcels have a weight column.")
+    memory.track("checkpoint", "Half done.")
+    git(repo, "switch", "--quiet", "main")
+    lines = memory.brief().text.split("\n")
+    assert [line.count("weights") for line in lines if line.endswith(("column.", "[by tester]"))] == [1, 1]
+
+
 def test_past_the_budget_the_rest_is_summed_up_and_a_command_lists_it(memory, repo, tmp_path):
     Memory(new_repository(tmp_path / "other")).remember("Their lesson.")
     add(memory, 30, "The invoices need step {}.")
@@ -171,7 +181,7 @@ def test_of_other_sessions_checkpoints_only_those_of_the_same_day_are_work_in_ha
     brief = memory.brief()
     assert texts(brief.entries) == ["Latest work.", "Beside work.", "Old work."]
     assert [line[line.index("(") :] for line in contents_lines(brief)] == [
-        "(checkpoint, 2026-01-01, main) Old work."
+        "(checkpoint, 2026-01-01, on main) Old work."
     ]
     assert "3 checkpoints" in brief.text and "Old work." in cli("handoff").out
 
