@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Json, Scope, flag, option
+from memory_skill.errors import MemorySkillError
 from memory_skill.output.lines import plural
 
 if TYPE_CHECKING:
@@ -72,11 +73,16 @@ def _needs_lines(memory: "Memory", scope: Scope) -> Iterator[str]:
     """Yield what is left for the person after curating: faults in the files, then things to do."""
     from memory_skill.operations.reflect.report import needs_you_lines
 
-    if problems := memory.validate(scope=scope):
+    try:
+        problems, report = memory.validate(scope=scope), memory.maintenance_report(scope=scope)
+    except MemorySkillError as error:  # the curating is done, and a fault in the other scope does not undo it
+        yield f"- {error}"
+        return
+    if problems:
         first = problems[0]
         more = f" ({len(problems) - 1:,} more: memory-skill validate)" if problems[1:] else ""
         yield f"- {_problem_line(first)}{more}"
-    yield from needs_you_lines(memory.maintenance_report(scope=scope), _NEEDS_SHOWN)
+    yield from needs_you_lines(report, _NEEDS_SHOWN)
 
 
 def _problem_line(problem: "Problem") -> str:
