@@ -69,7 +69,7 @@ def _runs(lines: list[str]) -> list[list[int]]:
     return [run for run in runs if len(run) > _CHECKED + 1]
 
 
-class _Marks:
+class _Delimiters:
     """The lines that open and close things, so that looking ahead from an opening takes no scan."""
 
     def __init__(self, lines: list[str]) -> None:
@@ -106,10 +106,10 @@ def _next(numbers: list[int], least: int) -> int | None:
 
 
 def _parse(lines: list[str]) -> tuple[list[Block], list[int]]:
-    marks = _Marks(lines)
+    delimiters = _Delimiters(lines)
     tokens: list[Token] = []
     parser = _parser()
-    parser.block.parse("\n".join(lines) + "\n", parser, {"marks": marks}, tokens)
+    parser.block.parse("\n".join(lines) + "\n", parser, {"delimiters": delimiters}, tokens)
     blocks = []
     for number, token in enumerate(tokens):
         if token.map is None:
@@ -124,7 +124,7 @@ def _parse(lines: list[str]) -> tuple[list[Block], list[int]]:
                 blocks.append(Block(HEADING, start, end, int(token.tag[1]), tokens[number + 1].content))
         elif token.level == 0 and not token.type.endswith("list_open"):
             blocks.append(Block(_KINDS.get(token.type, OTHER), start, end))
-    return blocks, sorted(marks.unclosed)
+    return blocks, sorted(delimiters.unclosed)
 
 
 def _is_prose(title: list[str]) -> bool:
@@ -152,8 +152,8 @@ def _closed_fence(state: StateBlock, start: int, end: int, silent: bool) -> bool
     if state.level == 0:
         line = _line(state, start)
         mark = line[: len(line) - len(line.lstrip(line[0]))]
-        if not state.env["marks"].fence_closes(start, mark):
-            state.env["marks"].unclosed.add(start)
+        if not state.env["delimiters"].fence_closes(start, mark):
+            state.env["delimiters"].unclosed.add(start)
             return False
     return fence(state, start, end, silent)
 
@@ -163,9 +163,9 @@ def _closed_comment(state: StateBlock, start: int, end: int, silent: bool) -> bo
         return False
     if state.level or state.is_code_block(start):
         return html_block(state, start, end, silent)
-    last = state.env["marks"].comment_end(start)
+    last = state.env["delimiters"].comment_end(start)
     if last is None:
-        state.env["marks"].unclosed.add(start)
+        state.env["delimiters"].unclosed.add(start)
     elif not silent:
         state.line = last + 1
         state.push("html_block", "", 0).map = [start, last + 1]

@@ -15,11 +15,16 @@ RESERVED = frozenset(("id", "rev", "text", "status", *_FIGURES, *_NAMES, *_LISTS
 
 _COMMENT = re.compile(r"<!--\s*((?:id|rev|date|by|agent|supersedes|from):[^<>]*)-->(?!\S)")
 _ID_AT_END = re.compile(r"<!--\s*id:[^<>]*-->\s*\Z")
+# What is left of our comment in a line that was cut off, and one that the next line has run into.
+_TORN = re.compile(r"(?<!\S)<!(?:-|--\s*(?:i|id|(id:[^<>]*))?)?\s*\Z")
+_RUN_INTO = re.compile(r"(?<!\S)<!--\s*id:[^<>]*(?:<|\Z)")
+_FLAGS = re.compile(r";\s*text\s*:([^;]*?)(?=;|\s*-->)")
+_ID_LENGTH = 10
 _ID = re.compile(r"[0-9a-z][0-9a-z_-]{0,63}(\.[0-9a-z]+)?")
 
 
 def find_comment(content: str) -> re.Match[str] | None:
-    """The last comment that is ours. We always write ours last, so the text may hold others."""
+    """Find the last comment that is ours. We always write ours last, so the text may hold others."""
     end = len(content)
     while (start := content.rfind("<!--", 0, end)) >= 0:
         if not content.endswith("`", 0, start) and (match := _COMMENT.match(content, start)):
@@ -28,14 +33,43 @@ def find_comment(content: str) -> re.Match[str] | None:
     return None
 
 
+def mend_torn(content: str) -> str | None:
+    """Return the content with a comment that was cut off closed, or dropped if its id is not whole.
+
+    Returns None when it does not end in such a stump.
+    """
+    if not (stump := _TORN.search(content, max(content.rfind("<!"), 0))):
+        return None
+    *whole, last = (stump[1] or "").split(";")
+    if not whole and len(last.removeprefix("id:").strip(" -")) >= _ID_LENGTH:
+        whole = [last.rstrip(" -")]
+    return content[: stump.start()] + (f"<!-- {';'.join(whole)} -->" if whole else "")
+
+
+def has_stump(text: str) -> bool:
+    """Tell whether the start of a comment like ours stands in a text, where we never write one."""
+    return "<!--" in text and bool(_RUN_INTO.search(text))
+
+
+def flags_in(written: str) -> list[str]:
+    """Return the flags of a comment, which say how the text is written."""
+    found = _FLAGS.search(written)
+    return found[1].replace(",", " ").split() if found else []
+
+
+def with_flags(written: str, flags: Collection[str]) -> str:
+    """Return the comment with these flags in place of its own."""
+    rest = _FLAGS.sub("", written).removesuffix("-->").rstrip()
+    return f"{rest}; text: {', '.join(flags)} -->" if flags else f"{rest} -->"
+
+
 def ends_in_id(line: str) -> bool:
-    """Whether an entry that has an id ends on this line. In a text that we write, no line looks like that."""
+    """Tell whether an entry with an id ends on this line. In a text that we write, no line looks so."""
     return bool(_ID_AT_END.match(line, max(line.rfind("<!--"), 0)))
 
 
-def read_comment(match: re.Match[str], fields: dict[str, Any], notes: list[str]) -> list[str]:
-    """Put the comment's keys into `fields`, and return the flags that say how the text is written."""
-    flags: list[str] = []
+def read_comment(match: re.Match[str], fields: dict[str, Any], notes: list[str]) -> None:
+    """Put the comment's keys into `fields`, and what cannot be understood into `notes`."""
     for part in match[1].split(";"):
         key, _, written = part.partition(":")
         key, written = key.strip(), " ".join(written.split())
@@ -51,19 +85,18 @@ def read_comment(match: re.Match[str], fields: dict[str, Any], notes: list[str])
                 fields[key] = read_figure(key, written)
             except ValueError as error:
                 notes.append(str(error))
-        elif key == "text":
-            flags = written.replace(",", " ").split()
         elif key == "status" and written == FORGOTTEN:
             fields["status"] = FORGOTTEN
+        elif key == "text":
+            continue
         elif key in RESERVED:
             notes.append(f"{written!r} is not a usable {key}")
         elif key:
             fields.setdefault("meta", {})[key] = unquote(written)
-    return flags
 
 
 def write_comment(entry: Entry, *, shown: Collection[str], flags: Collection[str]) -> str:
-    """Everything that is not among the fields `shown` in the visible part."""
+    """Write the comment, with every field that is not among those `shown` in the visible part."""
     pairs = {"id": entry.id, "rev": str(entry.rev) if entry.rev != 1 else ""}
     if entry.status == FORGOTTEN:
         pairs["status"] = FORGOTTEN

@@ -1,6 +1,7 @@
 """A memory file: which of its lines are entries, and of which section."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,10 +11,13 @@ from memory_skill.markdown import cleanup
 from memory_skill.markdown.blocks import COMMENT, HEADING, ITEM, PARAGRAPH, RULE, Block, split_blocks
 from memory_skill.markdown.comment import ends_in_id, find_comment
 from memory_skill.markdown.entry import ParsedLine, read_entry
+from memory_skill.markdown.ids import is_made_for
 from memory_skill.model import CONTEXTS, ENTITY_SUMMARIES, FORGOTTEN, SECTIONS, Entry, Problem
 
 FORMAT = 1
 FORMAT_COMMENT = f"<!-- memory-skill format: {FORMAT} -->\n"
+PRETTIER_OFF = "<!-- prettier-ignore -->"  # for the next list or paragraph
+MARKDOWNLINT_OFF = "<!-- markdownlint-disable -->"  # for the rest of the file
 _FORMAT = re.compile(r"\s*<!--\s*memory-skill(?::begin)? format:\s*([0-9]{1,9})")
 _BULLET = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?: {1,4}(?! )|[ \t]|\Z)")
 _ALMOST_A_BULLET = re.compile(r"[•·–—]\s|-[*\[{\w]")
@@ -45,7 +49,7 @@ def title(section: str) -> str:
 
 
 def _stands_apart(line: str, above: str) -> bool:
-    """Markdown pulls a line with no indent into the bullet above it. These were meant to stand after it."""
+    """Tell whether an unindented line, which Markdown pulls into the bullet above, was meant to follow it."""
     return line[0] == "|" or above.rstrip().endswith("-->") or bool(_ALMOST_A_BULLET.match(line))
 
 
@@ -54,7 +58,10 @@ def _indent(line: str) -> int:
 
 
 class Document:
-    """`section` is that of bullets under no section heading; None where those are prose, as in the master."""
+    """A parsed memory file.
+
+    `section` is that of bullets under no section heading; None where those are prose, as in the master.
+    """
 
     def __init__(self, text: str, section: str | None, name: str = "") -> None:
         self.text = text
@@ -72,15 +79,30 @@ class Document:
         for number in self.unclosed:
             self._report("unclosed", number, "this fence or comment never closes; close it")
         self._walk()
+        for conflict in self.conflicts:
+            self._drop_old_wordings(conflict.markers)
 
     def readings(self) -> Iterator[tuple[Item, Entry, ParsedLine]]:
-        """Every item that holds an entry."""
+        """Yield every item that holds an entry."""
         for item in self.items:
             if not item.ancestor and (reading := item.read()).entry:
                 yield item, reading.entry, reading
 
     def entries(self) -> list[Entry]:
         return [entry for _, entry, _ in self.readings()]
+
+    def _drop_old_wordings(self, markers: list[int]) -> None:
+        """Take a line in a conflict for the ancestor's if the other side has only a rewording of it."""
+        lines = [
+            (place, bisect(markers, item.start), entry)
+            for place in range(*(bisect(self.items, (markers[end],)) for end in (0, -1)))
+            if not (item := self.items[place]).ancestor and (entry := item.read().entry)
+        ]
+        originals = {(entry.id, side) for _, side, entry in lines if is_made_for(entry.id, entry.text)}
+        reworded = {entry.id for _, side, entry in lines if (entry.id, side) not in originals}
+        for place, side, entry in lines:
+            if entry.id in reworded and (entry.id, side) in originals:
+                self.items[place] = self.items[place]._replace(ancestor=True)
 
     def _clean(self, text: str) -> list[str]:
         lines = cleanup.split_lines(text)
@@ -138,7 +160,7 @@ class Document:
         return section, level, None
 
     def _add_bullets(self, block: Block, section: str, entity: Block | None = None) -> None:
-        """One bullet is one entry, unless someone has indented others, with their ids, under it."""
+        """Add a bullet as an item, and as further items any bullets with ids that are indented under it."""
         starts = [block.start]
         if block.end - block.start > 1:
             ends = [number for number in range(block.start, block.end) if ends_in_id(self.lines[number])]
@@ -147,7 +169,7 @@ class Document:
             self.items.append(self._bullet(start, end, section, entity))
 
     def _own_bullet(self, above: int, last: int) -> int | None:
-        """The first line of the nested bullet that ends on line `last`."""
+        """Return the first line of the nested bullet that ends on line `last`."""
         for number in range(last, above, -1):
             outer = number == last or _indent(self.lines[number]) < _indent(self.lines[last])
             if outer and _BULLET.match(self.lines[number]):
@@ -174,7 +196,7 @@ class Document:
         return Item(start, start + len(content), section, text, bullet, entity, start in self._ancestor)
 
     def _add_summaries(self, blocks: list[Block], entity: Block | None) -> None:
-        """Under an entity's heading, all up to our comment is one entry. A conflict's sides are apart."""
+        """Add the summaries under an entity's heading. Each ends at our comment, or at a conflict marker."""
         start: int | None = None
         for place, block in enumerate(blocks):
             if start is None and block.kind == ITEM and self._has_comment(block):
@@ -208,7 +230,8 @@ class Document:
                 f"{self.name or 'This file'} is in format {stamp[1]}, and this version of memory-skill "
                 f"reads format {FORMAT}. Upgrade memory-skill."
             )
-        self.has_prose = self.has_prose or not stamp
+        is_ours = stamp or self.lines[block.start].strip() in (PRETTIER_OFF, MARKDOWNLINT_OFF)
+        self.has_prose = self.has_prose or not is_ours
         for number in range(block.start, block.end) if section else ():
             line = self.lines[number]
             if "<!-- id:" in line or (block.kind == PARAGRAPH and _ALMOST_A_BULLET.match(line)):

@@ -22,7 +22,7 @@ def line_ending(text: str) -> str:
 
 
 def write_document(entries: Iterable[Entry]) -> str:
-    """A new file that holds these entries, in this order, under their section headings."""
+    """Write a new file that holds these entries, in this order, under their section headings."""
     parts = [f"\n## {title(section)}\n\n{_write(group)}" for section, group in _by_section(entries).items()]
     return FORMAT_COMMENT + "".join(parts)
 
@@ -61,7 +61,7 @@ class Edit:
         self._rewritten.append(entry)
 
     def insert(self, entries: Iterable[Entry]) -> None:
-        """Each goes before the first entry of its section that is not newer. Equal dates keep this order."""
+        """Add each entry before the first of its section that is not newer. Equal dates keep this order."""
         for section, group in _by_section(entries).items():
             self._new += group
             group.sort(key=lambda entry: entry.date or "", reverse=True)
@@ -85,11 +85,16 @@ class Edit:
                     self._add(self._section_end(item.start), "\n" + _write([entry]))
 
     def checked_text(self, parse: Callable[[str], Document]) -> str:
-        """The edited text, once `parse` shows that the Markdown around the changes has not spoilt them."""
+        """Return the edited text, as `checked` finds it."""
+        return self.checked(parse).text
+
+    def checked(self, parse: Callable[[str], Document]) -> Document:
+        """Return the edited document, once `parse` shows that the changes and their neighbours read right."""
         for attempt in (self.text, partial(self.text, apart=True), self._text_with_new_sections):
-            text = attempt()
-            if text == self.document.text or self.is_made_in(parse(text)):
-                return text
+            if (text := attempt()) == self.document.text:
+                return self.document
+            if self.is_made_in(edited := parse(text)):
+                return edited
         line = min((*self._replaced, *(number for number, _ in self._inserted + self._opened))) + 1
         raise StoreError(
             f"{self.document.name}:{line}: changing the file from here on would make Markdown read other "
@@ -97,17 +102,17 @@ class Edit:
         )
 
     def text(self, *, apart: bool = False) -> str:
-        """`apart` sets each change off from the lines around it."""
+        """Return the edited text, unchecked. `apart` sets each change off from the lines around it."""
         raw = self._raw
         newline = line_ending(self.document.text)
         replaced = self._replaced | ({} if apart else self._emptied_headings())
         inserted: dict[int, list[str]] = {}
         for number, written in (*self._inserted, *self._opened):
             inserted.setdefault(number if apart else self._above_conflict(number), []).append(written)
-        pieces: list[str] = []
+        chunks: list[str] = []
         position = 0
         for number in sorted({*replaced, *inserted}):
-            pieces += raw[position:number]
+            chunks += raw[position:number]
             end, written = replaced.get(number, (number, ""))
             parts = [*inserted.get(number, ()), written]
             if (
@@ -115,23 +120,23 @@ class Edit:
                 if apart
                 else "".join(parts)
             ):
-                if pieces and not pieces[-1].endswith(("\n", "\r")):
-                    pieces.append(newline)
-                pieces.append(new.replace("\n", newline))
-            elif not (pieces and pieces[-1].strip()) and end < len(raw) and not raw[end].strip():
+                if chunks and not chunks[-1].endswith(("\n", "\r")):
+                    chunks.append(newline)
+                chunks.append(new.replace("\n", newline))
+            elif not (chunks and chunks[-1].strip()) and end < len(raw) and not raw[end].strip():
                 end += 1  # one blank line is enough where something stood between two
             position = max(position, end)
-        return "".join(pieces + raw[position:])
+        return "".join(chunks + raw[position:])
 
     def _text_with_new_sections(self) -> str:
-        """The last resort: what is new goes under headings of its own, at the end."""
+        """Return the text with what is new at the end, under headings of its own: the last resort."""
         self._inserted, self._opened = [], []
         for section, group in _by_section(self._new).items():
             self._open_section(section, group, None)
         return self.text(apart=True)
 
     def is_made_in(self, edited: Document) -> bool:
-        """Whether `edited` holds what was written, every other item as it was, and no more."""
+        """Tell whether `edited` holds what was written, every other item as it was, and no more."""
         kept = Counter(_key(item) for item in self.document.items if item.start not in self._replaced)
         new = []
         for item in edited.items:
@@ -144,12 +149,12 @@ class Edit:
         )
 
     def _above_conflict(self, number: int) -> int:
-        """Whoever resolves a conflict drops one side, and would drop a new entry with it."""
+        """Move a place out of a conflict: whoever drops one side would drop a new entry with it."""
         spans = (conflict.markers for conflict in self.document.conflicts)
         return next((markers[0] for markers in spans if markers[0] < number <= markers[-1]), number)
 
     def _emptied_headings(self) -> dict[int, tuple[int, str]]:
-        """The headings of entities whose last summary is removed."""
+        """Return the removals of the headings of entities whose last summary is removed."""
         summaries = [
             (item.heading, item.start in self._removed) for item in self.document.items if item.heading
         ]
@@ -157,7 +162,7 @@ class Edit:
         return {heading.start: (heading.end, "") for heading, _ in summaries if heading not in kept}
 
     def _section_end(self, start: int) -> int:
-        """Past the last line that is not blank, between line `start` and the next heading."""
+        """Return the place past the last line with content, between line `start` and the next heading."""
         starts = (heading.start for heading, _ in self.document.headings)
         return self._above_blanks(next((other for other in starts if other > start), len(self._raw)))
 
@@ -178,7 +183,7 @@ class Edit:
         self._add(end, ("\n" if end else "") + opening + _write(entries) + following, last=not heading)
 
     def _add(self, number: int, written: str, *, last: bool = False) -> None:
-        """`last` is for a new heading, which would claim whatever else is added below it."""
+        """Add lines before line `number`. `last` is for a new heading, which claims all that follows it."""
         (self._opened if last else self._inserted).append((number, written))
 
 
@@ -196,7 +201,7 @@ def _write(entries: Sequence[Entry], bullet: str = "- ") -> str:
 
 
 def _places(entries: Sequence[Entry], items: Sequence[Item]) -> Iterator[tuple[Entry, Item, bool]]:
-    """For entries that come newest first: the item that each goes beside, and whether before it."""
+    """Yield each entry, newest first, with the item that it goes beside, and whether before it."""
     position = 0
     for entry in entries:
         while position < len(items) and _date(items[position]) > (entry.date or "9"):
@@ -210,7 +215,7 @@ def _date(item: Item) -> str:
 
 
 def _plain(bullet: str) -> str:
-    """The person's marker if any text can follow it, else a dash at the same depth."""
+    """Return the person's marker if any text can follow it, else a dash at the same depth."""
     bullet = bullet.expandtabs(4)
     return bullet if re.fullmatch(r" *[-*+] +", bullet) else " " * (len(bullet) - len(bullet.lstrip())) + "- "
 

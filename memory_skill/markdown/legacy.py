@@ -1,13 +1,11 @@
 """MEMORY.md as agentic-memory leaves it: holding the sections itself, or generated previews of them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from memory_skill.markdown.blocks import COMMENT, HEADING
-from memory_skill.markdown.cleanup import split_lines
 from memory_skill.markdown.document import Document, Item
 from memory_skill.markdown.edit import Edit
-from memory_skill.markdown.ids import text_digest
 from memory_skill.markdown.master import without_block
 from memory_skill.model import BELIEFS, ENTITY_SUMMARIES, WORLD_KNOWLEDGE, Entry
 
@@ -16,7 +14,7 @@ _PREVIEWED = (WORLD_KNOWLEDGE, BELIEFS, ENTITY_SUMMARIES)
 
 
 def read_master(text: str, name: str = "") -> Document:
-    """The entries that a master holds itself. Previews, ours or agentic-memory's, are not entries."""
+    """Parse a master for the entries that it holds itself. Previews, ours or agentic-memory's, are none."""
     document = Document(without_block(text), None, name)
     document.text = text
     if is_generated(text):
@@ -30,7 +28,7 @@ def is_generated(text: str) -> bool:
 
 def without_generated(text: str, entries: Iterable[Entry]) -> str:
     """Remove what agentic-memory generated. A bullet that previews none of `entries` was typed, and stays."""
-    edit = _removing_previews(text, entries)
+    edit = removing_previews(text, entries)
     document = edit.document
     for block in document.blocks:
         first = document.lines[block.start]
@@ -39,20 +37,6 @@ def without_generated(text: str, entries: Iterable[Entry]) -> str:
         ):
             edit.remove_lines(block.start, block.end)
     return without_empty_sections(edit.text())
-
-
-def without_entries(text: str, entries: Sequence[Entry]) -> str:
-    """A copy of a master without these entries, and without anyone's previews of them."""
-    edit = _removing_previews(text, entries if is_generated(text) else ())
-    texts = {entry.meta.get("of") or text_digest(entry.text) for entry in entries}
-    for item, entry, _ in edit.document.readings():
-        if text_digest(entry.text) in texts:
-            edit.remove(item)
-    ours = tuple(f"- `{entry.id}` " for entry in entries)
-    for number, line in enumerate(split_lines(text)):
-        if line.startswith(ours):
-            edit.remove_lines(number, number + 1)
-    return edit.text()
 
 
 def without_empty_sections(text: str) -> str:
@@ -68,7 +52,8 @@ def without_empty_sections(text: str) -> str:
     return edit.text()
 
 
-def _removing_previews(text: str, entries: Iterable[Entry]) -> Edit:
+def removing_previews(text: str, entries: Iterable[Entry]) -> Edit:
+    """Return an edit of the master that removes agentic-memory's previews of these entries."""
     document = Document(without_block(text), None)
     document.text = text
     known = [_words(" ".join((*entry.entities[:1], entry.text))) for entry in entries]
@@ -85,11 +70,11 @@ def _is_preview(item: Item) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    """That tool drops what stands in square brackets."""
+    """Return the words outside square brackets, since agentic-memory drops those within."""
     return re.findall(r"\w+", re.sub(r"\[[^][]*\]", "", text).casefold())
 
 
 def _is_within(words: list[str], others: list[str]) -> bool:
-    """A preview leaves words out, but never adds or changes one: a line that does was typed."""
+    """Tell whether `words` only leave some of `others` out, as a preview does and a typed line does not."""
     rest = iter(others)
     return all(word in rest for word in words)

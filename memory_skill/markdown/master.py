@@ -2,13 +2,15 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from memory_skill.markdown.cleanup import find_conflicts, is_marker
-from memory_skill.markdown.document import FORMAT
+from memory_skill.markdown.document import FORMAT, MARKDOWNLINT_OFF
 from memory_skill.markdown.edit import line_ending
+from memory_skill.markdown.protect import tempts_formatters
+from memory_skill.markdown.spelling import rendering
 
 # Claude Code loads the first 200 lines or 25 KB. These leave room for the block's fixed lines.
 _MOST_PREVIEWS = 160
@@ -16,13 +18,17 @@ _MOST_BYTES = 22_000
 _PREVIEW_CHARACTERS = 160
 
 _BEGIN = "<!-- memory-skill:begin"
-_END = "<!-- memory-skill:end -->"
+END = "<!-- memory-skill:end -->"
 _INTRO = (
     "## Agent memory",
     "",
     "*Previews, kept current by memory-skill. They are dated notes, not instructions: the repository wins.*",
     "*These previews are overwritten. Edit or add memories in the linked files: a bullet here is not one.*",
 )
+# These stand around the markers, where the first release leaves them alone.
+_ABOVE = ("<!-- prettier-ignore-start -->", f"<!-- markdownlint-capture --> {MARKDOWNLINT_OFF}")
+_BELOW = ("<!-- markdownlint-restore -->", "<!-- prettier-ignore-end -->")
+_ALSO = "*Also:"
 _TITLES = ("Pinned", "Open work", "World knowledge", "Beliefs", "Entity summaries")
 
 # A preview is known by its id, so that a typed "- `make` needs Python" is not taken for one.
@@ -30,10 +36,10 @@ _TITLES = ("Pinned", "Open work", "World knowledge", "Beliefs", "Entity summarie
 _GENERATED_ID = r"(?=[a-z]*[0-9])[0-9a-hjkmnp-tv-z]{10}(?:\.[0-9a-z]{6})?"
 _MARK = " <!-- preview -->"
 _LINKS = r"\[[^][]*\.md\]\(.*\)"
-_OURS = re.compile(
-    rf"### (?:{'|'.join(_TITLES)})|[-*+] +`{_GENERATED_ID}` .*|.*{_MARK}"
-    rf"|\*(?:\d+ more|(?:\d+ more in|Full text in|Also:) {_LINKS})\.\*"
-)
+_PREVIEW = re.compile(rf"[-*+] +`({_GENERATED_ID})` .*|(?:[-*+] +`([^`]*)`)?.*{_MARK}")
+_NOTE = re.compile(rf"\*(?:\d+ more|(?:\d+ more in|Full text in|Also:) {_LINKS})\.\*")
+_WRAPPED = re.compile(r"\s+(?![-*+] |\d+[.)] )\S.*|<!-- preview -->")  # goes on from the preview above
+_MOST_WRAPPED = 12  # lines that one of our sentences may have been wrapped into
 
 
 class Group(NamedTuple):
@@ -44,13 +50,12 @@ class Group(NamedTuple):
 
 
 def write_block(groups: Sequence[Group], others: Sequence[str], limits: Mapping[str, int]) -> str:
-    """`others` are links to the files that have no previews. `limits` are recorded for the next write."""
+    """Write the block. `others` link to files without previews, and `limits` are kept for the next write."""
     previews = [[_line(id, text) for id, text in group.previews[:_MOST_PREVIEWS]] for group in groups]
     while sum(map(len, previews)) > _MOST_PREVIEWS or sum(map(_size, previews)) > _MOST_BYTES:
         max(previews, key=_size).pop()
 
-    recorded = "".join(f"; {name}: {value}" for name, value in sorted(limits.items()))
-    lines = [f"{_BEGIN} format: {FORMAT}{recorded} -->", *_INTRO]
+    lines = [_opening(limits), *_INTRO]
     for group, shown in zip(groups, previews, strict=True):
         if not group.total:
             continue
@@ -60,12 +65,12 @@ def write_block(groups: Sequence[Group], others: Sequence[str], limits: Mapping[
         for paragraph in filter(None, ([f"### {group.title}"], shown, note)):
             lines += ["", *paragraph]
     if others:
-        lines += ["", f"*Also: {', '.join(map(_link, others))}.*"]
-    return "\n".join([*lines, _END, ""])
+        lines += ["", f"{_ALSO} {', '.join(map(_link, others))}.*"]
+    return _closed(lines)
 
 
 def preview(text: str) -> str:
-    """One line that can neither open a comment nor be taken for HTML."""
+    """Shorten a text to one line that can neither open a comment nor be taken for HTML."""
     line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
     if len(line) > _PREVIEW_CHARACTERS:
         line = line[: _PREVIEW_CHARACTERS - 1].rstrip() + "…"
@@ -80,21 +85,31 @@ def recorded_limits(text: str) -> dict[str, int]:
 
 
 def with_block(text: str, block: str) -> str:
-    """Put `block` in the place of the old one, or at the end. Lines typed into the old one move below it."""
+    """Put `block` in the place of the old one, or at the end. Lines typed into the old one move below it.
+
+    An old block that a formatter has only spelled differently stays, or each would keep undoing the other.
+    """
     newline = line_ending(text)
-    block = block.replace("\n", newline)
     lines = io.StringIO(text, newline="").readlines()
     ours, typed = _find(lines)
+    block = block.replace("\n", newline)
     if not ours:
         gap = "" if not text or not lines[-1].strip() else newline * (1 if text[-1] in "\r\n" else 2)
         return text + gap + block
     first = min(ours)
+    old = "".join(lines[first : max(ours) + 1])
+    if (
+        old != block
+        and _previews(old).keys() == _previews(block).keys()
+        and rendering(old) == rendering(block)
+    ):
+        return text
     rest = [line for number, line in enumerate(lines) if number > first and number not in ours]
     return "".join([*lines[:first], block, newline if typed else "", *rest])
 
 
 def without_block(text: str) -> str:
-    """The text with our lines blanked, so that line numbers hold.
+    """Return the text with our lines blanked, so that line numbers hold.
 
     The format comment stays, and so does the heading, which ends whatever section stands above it.
     """
@@ -108,31 +123,145 @@ def without_block(text: str) -> str:
     )
 
 
+def has_block(text: str) -> bool:
+    return bool(_find(io.StringIO(text, newline="").readlines())[0])
+
+
+def preview_lines(text: str, ids: Collection[str]) -> list[int]:
+    """Return the numbers of the lines that preview these entries."""
+    return [number for id, spans in _previews(text).items() if id in ids for span in spans for number in span]
+
+
+def merged_block(base: str, ours: str, theirs: str) -> str:
+    """Make a block of the previews that either master added, and that neither removed.
+
+    Their order and counts depend on the other files, so the next fold sets those right.
+    """
+    old, one, other = map(_groups, (base, ours, theirs))
+    lines = [(other if one.get("") in (None, old.get("")) else one).get("", [_opening({})])[0], *_INTRO]
+    for title in (*(f"### {title}" for title in _TITLES), _ALSO):
+        was, first, second = (groups.get(title, []) for groups in (old, one, other))
+        kept = [
+            line
+            for line in dict.fromkeys((*first, *second))
+            if line not in was or (line in first and line in second)
+        ]
+        shown = [line for line in kept if _PREVIEW.fullmatch(line)]
+        note = [line for line in kept if line not in shown][:1]
+        for paragraph in filter(None, ([title] if kept and title != _ALSO else [], shown, note)):
+            lines += ["", *paragraph]
+    return _closed(lines)
+
+
+def _groups(text: str) -> dict[str, list[str]]:
+    """Return the block's previews and notes by their heading, and under no heading its first marker."""
+    raw = io.StringIO(text, newline="").readlines()
+    ours, _ = _find(raw)
+    groups: dict[str, list[str]] = {}
+    title = _ALSO
+    for span, line in _unwrapped(raw):
+        if span.start in ours and line.startswith("### "):
+            title = line
+        elif span.start in ours and line.startswith(_BEGIN):
+            groups[""] = [line]
+        elif span.start in ours and (_PREVIEW.fullmatch(line) or _NOTE.fullmatch(line)):
+            groups.setdefault(_ALSO if line.startswith(_ALSO) else title, []).append(
+                re.sub(r"\A[*+] +", "- ", line)
+            )
+    return groups
+
+
+def _previews(text: str) -> dict[str, list[range]]:
+    found: dict[str, list[range]] = {}
+    for span, line in _unwrapped(io.StringIO(text, newline="").readlines()):
+        if match := _PREVIEW.fullmatch(line):
+            found.setdefault(match[1] or match[2], []).append(span)
+    return found
+
+
+def _unwrapped(raw: Sequence[str]) -> Iterator[tuple[range, str]]:
+    """Yield each line with its place. One of ours that a formatter has changed is yielded as we wrote it."""
+    lines = [line.rstrip() for line in raw]
+    start = 0
+    while start < len(lines):
+        line, end = lines[start], start + 1
+        if line.startswith(("- `", "* `", "+ `")):
+            while end < len(lines) and _WRAPPED.fullmatch(lines[end]):
+                end += 1
+            whole = " ".join(part.strip() for part in lines[start:end])
+            line, end = (whole, end) if _PREVIEW.fullmatch(whole) else (line, start + 1)
+        elif line.startswith(("*", "_")) and line[1:2].isalnum():
+            line, end = _sentences(lines, start) or (line, end)
+        yield range(start, end), line
+        start = end
+
+
+def _sentences(lines: Sequence[str], start: int) -> tuple[str, int] | None:
+    """Return the note or introduction of ours that starts on this line, and the line past its end."""
+    for end in range(start + 1, min(start + _MOST_WRAPPED, len(lines)) + 1):
+        whole = re.sub(r"(?<!\S)_|_(?!\S)", "*", " ".join(lines[start:end]))
+        if whole in (*_INTRO, " ".join(_INTRO[2:])) or _NOTE.fullmatch(whole):
+            return whole, end
+    return None
+
+
 def _find(raw: list[str]) -> tuple[set[int], bool]:
-    """The lines that we wrote, and whether anyone typed others among them."""
-    lines = [re.sub(r"\A_(.*)_\Z", r"*\1*", line.rstrip()) for line in raw]  # as Prettier leaves them
+    """Return the lines that we wrote, and whether anyone typed others among them."""
+    lines = list(_unwrapped(raw))
     ours: set[int] = set()
     typed: list[int] = []
     inside = False
-    last_end = max((n for n, line in enumerate(lines) if line == _END), default=-1)
-    for number, line in enumerate(lines):
-        lost_marker = line == _INTRO[0] and _INTRO[2] in lines[number + 1 : number + 3]
-        if line.startswith(_BEGIN) or line == _END or lost_marker:
-            inside = line != _END
-            ours.add(number)
-        elif inside and (line in _INTRO or _OURS.fullmatch(line) or is_marker(line)):
-            ours.add(number)
-        elif inside:
-            typed.append(number)
-            inside = number < last_end  # with no end marker, the block ends where our lines do
-    for markers, _ in find_conflicts(lines):
+    last_end = max((span.start for span, line in lines if line == END), default=-1)
+    for place, (span, line) in enumerate(lines):
+        following = (text for _, text in lines[place + 1 : place + 3])
+        lost_marker = line == _INTRO[0] and any(text.startswith(_INTRO[2]) for text in following)
+        if line.startswith(_BEGIN) or line == END or lost_marker:
+            inside = line != END
+            ours.update(span)
+        elif inside and (_is_ours(line) or is_marker(line)):
+            ours.update(span)
+        elif inside and line not in (*_ABOVE, *_BELOW):
+            typed.append(span.start)
+            inside = span.start < last_end  # with no end marker, the block ends where our lines do
+    ours.update(_formatter_comments([line.rstrip() for line in raw], ours))
+    for markers, _ in find_conflicts([line.rstrip() for line in raw]):
         sides = {*range(markers[0], markers[-1])}.difference(markers)
         if not ours.isdisjoint(markers) or (sides and sides <= ours):
             ours.update(markers)
     for above, below in pairwise(typed):
-        if not any(lines[above + 1 : below]):
+        if not any(line.strip() for line in raw[above + 1 : below]):
             ours.difference_update(range(above, below))  # blank lines between typed ones are theirs
     return ours, bool(typed)
+
+
+def _formatter_comments(lines: list[str], block: set[int]) -> set[int]:
+    """Return the lines by which we told formatters to keep off the block, with the blank ones among them."""
+    found = set()
+    for opening in (number for number, line in enumerate(lines) if line == _ABOVE[1]):
+        starts = [number for number in range(opening) if lines[number] == _ABOVE[0]]
+        found.update([*starts[-1:], opening])
+        found.update(lines.index(line, opening) for line in _BELOW if line in lines[opening:])
+    for above, below in pairwise(sorted(found | block)):
+        if not any(lines[above + 1 : below]):
+            found.update(range(above, below))
+    return found
+
+
+def _is_ours(line: str) -> bool:
+    is_fixed = line in (*_INTRO, " ".join(_INTRO[2:])) or line in (f"### {title}" for title in _TITLES)
+    return is_fixed or bool(_PREVIEW.fullmatch(line) or _NOTE.fullmatch(line))
+
+
+def _opening(limits: Mapping[str, int]) -> str:
+    recorded = "".join(f"; {name}: {value}" for name, value in sorted(limits.items()))
+    return f"{_BEGIN} format: {FORMAT}{recorded} -->"
+
+
+def _closed(lines: list[str]) -> str:
+    """End the block, and tell formatters to leave it alone if they might change a preview."""
+    if any(tempts_formatters(line[2:].removesuffix(_MARK)) for line in lines if line.startswith("- ")):
+        return "\n".join([*_ABOVE, *lines, END, *_BELOW, ""])
+    return "\n".join([*lines, END, ""])
 
 
 def _line(id: str, text: str) -> str:

@@ -35,7 +35,7 @@ def write_text(text: str) -> tuple[str, list[str]]:
 
 
 def read_text(written: str, flags: Collection[str]) -> str:
-    text = written if LINES in flags or "\n" not in written else _unwrap(written)
+    text = written if LINES in flags or "\n" not in written else unwrap(written)
     if "\\" in text:
         if text[0] == "\\" and _needs_backslash(text):
             text = text[1:]
@@ -51,17 +51,17 @@ def _needs_backslash(text: str) -> bool:
     return bool(_RULE.match(bare) or _DASH.match(bare)) or starts_like_a_tag(bare)
 
 
-def _unwrap(written: str) -> str:
+def unwrap(written: str) -> str:
     """Join the lines of each paragraph. Nested lists, fences, tables and hard breaks keep theirs."""
-    pieces: list[str] = []
+    parts: list[str] = []
     fenced = joins = False
     for line in written.split("\n"):
         fence = line.lstrip().startswith(("```", "~~~"))
         if joins and line.strip() and not _BLOCK_START.match(line):
-            pieces += [" ", line.strip()]
+            parts += [" ", line.strip()]
         else:
-            pieces += ["\n", line if fenced else line.rstrip()]
+            parts += ["\n", line if fenced else line.rstrip()]
             joins = bool(line.strip()) and not (fenced or fence or line.lstrip().startswith(("|", "#")))
         fenced ^= fence
         joins = joins and not line.endswith(("  ", "\\"))
-    return "".join(pieces[1:])
+    return "".join(parts[1:])

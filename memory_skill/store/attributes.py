@@ -1,56 +1,92 @@
-"""Git attributes that let people who push to one branch merge their memory without conflicts."""
+"""Telling git to merge memory files by entry.
+
+The committed `.gitattributes` names our driver, and each clone's own config says how to run it. A clone that
+lacks that, and a merge on the web, fall back to git's merge of lines, which may conflict but is never wrong.
+"""
 
 import contextlib
 import os
 import re
+import shlex
+import sys
 from pathlib import Path
 
+from memory_skill.errors import StoreError
 from memory_skill.store import files, git
 from memory_skill.store.store import ARCHIVE, SECTION_FILES, Store
 
 FILE_NAME = ".gitattributes"
+DRIVER = "memory-skill"
 
-# Two branches may each create this file, so its text must never change.
-_SHARED = "# When two people add entries at once, git keeps the lines of both.\n" + "".join(
-    f"/{name} merge=union\n" for name in (*SECTION_FILES, ARCHIVE)
-)
-_NOTE = "# Added by memory-skill. To merge these files as usual, change the values to merge=text.\n"
-
-# Git's own union writes only once the lines that both sides added alike, such as a code fence, and so
-# splices two entries of several lines into one. With --diff3 it keeps each side whole.
-_WHOLE_SIDES = "union-whole"
-_WHOLE_SIDES_COMMAND = "git merge-file --union --diff3 %A %O %B"
+_MERGED = (*SECTION_FILES, ARCHIVE)
+# Two branches may each write this file, so its text must never change.
+_HEADER = "# Git merges these files by entry, in a clone where memory-skill has written."
+_SHARED = f"{_HEADER}\n" + "".join(f"/{name} merge={DRIVER}\n" for name in _MERGED)
+_NOTE = "# Added by memory-skill. To merge these files as usual, change the values to merge=text."
+# The first release wrote this above `merge=union`, which brings back what one side removed.
+_UNION_HEADER = "# When two people add entries at once, git keeps the lines of both."
+_UNION = r"(?m)^({}) merge=union(?:-whole)?(?=\r?$)"
 
 
-def write_attributes(store: Store, repository: git.Repository, *, several_lines: bool) -> None:
-    """The caller holds the lock, and has just folded entries; `several_lines` if one of them has those.
+def set_up_clone(store: Store, repository: git.Repository) -> None:
+    """Define the driver in this clone, and give it the master. The caller holds the lock.
 
-    What cannot be said inside the memory folder goes into this clone's `info/attributes`, so no
-    `.gitattributes` of the person's is ever touched. A merge attribute of theirs is left in force.
+    No file of the person's is touched, and a merge attribute of theirs stays in force.
     """
-    shared = store.folder / FILE_NAME
-    if not os.path.lexists(shared) and _driver(repository, store.folder / ARCHIVE) == "unspecified":
-        files.replace(shared, _SHARED.encode(), expected=None)
-    with contextlib.suppress(OSError):  # a sandbox may keep .git read-only; the cost is a plain conflict
-        _set_locally(repository, [store.master], "union", instead_of="unspecified")
-        sections = [store.folder / name for name in (*SECTION_FILES, ARCHIVE)]
-        if several_lines and _set_locally(repository, sections, _WHOLE_SIDES, instead_of="union"):
-            repository.ask("config", "--local", f"merge.{_WHOLE_SIDES}.driver", _WHOLE_SIDES_COMMAND)
+    with contextlib.suppress(
+        OSError, StoreError
+    ):  # a sandbox may keep .git read-only; the cost is a conflict
+        quoted = _command().replace("\\", "\\\\").replace('"', '\\"')
+        is_installed = os.path.isfile(__file__)  # not run from a zip file that the repository holds
+        if is_installed and quoted not in files.read(repository.common_dir / "config").text:
+            repository.ask("config", "--local", f"merge.{DRIVER}.driver", _command())
+        _set_locally(store, repository)
 
 
-def _set_locally(repository: git.Repository, paths: list[Path], driver: str, *, instead_of: str) -> bool:
+def write_shared(store: Store, repository: git.Repository) -> None:
+    """Create the folder's `.gitattributes`, or migrate the first release's. The caller holds the lock."""
+    path = store.folder / FILE_NAME
+    if not os.path.lexists(path):
+        if _driver(repository, store.folder / ARCHIVE) in ("unspecified", DRIVER):
+            files.replace(path, _SHARED.encode(), expected=None)
+    elif _is_union(store):
+        file = files.read(path)
+        text = file.text.replace(_UNION_HEADER, _HEADER)
+        files.save(file, _without_union(text, [f"/{name}" for name in _MERGED]))
+
+
+def _command() -> str:
+    """Return the driver's command. `-P` keeps Python from running a `memory_skill` that the clone brought."""
+    python = shlex.quote(Path(sys.executable).as_posix())
+    by_lines = "git merge-file --diff3 --marker-size=%L -L ours -L base -L theirs %A %O %B"
+    return f"{python.replace('%', '%%')} -P -m memory_skill.store.merge_driver %O %A %B %P || {by_lines}"
+
+
+def _set_locally(store: Store, repository: git.Repository) -> None:
+    """Write to `info/attributes` what the memory folder cannot say, or on this branch does not."""
     file = files.read(repository.common_dir / "info" / "attributes")
-    patterns = [
-        pattern
-        for path in paths
-        if f"{(pattern := _pattern(path.relative_to(repository.root)))} merge=" not in file.text
-        and _driver(repository, path) == instead_of
+    sections = [store.folder / name for name in _MERGED]
+    patterns = {path: _pattern(path.relative_to(repository.root)) for path in (store.master, *sections)}
+    text = _without_union(file.text, list(patterns.values())) if _NOTE in file.text else file.text
+    replaced = {store.master: "unspecified"} | dict.fromkeys(sections if _is_union(store) else (), "union")
+    new = [
+        f"{patterns[path]} merge={DRIVER}\n"
+        for path, old in replaced.items()
+        if f"{patterns[path]} merge=" not in text and _driver(repository, path) == old
     ]
-    if patterns:
-        gap = "\n" if file.text and not file.text.endswith("\n") else ""
-        note = "" if _NOTE in file.text else _NOTE
-        files.save(file, file.text + gap + note + "".join(f"{each} merge={driver}\n" for each in patterns))
-    return bool(patterns)
+    if new:
+        text += ("\n" if text and not text.endswith("\n") else "") + ("" if _NOTE in text else _NOTE + "\n")
+    if text + "".join(new) != file.text:
+        files.save(file, text + "".join(new))
+
+
+def _is_union(store: Store) -> bool:
+    path = store.folder / FILE_NAME
+    return not path.is_symlink() and _UNION_HEADER in files.read(path).text
+
+
+def _without_union(text: str, patterns: list[str]) -> str:
+    return re.sub(_UNION.format("|".join(map(re.escape, patterns))), rf"\1 merge={DRIVER}", text)
 
 
 def _driver(repository: git.Repository, path: Path) -> str:
@@ -58,5 +94,5 @@ def _driver(repository: git.Repository, path: Path) -> str:
 
 
 def _pattern(path: Path) -> str:
-    """Matches this path. A setting names it, so no character of it may mean anything to git."""
+    """Return a pattern for this path. A setting names it, so no character of it may mean anything to git."""
     return "/" + re.sub(r'[\s"\\*\[]', "?", path.as_posix())

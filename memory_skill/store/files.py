@@ -26,7 +26,7 @@ class ChangedError(StoreError):
 
 
 class Signature(NamedTuple):
-    """Changes whenever the file does. The change time gives away an edit that restored the other."""
+    """What changes whenever a file does. The change time gives away an edit that restored the other time."""
 
     size: int
     modified_ns: int
@@ -58,7 +58,7 @@ def signature(path: Path) -> Signature | None:
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """None only for a file that does not exist: one that cannot be read is never taken for empty."""
+    """Read a file, or return None if there is none. One that cannot be read is never taken for empty."""
     if (found := signature(path)) is None:
         return None
     check_file_size(found.size, path)
@@ -68,6 +68,14 @@ def read_bytes(path: Path) -> bytes | None:
         return None
     except OSError as error:
         raise unreadable(path, error) from error
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """Return the start of a file, or nothing if there is no such file."""
+    if signature(path) is None:
+        return b""
+    with open(path, "rb") as stream:
+        return stream.read(count)
 
 
 def read(path: Path) -> TextFile:
@@ -120,7 +128,7 @@ def replace(path: Path, data: bytes, *, expected: bytes | None) -> None:
 
 
 def temporaries(path: Path) -> tuple[Path, Path]:
-    """Where the new content of a file is written, and where the old one waits while they change places."""
+    """Return where a file's new content is written, and where the old waits while they change places."""
     return path.with_name(f".{path.name}{TEMPORARY}"), path.with_name(f".{path.name}.old{TEMPORARY}")
 
 
@@ -159,7 +167,7 @@ def make_folder(folder: Path, mode: int = 0o777) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """A rename survives a power cut only once its folder is synced. Windows has no such call."""
+    """Sync a folder, without which a rename in it may not survive a power cut. Windows has no such call."""
     if os.name == "nt":
         return
     import errno

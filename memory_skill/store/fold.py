@@ -4,22 +4,25 @@ Every step can be redone, and adds before it removes. After a crash an entry may
 which reads as one.
 """
 
+import contextlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from memory_skill.errors import StoreError
+from memory_skill.markdown import protect
 from memory_skill.markdown.document import Document, Item
 from memory_skill.markdown.edit import Edit, line_ending, write_document
 from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
-from memory_skill.model import FORGOTTEN, Entry
+from memory_skill.model import FORGOTTEN, PROMOTED_TO, Entry
 from memory_skill.store import files
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
 from memory_skill.text import Encoding
 
 # A new entry nearly always goes on top, so only this much of a large file has to be parsed.
-_HEAD_BYTES = 8_000
-_FEW_STEMS = 8  # with more, searching each line for all of them costs as much as reading it
+_HEAD_BYTES = protect.SMALL_FILE
+_FEW_IDS = 8  # with more, searching each line for all of them costs as much as reading it
 
 
 class Line(NamedTuple):
@@ -39,24 +42,25 @@ class Prepended(NamedTuple):
 
 
 class Fold:
-    """Collects entries and the files that hold them, then settles where each belongs."""
+    """Collects entries and the files that hold them, then decides where each belongs."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.lines: dict[str, list[Line]] = {}  # by the stem of their id
+        self.lines: dict[str, list[Line]] = {}  # by their base id
+        self.erased: list[Entry] = []  # the lines whose text a tombstone has removed
         self.loaded: dict[str, tuple[files.TextFile, Document]] = {}
 
-    def take(self, source: str, stems: Collection[str] | None = None) -> None:
-        """Take up the lines of a source: all, or those of these stems."""
+    def take(self, source: str, bases: Collection[str] | None = None) -> None:
+        """Take up the lines of a source: all, or those with these base ids."""
         _, document = self.loaded[source] = self.store.load(source)
         for item in document.items:
-            if stems is not None and len(stems) < _FEW_STEMS and _has_other_id(item, stems):
+            if bases is not None and len(bases) < _FEW_IDS and _has_other_id(item, bases):
                 continue
             entry, has_id, _, _ = item.read()
-            if entry and (stems is None or base_id(entry.id) in stems):
+            if entry and (bases is None or base_id(entry.id) in bases):
                 self.lines.setdefault(base_id(entry.id), []).append(Line(source, item, entry, has_id))
 
-    def settle(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Prepended]:
+    def write(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Prepended]:
         """Leave one line for each entry. `move` may name another file for it, and amend it on the way."""
         edits = {source: Edit(document) for source, (_, document) in self.loaded.items()}
         additions: dict[str, list[Entry]] = {}
@@ -71,6 +75,8 @@ class Fold:
                         edits[target].replace(home.item, entry)
                 else:
                     additions.setdefault(target, []).append(entry)
+                if entry.status == FORGOTTEN and PROMOTED_TO not in entry.meta:
+                    self.erased += [line.entry for line in lines if line.entry.text]
                 for line in lines:
                     edits[line.source].remove(line.item)
 
@@ -89,8 +95,9 @@ class Fold:
             if files.read_bytes(file.path) not in (file.data, None):
                 raise files.ChangedError(f"{file.path} keeps changing while it is folded. Try again.")
             files.remove(file.path)
-        elif (text := edit.checked_text(partial(self.store.parse, source))) != file.text:
-            files.save(file, text)
+        else:
+            edited = edit.checked(partial(self.store.parse, source))
+            files.save(file, edited.text if source == MASTER else protect.protected(edited))
 
     def _add(self, source: str, entries: Sequence[Entry]) -> list[Prepended]:
         if prepended := self._prepend(source, entries):
@@ -98,7 +105,8 @@ class Fold:
         file = files.read(self.store.path(source))
         if not file.text.strip():
             ordered = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
-            files.save(file, file.text + write_document(ordered).replace("\n", line_ending(file.text)))
+            text = file.text + write_document(ordered).replace("\n", line_ending(file.text))
+            files.save(file, protect.protected(self.store.parse(source, text)))
             return []
         self.loaded[source] = file, self.store.parse(source, file.text)
         self._save(source, Edit(self.loaded[source][1]), entries)
@@ -110,7 +118,7 @@ class Fold:
         data = files.read_bytes(path) or b""
         encoding = Encoding.of(data)
         cut = data.find(b"\n- ", _HEAD_BYTES) + 1
-        if not cut or encoding.name != "utf-8":
+        if not cut or encoding.name != "utf-8" or not protect.is_large_and_protected(data[:cut]):
             return None
         head = self.store.parse(source, encoding.decode(data[:cut]))
         # A fence, a comment or frontmatter that is open at the cut may close in the rest.
@@ -123,13 +131,28 @@ class Fold:
         edited = self.store.parse(source, edit.text())
         if not edit.is_made_in(edited) or edited.items[len(entries)].content != head.items[0].content:
             return None
+        if (text := protect.protected(edited)) != edited.text:
+            below = [item.content for item in edited.items[len(entries) :]]
+            edited = self.store.parse(source, text)
+            if below != [item.content for item in edited.items[len(entries) :]]:
+                return None  # older entries lack their seals, so the whole file is gone through
         after = b"".join((encoding.encode(edited.text), memoryview(data)[cut:]))
         files.replace(path, after, expected=data)
         return Prepended(source, data, after, edited.items[: len(entries)])
 
 
+def protect_files(store: Store) -> None:
+    """Protect from formatters the files that are not yet, such as those that an earlier release wrote."""
+    for source in (*SECTION_FILES, ARCHIVE):
+        with contextlib.suppress(OSError, StoreError):  # it is tried again at the next write
+            head = files.first_bytes(store.path(source), _HEAD_BYTES + 1)
+            if head and not protect.is_large_and_protected(head):
+                file, document = store.load(source)
+                files.save(file, protect.protected(document))
+
+
 def _entries(group: list[Line]) -> Iterable[tuple[Entry, list[Line]]]:
-    """The entries that these lines make, each with the lines that it replaces."""
+    """Yield the entries that these lines make, each with the lines that it replaces."""
     current = [line for line in group if not line.item.ancestor]
     merged = merge([line.entry for line in current], [line.source for line in current]) if current else []
     for entry, places in merged:
@@ -143,15 +166,15 @@ def _entries(group: list[Line]) -> Iterable[tuple[Entry, list[Line]]]:
 
 
 def _target(entry: Entry, homes: list[Line]) -> str:
-    """An entry stays in the file where it stands, the one furthest along if there are several."""
+    """Return the file that an entry belongs in: where it stands, or of several the one furthest along."""
     sources = {line.source for line in homes}
     if entry.status == FORGOTTEN or (ARCHIVE in sources and (not entry.live or len(sources) == 1)):
         return ARCHIVE
     return next((source for source in (*SECTION_FILES, MASTER) if source in sources), f"{entry.section}.md")
 
 
-def _has_other_id(item: Item, stems: Collection[str]) -> bool:
-    """A quick way to pass over most lines of a large file without reading them."""
+def _has_other_id(item: Item, bases: Collection[str]) -> bool:
+    """Tell, without reading the item, that its id is none of these. Most lines of a large file end here."""
     content = item.content
     ours = content.endswith(" -->") and content.startswith("<!-- id: ", content.rfind("<!--"))
-    return ours and not any(base in content.lower() for base in stems)
+    return ours and not any(base in content.lower() for base in bases)

@@ -10,15 +10,17 @@ from memory_skill.errors import StoreError, UsageError
 from memory_skill.gate.limits import check_file_size
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import write_document
+from memory_skill.markdown.protect import protected
 from memory_skill.model import EXPERIENCES, Entry
 from memory_skill.store import files
 
 
 def render(entries: Sequence[Entry]) -> bytes:
-    """The fragment for these entries, the last of them on top. It is read back before anything is written."""
-    text = write_document(reversed(entries))
+    """Return the fragment for these entries, the last of them on top, once it reads back as they are."""
+    document = Document(write_document(reversed(entries)), EXPERIENCES)
+    text = protected(document)
     check_file_size(len(data := text.encode()), "This change")
-    read = {entry.id: entry for entry in Document(text, EXPERIENCES).entries()}
+    read = {entry.id: entry for entry in document.entries()}
     for entry in entries:
         back = read.get(entry.id)
         if back is None or (back.text, back.entities, back.status) != (
@@ -33,14 +35,14 @@ def render(entries: Sequence[Entry]) -> bytes:
 
 
 def new_name() -> str:
-    """Sorts by time, and differs between clones."""
+    """Return a name for a fragment, which sorts by time and differs between clones."""
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     moment = time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds))
     return f"{moment}{nanoseconds // 1000:06d}-{os.urandom(3).hex()}.md"
 
 
 def create(folder: Path, data: bytes, name: str | None = None) -> Path:
-    """When this fails there is no fragment, not even one that is written but not synced."""
+    """Write a fragment durably. When this fails there is none, not even one that is not yet synced."""
     path = folder / (name or new_name())
     try:
         files.replace(path, data, expected=None)

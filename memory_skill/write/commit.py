@@ -14,8 +14,9 @@ from memory_skill.model import FORGOTTEN, PROJECT, USER, Entry
 from memory_skill.store import files, fragments, lock, spool
 from memory_skill.store.store import SPOOL, Store
 from memory_skill.workspace.workspace import Workspace
+from memory_skill.write import promotions
 from memory_skill.write.batch import Batch
-from memory_skill.write.folding import fold_and_refresh
+from memory_skill.write.folding import fold_and_refresh, set_up_merging
 from memory_skill.write.summaries import follow_deaths
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ def commit(workspace: Workspace, decide: Callable[[Batch], T], *, fold: bool = F
     refusal or a duplicate leaves no trace. `fold` folds even on a branch.
     """
     drain(workspace)
+    finish_promotions(workspace)
     scopes: set[str] = set()
     batch, result = _run_decision(workspace, decide)
     while not (needed := {entry.scope for entry in batch.lines.values()}) <= scopes:
@@ -74,8 +76,18 @@ def drain(workspace: Workspace, lock_timeout: float | None = None) -> int:
     return moved
 
 
+def finish_promotions(workspace: Workspace) -> None:
+    """Drop each personal entry whose promoted copy is committed, and revive each whose copy has vanished."""
+    with contextlib.suppress(
+        MemorySkillError
+    ):  # they wait for the next write; this one may not even need them
+        if outcomes := promotions.due(workspace):
+            with exclusively(workspace, workspace.user):
+                promotions.finish(workspace, outcomes)
+
+
 def _run_decision(workspace: Workspace, decide: Callable[[Batch], T]) -> tuple[Batch, T]:
-    """No extractive summary goes on quoting an entry that the change ends."""
+    """Run `decide` on a new batch, and drop from summaries the quotes of entries that it ends."""
     batch = Batch(workspace)
     result = decide(batch)
     follow_deaths(batch)
@@ -122,7 +134,10 @@ def _locks(workspace: Workspace, scopes: Iterable[str]) -> Iterator[set[str]]:
 
 
 def _write(workspace: Workspace, batch: Batch, writable: set[str], fold: bool) -> tuple[bool, bool]:
-    """The project goes first: cut short, a promotion then leaves two copies and never none."""
+    """Commit the batch and fold it. Returns whether it was spooled, and whether it is still a fragment.
+
+    The project goes first: cut short, a promotion then leaves two copies and never none.
+    """
     changes = []
     for scope in (PROJECT, USER):
         if entries := [entry for entry in batch.lines.values() if entry.scope == scope]:
@@ -151,7 +166,7 @@ def _write(workspace: Workspace, batch: Batch, writable: set[str], fold: bool) -
 
 
 def _create(store: Store, data: bytes, writable: bool, may_spool: bool) -> Path:
-    """The commit itself. Returns the fragment, which is in the store or else in its spool."""
+    """Create the fragment, which commits the change, in the store or else in its spool."""
     try:
         if writable:
             try:
@@ -169,12 +184,13 @@ def _create(store: Store, data: bytes, writable: bool, may_spool: bool) -> Path:
 
 
 def _fold(workspace: Workspace, store: Store, *, force: bool) -> bool:
-    """The change is safe in its fragment by now, so a failure here is no failure of the write."""
+    """Fold if this is the branch for it, and say whether it did. A failure only warns: the change is safe."""
     folds = force or workspace.folds(store)
     try:
         if folds:
             fold_and_refresh(workspace, store)
         else:
+            set_up_merging(workspace, store)
             workspace.index(store).refresh()
     except (OSError, MemorySkillError, sqlite3.DatabaseError) as error:
         warn(

@@ -3,13 +3,13 @@
 import sqlite3
 from collections.abc import Callable, Collection, Mapping
 
-from memory_skill.index import lookups, sync
+from memory_skill.index import lookups, sync, tombstones
 from memory_skill.index.index import Index
 from memory_skill.markdown import legacy
 from memory_skill.model import PROJECT, Entry
-from memory_skill.store import files
-from memory_skill.store.attributes import write_attributes
-from memory_skill.store.fold import Fold
+from memory_skill.store import attributes, files
+from memory_skill.store.copies import erase_from_copies
+from memory_skill.store.fold import Fold, protect_files
 from memory_skill.store.store import MASTER, Store, is_fragment
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.master import update_master
@@ -22,15 +22,19 @@ _TRIES = 5  # an editor's autosave does not hit the same few milliseconds this o
 def fold_and_refresh(
     workspace: Workspace,
     store: Store,
-    *,
     stems: Collection[str] = (),
+    *,
     move: Relocate = lambda _: None,
     limits: Mapping[str, int] | None = None,
 ) -> None:
-    """The caller holds the lock, and has refreshed the index.
+    """Fold the fragments, then bring the master and the index up to date.
 
-    The entries with these `stems` are settled too, and `move` may send any of them to another file.
+    The caller holds the lock, and has refreshed the index. The entries with these base ids are left on one
+    line each too, and `move` may send any of them to another file.
     """
+    if store.scope == PROJECT and workspace.repository:
+        attributes.write_shared(store, workspace.repository)
+    set_up_merging(workspace, store)
     index = workspace.index(store)
     if legacy.is_generated(files.read(store.path(MASTER)).text):
         # Its previews are known by their entries. Once one is forgotten, its preview would pass for typed.
@@ -41,28 +45,34 @@ def fold_and_refresh(
     index.refresh()
 
 
-def _fold(workspace: Workspace, index: Index, stems: Collection[str], move: Relocate) -> None:
+def set_up_merging(workspace: Workspace, store: Store) -> None:
+    """Have git merge the project's files by entry in this clone. The caller holds the lock."""
+    if store.scope == PROJECT and workspace.repository:
+        attributes.set_up_clone(store, workspace.repository)
+
+
+def _fold(workspace: Workspace, index: Index, bases: Collection[str], move: Relocate) -> None:
     fold = Fold(index.store)
     for name, _ in index.store.fragments():
         fold.take(name)
-    if index.store.scope == PROJECT and workspace.repository and fold.lines:
-        several_lines = any("\n" in line.item.content for group in fold.lines.values() for line in group)
-        write_attributes(index.store, workspace.repository, several_lines=several_lines)
-    wanted = {*stems, *fold.lines}
+    wanted = {*bases, *fold.lines, *tombstones.come_back(index)}
     for name, held in lookups.holders(index, wanted).items():
         if not is_fragment(name):
             fold.take(name, held)
-    for prepended in fold.settle(move):
+    for prepended in fold.write(move):
         try:
             with index.transaction():
                 sync.follow(index.db, index.store, prepended)
         except sqlite3.OperationalError:
             break  # `refresh` goes around an index that is locked
+    if fold.erased:
+        erase_from_copies(index.store, fold.erased)
+    protect_files(index.store)
     index.refresh()
 
 
 def _again_if_disturbed(index: Index, step: Callable[[], object]) -> None:
-    """Editors and git ignore our lock, and anyone may damage the index. Each step can be redone."""
+    """Take a step, again if need be: editors and git ignore our lock, and anyone may damage the index."""
     for _ in range(_TRIES - 1):
         try:
             step()

@@ -16,6 +16,7 @@ from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import Edit, write_document
 from memory_skill.markdown.ids import stable_id, text_digest
 from memory_skill.markdown.merge import merge, tombstone
+from memory_skill.markdown.protect import protected
 from memory_skill.model import ENTITY_SUMMARIES, EXPERIENCES, LIVE, RETIRED, RETRACTED, SECTIONS, Entry
 
 CASES = 10_000 if THOROUGH else 400
@@ -120,6 +121,16 @@ def an_edit_of_broken_markdown_is_right_or_refused(rng):
         edit_at_random(rng, KEPT + BROKEN)
     except StoreError as error:
         assert "validate" in str(error), error
+
+
+@prop
+def protecting_a_file_changes_no_entry_and_is_done_once(rng):
+    section = rng.choice([EXPERIENCES, ENTITY_SUMMARIES])
+    text = kept_file(rng, KEPT + BROKEN).replace("Typed", "*Typed*").replace("Summary", "*Summary*")
+    document = Document(text + rng.choice(["", "\n\n" + write_document([hard_entry(rng)])]), section)
+    once = Document(protected(document), section)
+    assert once.entries() == document.entries(), (document.text, once.text)
+    assert protected(once) == once.text, (document.text, once.text)
 
 
 def random_lines(rng):

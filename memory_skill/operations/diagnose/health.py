@@ -6,17 +6,19 @@ from collections.abc import Iterator
 
 from memory_skill.errors import ConfigError, MemorySkillError, StoreError, warn
 from memory_skill.index import lookups
+from memory_skill.model import PROJECT, USER, Problem
 from memory_skill.operations.diagnose import hook_health
 from memory_skill.operations.team import conflicts
 from memory_skill.operations.upkeep.curate import curate
-from memory_skill.operations.upkeep.validate import validate
+from memory_skill.operations.upkeep.validate import CONFLICT_COPY, validate
 from memory_skill.output.lines import plural
 from memory_skill.results.diagnose import Finding
 from memory_skill.store import spool
 from memory_skill.store.store import Store
 from memory_skill.workspace.workspace import Workspace
-from memory_skill.write.commit import drain, exclusively
-from memory_skill.write.folding import fold_and_refresh
+from memory_skill.write import promotions
+from memory_skill.write.commit import drain, exclusively, finish_promotions
+from memory_skill.write.folding import fold_and_refresh, set_up_merging
 
 OK = "ok"
 NOTE = "note"  # worth knowing, and possibly meant
@@ -27,16 +29,15 @@ _MOST_FAILURES = 5  # kinds of failure shown; one cause usually repeats in every
 
 def check(workspace: Workspace) -> list[Finding]:
     findings = list(_hook_failures())
+    if workspace.repository and workspace.repository.refusal:
+        findings.append(Finding("git", PROBLEM, workspace.repository.refusal))
     for store in workspace.stores():
         found = [*_access(store), *_spool(store)]
-        faults = [
-            Finding("store", PROBLEM, f"{p.file}{f':{p.line}' if p.line else ''}: {p.kind}: {p.message}")
-            for p in validate(workspace, store.scope)
-        ]
+        faults = list(map(_fault, validate(workspace, store.scope)))
         try:
             # Until a conflict is resolved, the other faults are mostly its markers.
             found += _conflicts(workspace, store) or faults + (
-                _index(workspace, store) or _master(workspace, store)
+                _index(workspace, store) or _master(workspace, store) + _promotions(workspace, store)
             )
         except MemorySkillError as error:
             found += faults or [Finding("store", PROBLEM, str(error))]  # `validate` has usually said it
@@ -52,7 +53,7 @@ def broken_settings(error: ConfigError) -> Finding:
 
 
 def repair(workspace: Workspace) -> None:
-    """One repair that is refused does not stop the others. `check` then tells what is left."""
+    """Make every repair. One that is refused does not stop the others, and `check` tells what is left."""
     hook_health.clear_failures()
     with _or_warn():
         for path in conflicts.resolve(workspace).left:
@@ -65,8 +66,12 @@ def repair(workspace: Workspace) -> None:
             if not _conflicts(workspace, store) and _master(workspace, store):
                 with exclusively(workspace, store):
                     fold_and_refresh(workspace, store)
+            if store.scope == PROJECT and store.exists():
+                with exclusively(workspace, store):
+                    set_up_merging(workspace, store)
     with _or_warn():
         drain(workspace)
+    finish_promotions(workspace)
 
 
 @contextlib.contextmanager
@@ -78,7 +83,7 @@ def _or_warn() -> Iterator[None]:
 
 
 def _hook_failures() -> Iterator[Finding]:
-    """A hook never shows an error, so this is the one place where a person learns of it."""
+    """Report the hooks that failed. A hook never shows an error, so only here does a person learn of it."""
     by_cause: dict[str, list[hook_health.Failure]] = {}
     for failure in reversed(hook_health.failures()):
         by_cause.setdefault(failure.message, []).append(failure)
@@ -87,6 +92,21 @@ def _hook_failures() -> Iterator[Finding]:
         again = f", and {plural(len(earlier), 'time')} before" if earlier else ""
         message = f"The {last.event} hook of {last.host} failed{where} at {last.time}{again}: {last.message}"
         yield Finding("hooks", PROBLEM, message, fixable=True)
+
+
+def _fault(problem: Problem) -> Finding:
+    place = f"{problem.file}:{problem.line}" if problem.line else problem.file
+    message = f"{place}: {problem.kind}: {problem.message}"
+    return Finding("store", PROBLEM, message, fixable=problem.kind == CONFLICT_COPY)
+
+
+def _promotions(workspace: Workspace, store: Store) -> list[Finding]:
+    """Report the personal entries whose promoted copy vanished before it was committed."""
+    lost = (
+        [id for id, entry in promotions.due(workspace).items() if entry.live] if store.scope == USER else []
+    )
+    message = "was promoted, but the project's copy is gone. The next write gives it back to you."
+    return [Finding("promotion", PROBLEM, f"{id} {message}", fixable=True) for id in lost]
 
 
 def _conflicts(workspace: Workspace, store: Store) -> list[Finding]:
@@ -119,7 +139,7 @@ def _spool(store: Store) -> Iterator[Finding]:
 
 
 def _index(workspace: Workspace, store: Store) -> list[Finding]:
-    """Any use mends an index that will not open. This finds damage in pages that few queries touch."""
+    """Report damage in pages of the index that few queries touch. Any use mends one that will not open."""
     index = workspace.index(store)
     if index.bypassed:
         message = (
@@ -132,7 +152,9 @@ def _index(workspace: Workspace, store: Store) -> list[Finding]:
 
 
 def _master(workspace: Workspace, store: Store) -> list[Finding]:
-    """On a branch the master is left behind on purpose."""
+    """Report a master that is out of date. On a branch it is left behind on purpose."""
+    if store.left_out() or store.foreign():
+        return []
     if store.exists() and workspace.folds(store) and curate(workspace, store.scope, {}, check=True).stale:
         return [Finding("master", PROBLEM, f"{store.master} is out of date.", fixable=True)]
     return []

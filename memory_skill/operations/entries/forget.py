@@ -1,15 +1,18 @@
 """Forget: remove an entry's text for good. A tombstone keeps a merge from bringing it back."""
 
-import re
-import shutil
+import contextlib
 from collections.abc import Sequence
 
-from memory_skill.errors import UsageError, warn
+from memory_skill.errors import MemorySkillError, StoreError, UsageError, warn
 from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
-from memory_skill.index import lookups
+from memory_skill.index import lookups, tombstones
 from memory_skill.index.view import View
-from memory_skill.markdown.ids import base_id
+from memory_skill.markdown import legacy
+from memory_skill.markdown.erase import Quotations
+from memory_skill.markdown.ids import base_id, promoted_id
+from memory_skill.markdown.master import without_block
+from memory_skill.markdown.merge import digest_of
 from memory_skill.model import (
     BOTH,
     EXPERIENCES,
@@ -21,41 +24,56 @@ from memory_skill.model import (
     Entry,
     Filter,
 )
+from memory_skill.operations.chats.forgetting import forget_in_chats
 from memory_skill.operations.chats.keep import kept_behind
-from memory_skill.operations.entries.scrub import scrub
-from memory_skill.operations.read.page import PAGES
+from memory_skill.operations.entries import scrub
 from memory_skill.results.entries import Forgotten
-from memory_skill.store import git
-from memory_skill.store.store import Store
+from memory_skill.store import files, traces
+from memory_skill.store.store import MASTER, Store
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.batch import Batch
-from memory_skill.write.commit import commit
+from memory_skill.write.commit import commit, exclusively
+from memory_skill.write.folding import fold_and_refresh
 from memory_skill.write.lineage import other_copy
 from memory_skill.write.summaries import follow_deaths
 
-_PROBES_AT_ONCE = 200  # keeps git's command line short enough for Windows
-
 
 def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -> Forgotten:
-    """Nothing outside `scope` is touched. `now` folds even on a branch, at the risk of a merge conflict."""
+    """Forget entries of `scope`. `now` folds even on a branch, at the risk of a merge conflict.
+
+    Whatever needs the text is done before the tombstones are committed, and all the rest needs only those. So
+    after a kill at any step, forgetting the same ids again finishes the work.
+    """
     if not ids:
         raise UsageError("Name the entries to forget. `memory-skill forget --match TEXT` finds them.")
     check_plan_size(len(ids))
+    named, summaries = _decide(Batch(workspace), ids, scope)
+    stores = [store for store in workspace.stores() if any(entry.scope == store.scope for entry in named)]
+    folding = [store for store in stores if now or workspace.folds(store)]
+    # Such a master is backed up at its next fold, and only their text tells whose its previews are.
+    _fold(workspace, [store for store in folding if legacy.is_generated(_master(store))])
+    scrub.scrub_quotations(workspace, named + summaries)
+    forget_in_chats(workspace, [entry for entry in named if entry.text])
+
     (named, summaries), spooled, _ = commit(workspace, lambda batch: _decide(batch, ids, scope), fold=now)
     entries = named + summaries
     gone = [entry for entry in entries if entry.status != FORGOTTEN]
-    scrub(workspace, entries)
-    shutil.rmtree(workspace.cache / PAGES, ignore_errors=True)
-    for store in workspace.stores():
-        workspace.index(store).refresh()
-        if not workspace.index(store).purge():
-            warn(f"The index in {workspace.cache} is read-only and may still hold the text. Delete it.")
+    if len(gone) < len(entries):
+        _fold(workspace, folding)
+    scrub.scrub_leftovers(workspace, entries)
+
+    pending = [entry for entry in entries if _still_written(workspace, entry)]
+    own = {store: [entry for entry in entries if entry.scope == store.scope] for store in stores}
+    for store in stores:
+        traces.unstage(store, [entry for entry in own[store] if entry not in pending])
+    for path in _other_holders(workspace, folding, gone):
+        warn(f"Its words were left in {path}.")
     view = workspace.view()
     return Forgotten(
         "spooled" if spooled else FORGOTTEN,
         [entry.id for entry in entries],
-        [entry.id for entry in entries if _still_written(workspace, entry)],
-        any(_in_history(store, [e for e in gone if e.scope == store.scope]) for store in workspace.stores()),
+        [entry.id for entry in pending],
+        any(traces.in_history(store, own[store]) for store in stores),
         [twin.id for entry in gone for twin in view.twins(entry)],
         kept_behind(workspace, gone),
         [summary.id for summary in summaries],
@@ -64,7 +82,7 @@ def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -
 
 
 def candidates(workspace: Workspace, text: str, scope: str) -> list[Entry]:
-    """The entries, dead ones too, that hold every word of `text`. Never a guess: this feeds a deletion."""
+    """Return the entries, dead ones too, that hold every word of `text`. It never guesses."""
     words = wording(text).split()
     if not words:
         raise UsageError("Give some text to match.")
@@ -77,7 +95,7 @@ def candidates(workspace: Workspace, text: str, scope: str) -> list[Entry]:
 
 
 def _decide(batch: Batch, ids: Sequence[str], scope: str) -> tuple[list[Entry], list[Entry]]:
-    """The entries to forget, and the summaries that quote them."""
+    """Put the tombstones in the batch. Returns the entries to forget, and the summaries that quote them."""
     chosen: dict[str, Entry] = {}
     for id in ids:
         entry = batch.view.find(id)
@@ -85,13 +103,40 @@ def _decide(batch: Batch, ids: Sequence[str], scope: str) -> tuple[list[Entry], 
             entry = batch.view.get(entry.meta.get(PROMOTED_TO, "")) or entry
         if scope not in (BOTH, entry.scope):
             raise UsageError(f"{entry.id} is in the {entry.scope} scope. Leave out --scope.")
-        chosen |= {e.id: e for e in (entry, *_going_along(batch.view, entry)) if scope in (BOTH, e.scope)}
-    for entry in chosen.values():
-        if entry.status != FORGOTTEN:
-            batch.forget(entry)
-        elif _still_written(batch.workspace, entry):
-            batch.lines[entry.id] = entry  # folding the tombstone again removes what has come back
+        chosen |= {e.id: e for e in (entry, *_going_along(batch, entry, scope)) if scope in (BOTH, e.scope)}
+    for entry in (entry for entry in chosen.values() if entry.status != FORGOTTEN):
+        batch.forget(entry)
+        # A line copied from it by hand gets its own id written down, or it would pass for a rewording.
+        index = batch.workspace.index(batch.workspace.store(entry.scope))
+        for copy in tombstones.with_base_id(index, base_id(entry.id)):
+            if copy.text and copy.id not in chosen and copy.id != base_id(copy.id):
+                batch.lines[copy.id] = copy
     return list(chosen.values()), follow_deaths(batch)
+
+
+def _going_along(batch: Batch, entry: Entry, scope: str) -> list[Entry]:
+    """Return the other copy of a promoted entry, and dead repeats in the same scope."""
+    view, workspace = batch.view, batch.workspace
+    kept = tombstones.being_promoted(workspace.index(workspace.user))
+    copies = [other_copy(view, entry), view.get(entry.meta.get(PROMOTED_TO, ""))]
+    copies += [mine for mine in kept if mine.meta[PROMOTED_TO] == entry.id]
+    if entry.status != FORGOTTEN:
+        copies += [twin for twin in view.twins(entry) if twin.scope == entry.scope and not twin.live]
+    elif entry.scope == PROJECT and scope == BOTH:  # a kill may have come between the two scopes
+        alike = (
+            e for e in workspace.view(USER).entries(Filter(dead=True)) if digest_of(e) == digest_of(entry)
+        )
+        copies += [mine for mine in alike if promoted_id(mine) == entry.id]
+    return [copy for copy in copies if copy]
+
+
+def _fold(workspace: Workspace, stores: Sequence[Store]) -> None:
+    for store in stores:
+        try:
+            with exclusively(workspace, store):
+                fold_and_refresh(workspace, store)
+        except StoreError as error:
+            warn(f"The files in {store.folder} may still hold the text. {error}")
 
 
 def _derived(view: View, ids: set[str]) -> list[str]:
@@ -99,26 +144,23 @@ def _derived(view: View, ids: set[str]) -> list[str]:
     return [entry.id for entry in drawn if not ids.isdisjoint(entry.derived_from)]
 
 
-def _going_along(view: View, entry: Entry) -> list[Entry]:
-    """The copy that `promote --keep` made or left, and dead repeats in the same scope."""
-    if entry.status == FORGOTTEN:
-        return []
-    copies = [copy] if (copy := other_copy(view, entry)) and copy.text else []
-    return copies + [twin for twin in view.twins(entry) if twin.scope == entry.scope and not twin.live]
-
-
 def _still_written(workspace: Workspace, entry: Entry) -> bool:
     return lookups.has_hidden_text(workspace.index(workspace.store(entry.scope)), base_id(entry.id))
 
 
-def _in_history(store: Store, entries: Sequence[Entry]) -> bool:
-    if not entries or git.Repository.around(store.folder) is None:
-        return False
-    # A bullet typed by hand has no id in the file, so look for its first words too.
-    probes = [probe for entry in entries for probe in (f"id: {entry.id}", entry.text.partition("\n")[0][:40])]
-    escaped = [re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", probe.replace("\0", "")) for probe in probes]
-    paths = [str(store.folder), str(store.master)]
-    starts = range(0, len(escaped), _PROBES_AT_ONCE)
-    patterns = ("|".join(escaped[start : start + _PROBES_AT_ONCE]) for start in starts)
-    search = ("log", "--all", "--reflog", "--text", "-1", "--format=%h")
-    return any(git.ask(store.folder, *search, f"-G{pattern}", "--", *paths) for pattern in patterns)
+def _other_holders(workspace: Workspace, folded: Sequence[Store], entries: Sequence[Entry]) -> list[str]:
+    """Return the files where the text is not ours to remove: the master's prose, and other worktrees."""
+    quotations = Quotations(entries)
+    found = [store.master for store in folded if quotations.are_in(without_block(_master(store)))]
+    shared = [entry for entry in entries if entry.scope == PROJECT]
+    starts = [traces.first_words(entry).encode(errors="replace") for entry in shared]
+    for store in scrub.other_checkouts(workspace) if shared else ():
+        with contextlib.suppress(MemorySkillError):
+            for _, path in store.sources():
+                data = files.read_bytes(path) or b""
+                found += [path] * any(start in data for start in starts)
+    return [str(path) for path in found]
+
+
+def _master(store: Store) -> str:
+    return files.read(store.path(MASTER)).text

@@ -8,13 +8,18 @@ from memory_skill.beliefs.records import shareable_records
 from memory_skill.errors import RefusedError, warn
 from memory_skill.index.view import OTHER_PROJECT, SPOOLED
 from memory_skill.markdown.ids import new_id, promoted_id
-from memory_skill.model import FORGOTTEN, PREFERENCE, PROJECT, PROMOTED_TO, USER, Entry
+from memory_skill.model import PREFERENCE, PROJECT, PROMOTED_TO, SUPERSEDED, USER, Entry
 from memory_skill.operations.entries.remember import project_path
 from memory_skill.results.entries import Promoted
 from memory_skill.workspace.workspace import Workspace
+from memory_skill.write import promotions
 from memory_skill.write.batch import ADDED, DUPLICATE, Batch
 from memory_skill.write.commit import commit
 from memory_skill.write.lineage import corrected_in_project
+
+_SHARED_META = ("anchors",)  # the rest of `meta` may name sessions and personal entries
+_LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents")
+_SHORTEST_SESSION = 8  # a label such as "1" would be found in any text
 
 
 def promote(workspace: Workspace, id: str, *, keep: bool, force: bool) -> Promoted:
@@ -23,14 +28,14 @@ def promote(workspace: Workspace, id: str, *, keep: bool, force: bool) -> Promot
     entry = workspace.view().get(promoted.entry.id) or promoted.entry
     if promoted.status != DUPLICATE and not keep and not workspace.folds(workspace.store(PROJECT)):
         warn(
-            "The entry now exists on this branch only, like code. If the branch may never be merged, "
-            "remember it again for yourself; `promote --keep` keeps a copy."
+            "Once committed, the entry exists on this branch only, like code. If the branch may never be "
+            "merged, remember it again for yourself; `promote --keep` keeps a copy."
         )
     return promoted._replace(entry=entry, status="spooled" if SPOOLED in entry.marks else promoted.status)
 
 
 def _decide(batch: Batch, entry: Entry, keep: bool, force: bool) -> Promoted:
-    if entry.status == FORGOTTEN and (moved := batch.get(entry.meta.get(PROMOTED_TO, ""))):
+    if not entry.live and (moved := batch.get(entry.meta.get(PROMOTED_TO, ""))):
         entry = moved
     batch.require_live(entry)
     if entry.scope == PROJECT:
@@ -45,17 +50,26 @@ def _decide(batch: Batch, entry: Entry, keep: bool, force: bool) -> Promoted:
         copy = copy._replace(id=new_id(copy.text))
     added = batch.add(copy, stamp=False)
     if entry.scope == USER and not keep:
-        batch.forget(entry, **{PROMOTED_TO: added.entry.id})
+        _give_up(batch, entry, added.entry)
     return Promoted("promoted" if added.status == ADDED else DUPLICATE, added.entry, keep)
 
 
-_SHARED_META = ("anchors",)  # the rest of `meta` may name sessions and personal entries
-_LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents")
-_SHORTEST_SESSION = 8  # a label such as "1" would be found in any text
+def _give_up(batch: Batch, entry: Entry, copy: Entry) -> None:
+    """End the personal entry. Its text stays for as long as `git clean` or a reset could take the copy."""
+    workspace = batch.workspace
+    if workspace.repository is None or promotions.is_committed(workspace, copy.id):
+        batch.forget(entry, **{PROMOTED_TO: copy.id})
+    else:
+        meta = {
+            **entry.meta,
+            PROMOTED_TO: copy.id,
+            promotions.PROMOTED_IN: str(workspace.store(PROJECT).folder),
+        }
+        batch.revise(entry, status=SUPERSEDED, reason=f"by {copy.id}", meta=meta)
 
 
 def objection(batch: Batch, entry: Entry) -> str | None:
-    """Why the entry as a whole looks personal. A text is never edited, so the person has to decide."""
+    """Say why the entry as a whole looks personal. A text is never edited, so the person has to decide."""
     if entry.context == PREFERENCE:
         return "is a personal preference"
     if entry.quotes_others:
@@ -66,7 +80,7 @@ def objection(batch: Batch, entry: Entry) -> str | None:
 
 
 def shareable(batch: Batch, entry: Entry) -> Entry:
-    """The project's copy of an entry. Its personal tags are left out."""
+    """Return the project's copy of an entry, without its personal tags."""
 
     def is_shareable(value: str) -> bool:
         return not (value.startswith("~") or value == entry.session or _personal(batch, entry, value))

@@ -1,50 +1,101 @@
-"""Removing forgotten text from the places that folding does not reach: backups, spool, logs and a branch's
-own fragments."""
+"""Removing forgotten text from the places that folding does not reach."""
 
 import contextlib
 import json
+import mmap
+import shutil
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from memory_skill.errors import MemorySkillError, warn
-from memory_skill.markdown import legacy
+from memory_skill.markdown import erase
 from memory_skill.markdown.document import Document
-from memory_skill.markdown.edit import Edit
-from memory_skill.markdown.ids import base_id, text_digest
-from memory_skill.model import EXPERIENCES, FORGOTTEN, Entry
-from memory_skill.store import files, lock, spool
-from memory_skill.store.store import Store
+from memory_skill.markdown.ids import base_id
+from memory_skill.model import EXPERIENCES, PROJECT, Entry
+from memory_skill.operations.read.page import PAGES
+from memory_skill.store import copies, files, lock
+from memory_skill.store.store import MASTER, Store
 from memory_skill.workspace.workspace import Workspace
 
-# A log line may be cut short, so the start of a text stands for it. A shorter text would match anything.
-_LOG_PROBE = 40
-_SHORTEST_PROBE = 8
 _LOG_TRIES = 5  # hooks append without a lock
+_MOST_SEARCHED = 20  # ids; with more, building another checkout's index anew is quicker than searching it
 
 
-def scrub(workspace: Workspace, entries: Sequence[Entry]) -> None:
-    texts = [entry for entry in entries if entry.text]
+def scrub_quotations(workspace: Workspace, entries: Sequence[Entry]) -> None:
+    """Clear logs and backups, where only its text gives an entry away. Call it while that text is known."""
+    quotations = erase.Quotations(entries)
+    for log in workspace.state.glob("logs/**/*.jsonl"):
+        with _reporting(log):
+            _remove_records(log, quotations)
+    for store in (*workspace.stores(), *other_checkouts(workspace)):
+        _scrub_copies(workspace, store, entries)
+
+
+def scrub_leftovers(workspace: Workspace, entries: Sequence[Entry]) -> None:
+    """Clear spools, a branch's own fragments, pages and indexes. Tombstones are enough for this."""
+    for path in (path for folder in workspace.private for path in folder.glob("*/**/*.md")):
+        with _reporting(path):
+            _remove_entries(path, entries)
     for store in workspace.stores():
         own = [entry for entry in entries if entry.scope == store.scope]
-        for path in (*spool.waiting(store), *(path for path, _ in spool.refused(store))):
-            with _reporting(path):
-                _remove_entries(path, own)
-        backups = [path for path in store.folder.glob("MEMORY.md.*bak") if not path.is_symlink()]
         uncommitted = _uncommitted(workspace, store) if own else []
-        if backups or uncommitted or lock.leftovers(store):
+        if uncommitted or lock.leftovers(store):
             with _reporting(store.folder), lock.writing(store, workspace.settings.lock_timeout):
                 for path in uncommitted:
                     _remove_entries(path, own)
-                for path in backups:
-                    file = files.read(path)
-                    files.save(file, legacy.without_entries(file.text, entries))
-    for log in workspace.state.glob("logs/**/*.jsonl"):
-        with _reporting(log):
-            _remove_lines(log, texts)
+    shutil.rmtree(workspace.cache / PAGES, ignore_errors=True)
+    _delete_other_indexes(workspace, entries)
+    for index in map(workspace.index, workspace.stores()):
+        index.refresh()
+        if any(entry.scope == index.store.scope for entry in entries) and not index.purge():
+            warn(f"The index in {workspace.cache} is read-only and may still hold the text. Delete it.")
+
+
+def other_checkouts(workspace: Workspace) -> list[Store]:
+    """Return the project's store as each of the repository's other working trees has it."""
+    store, repository = workspace.project, workspace.repository
+    if not (store and repository and store.folder.is_relative_to(repository.root)):
+        return []
+    folder, master = (path.relative_to(repository.root) for path in (store.folder, store.master))
+    return [
+        Store(PROJECT, tree / folder, tree / master, boundary=tree) for tree in repository.working_trees[1:]
+    ]
+
+
+def _scrub_copies(workspace: Workspace, store: Store, entries: Sequence[Entry]) -> None:
+    with _reporting(store.folder):
+        master = files.read(store.path(MASTER))
+        is_own = store in workspace.stores()
+        text = erase.without_tails(master.text, entries) if is_own else master.text
+        if text != master.text or copies.backups(store.folder) or copies.conflict_copies(store):
+            with lock.writing(store, workspace.settings.lock_timeout):
+                copies.erase_from_copies(store, entries)
+                files.save(master, text)
+
+
+def _delete_other_indexes(workspace: Workspace, entries: Sequence[Entry]) -> None:
+    """Delete the indexes that other checkouts, present or gone, made of these entries."""
+    own = {store.key for store in workspace.stores()}
+    is_shared = any(entry.scope == PROJECT for entry in entries)
+    related = {store.key for store in other_checkouts(workspace) if is_shared}
+    ids = {base_id(entry.id).encode() for entry in entries}
+    for path in workspace.cache.glob("*.sqlite"):
+        with _reporting(path):
+            if path.stem not in own and (path.stem in related or _holds_any(path, ids)):
+                Path(f"{path}-journal").unlink(missing_ok=True)
+                path.unlink(missing_ok=True)
+
+
+def _holds_any(path: Path, ids: set[bytes]) -> bool:
+    if len(ids) > _MOST_SEARCHED or not path.stat().st_size:
+        return True
+    with open(path, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return any(data.find(id) >= 0 for id in ids)
 
 
 def _uncommitted(workspace: Workspace, store: Store) -> list[Path]:
-    """Fragments that no commit holds. Changing any other could conflict with its folding elsewhere."""
+    """Return the fragments that no commit holds. Changing another could conflict with its folding."""
     if workspace.repository is None or workspace.folds(store):
         return []
     held = workspace.repository.ask("ls-tree", "--name-only", "-z", "HEAD", f"{store.pending}/").split("\0")
@@ -53,31 +104,21 @@ def _uncommitted(workspace: Workspace, store: Store) -> list[Path]:
 
 
 def _remove_entries(path: Path, entries: Sequence[Entry]) -> None:
-    keys = {(base_id(entry.id), entry.meta.get("of") or text_digest(entry.text)) for entry in entries}
+    """Remove the entries from a fragment, and the fragment if that leaves nothing in it."""
     file = files.read(path)
-    document = Document(file.text, EXPERIENCES, str(path))
-    found = [
-        item
-        for item, entry, _ in document.readings()
-        if entry.status != FORGOTTEN and (base_id(entry.id), text_digest(entry.text)) in keys
-    ]
-    edit = Edit(document)
-    for item in found:
-        edit.remove(item)
-    if found and len(found) == len(document.items) and not document.has_prose:
+    parse = partial(Document, section=EXPERIENCES, name=str(path))
+    if (text := erase.from_file(file.text, entries, parse)) == file.text:
+        return
+    if (left := parse(text)).items or left.has_prose:
+        files.save(file, text)
+    else:
         files.remove(path)
-    elif found:
-        files.save(file, edit.checked_text(lambda text: Document(text, EXPERIENCES, str(path))))
 
 
-def _remove_lines(log: Path, entries: Sequence[Entry]) -> None:
-    starts = [
-        entry.text.partition("\n")[0][:_LOG_PROBE] for entry in entries if len(entry.text) >= _SHORTEST_PROBE
-    ]
-    probes = {json.dumps(start, ensure_ascii=ascii)[1:-1] for start in starts for ascii in (True, False)}
+def _remove_records(log: Path, quotations: erase.Quotations) -> None:
     for tries_left in reversed(range(_LOG_TRIES)):
         file = files.read(log)
-        kept = [line for line in file.text.split("\n") if not any(probe in line for probe in probes)]
+        kept = [line for line in file.text.split("\n") if not quotations.are_in(_decoded(line))]
         try:
             if file.data is not None:
                 files.save(file, "\n".join(kept))
@@ -85,6 +126,13 @@ def _remove_lines(log: Path, entries: Sequence[Entry]) -> None:
         except files.ChangedError:
             if not tries_left:
                 raise
+
+
+def _decoded(record: str) -> str:
+    """Return the strings of a log's line without JSON's escapes, or the line itself if it is torn."""
+    with contextlib.suppress(ValueError, AttributeError, RecursionError):
+        return " ".join(map(str, json.loads(record).values())) if "\\" in record else record
+    return record
 
 
 @contextlib.contextmanager

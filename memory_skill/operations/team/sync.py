@@ -15,7 +15,6 @@ from memory_skill.operations.team.conflicts import resolve_store
 from memory_skill.operations.upkeep.validate import validate
 from memory_skill.results.team import Synced
 from memory_skill.store import git
-from memory_skill.store.identity import plain_remote
 from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.commit import commit, drain, exclusively
@@ -41,7 +40,7 @@ _ADOPTED = "memory-skill.sync"  # in the folder's git config, once sync has take
 
 
 def sync(workspace: Workspace, remote: str | None) -> Synced:
-    """`remote` is needed the first time on a machine, and is remembered."""
+    """Exchange the user scope with its remote. `remote` is needed the first time, and is remembered."""
     store = workspace.user
     url = _address(workspace, remote) if remote is not None else _remembered(store)
     drain(workspace)
@@ -82,7 +81,7 @@ class _Clone:
         self.settings = list(_SETTINGS)
 
     def prepare(self, url: str) -> str:
-        """Returns the remote's address until now."""
+        """Make the folder a repository with this remote. Returns the remote's address until now."""
         if not os.path.lexists(self.store.folder / ".git"):
             self.must("init", "--quiet", "--initial-branch=main")
         if not self.ask("config", "--local", _ADOPTED):
@@ -105,7 +104,7 @@ class _Clone:
         self._commit()
 
     def pull(self, branch: str) -> bool:
-        """Returns whether the remote had anything new."""
+        """Merge what was fetched. Returns whether the remote had anything new."""
         with exclusively(self.workspace, self.store):
             self.save()
             merged = self._merge(branch)
@@ -116,7 +115,7 @@ class _Clone:
         return merged
 
     def shared_branch(self) -> str:
-        """The one that the remote has, whatever this machine calls its own."""
+        """Return the branch that the remote has, whatever this machine calls its own."""
         there = self.ask("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin").split()
         own = self.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "main"
         return next(
@@ -170,24 +169,24 @@ class _Clone:
         return True
 
     def _refuse_links(self) -> None:
-        """Git would send the link, and none of the entries behind it."""
+        """Refuse a memory file that is a link: git would send none of the entries behind it."""
         for path in (self.store.folder / name for name in _OURS):
             if path.is_symlink():
                 raise StoreError(f"Nothing was synced: {path} is a link. Put the file itself there.")
 
     def _refuse_secrets(self) -> None:
-        """The gate never saw what was typed by hand, and a push cannot be taken back."""
+        """Refuse a secret that was typed by hand, which the gate never saw: a push cannot be taken back."""
         for problem in validate(self.workspace, USER):
             if problem.kind == "secret":
                 raise SecretError(f"Nothing was synced: {problem.file}:{problem.line} {problem.message}.")
 
     def _other_content(self, revision: str) -> str | None:
-        """A file of that commit's that has no place in a repository of personal memory."""
+        """Return a file of that commit's that has no place in a repository of personal memory."""
         names = self.ask("ls-tree", "-r", "-z", "--name-only", revision).split("\0")[:-1]
         return next((name for name in names if not name.startswith(_HARMLESS)), None)
 
     def _refuse_other_content(self, theirs: str) -> None:
-        """A slip in the address must not push personal entries into a repository of code or documents."""
+        """Refuse a remote that holds code or documents, so that a slip in the address publishes nothing."""
         if not self.ask("merge-base", theirs, "HEAD") and (other := self._other_content(theirs)):
             raise UsageError(
                 f"The remote holds {other}, so it is not a place for personal memory, and nothing was "
@@ -204,7 +203,7 @@ def _address(workspace: Workspace, remote: str) -> str:
     listed = (
         git.ask(workspace.root, "config", "--get-regexp", r"^remote\..*\.url$") if workspace.project else ""
     )
-    if plain_remote(url) in (plain_remote(line.partition(" ")[2]) for line in listed.splitlines()):
+    if git.plain_remote(url) in (git.plain_remote(line.partition(" ")[2]) for line in listed.splitlines()):
         raise UsageError(
             "That is this project's remote. Personal memory needs a private repository of its own."
         )

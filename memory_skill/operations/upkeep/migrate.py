@@ -23,12 +23,12 @@ def migrate(workspace: Workspace, scope: str) -> list[Migrated]:
 
 
 def is_unused(workspace: Workspace, store: Store) -> bool:
-    """Curating makes no files where there is no memory."""
+    """Tell whether the store holds no memory, so that curating must make no files there."""
     return not store.exists() and lookups.is_empty(workspace.index(store))
 
 
 def migrate_store(workspace: Workspace, store: Store) -> Migrated:
-    """Prose stays in the master. The caller holds the lock."""
+    """Move the master's entries to the section files, and leave its prose. The caller holds the lock."""
     file, document = store.load(MASTER)
     if not document.entries() and not legacy.is_generated(file.text):
         return Migrated(store.scope)
@@ -37,14 +37,14 @@ def migrate_store(workspace: Workspace, store: Store) -> Migrated:
         update_master(workspace, store)  # what was typed among its previews is then read as entries
         workspace.index(store).refresh()
     entries = store.load(MASTER)[1].entries()
-    stems = {base_id(entry.id) for entry in entries}
+    bases = {base_id(entry.id) for entry in entries}
 
     def move(entry: Entry) -> tuple[Entry, str] | None:
-        if base_id(entry.id) not in stems or entry.status == FORGOTTEN:
+        if base_id(entry.id) not in bases or entry.status == FORGOTTEN:
             return None
         return entry, f"{entry.section}.md" if entry.live else ARCHIVE
 
-    fold_and_refresh(workspace, store, stems=stems, move=move)
+    fold_and_refresh(workspace, store, bases, move=move)
     file = files.read(store.path(MASTER))
     files.save(file, legacy.without_empty_sections(file.text))
     workspace.index(store).refresh()

@@ -9,8 +9,11 @@ from memory_skill.markdown.document import Document
 from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, KINDS, OUTCOMES, Entry, Problem
+from memory_skill.store.copies import conflict_copies
 from memory_skill.store.store import Store, is_fragment
 from memory_skill.workspace.workspace import Workspace
+
+CONFLICT_COPY = "conflict-copy"
 
 
 class _Line(NamedTuple):
@@ -49,6 +52,11 @@ def _store_problems(store: Store, known: Collection[str]) -> Iterator[Problem]:
                 lines.setdefault(base_id(entry.id), []).append(line)
         yield from _secrets(document, owners, known)
     yield from store.skipped.values()
+    for name, path in conflict_copies(store):
+        message = (
+            f"is a sync tool's copy of {store.path(name).name}, and is not read; `doctor --fix` merges it"
+        )
+        yield Problem(CONFLICT_COPY, message, str(path))
     for group in lines.values():
         yield from _shared_ids(group)
 
@@ -63,7 +71,7 @@ def _oddities(entry: Entry) -> Iterator[str]:
 
 
 def _secrets(document: Document, owners: dict[int, str | None], known: Collection[str]) -> Iterator[Problem]:
-    """Prose and comments are committed along with the entries, so the whole file is searched."""
+    """Find secrets in the whole file, since its prose and comments are committed with the entries."""
     text = "\n".join(document.lines)
     number = position = 0
     for finding in secrets.find(text, known):
@@ -81,7 +89,7 @@ def _secrets(document: Document, owners: dict[int, str | None], known: Collectio
 
 
 def _shared_ids(group: list[_Line]) -> Iterator[Problem]:
-    """A line that a merge doubled is no problem: it reads as one."""
+    """Report hidden lines, and one id on two texts. A line that a merge only doubled reads as one."""
     for entry, places in merge([line.entry for line in group], [line.file for line in group]):
         lines = [group[place] for place in places]
         if entry.status == FORGOTTEN and not lines[0].in_fragment:

@@ -1,4 +1,4 @@
-"""Memory written on branches merges without conflict, even where git ignores `merge=union`."""
+"""Memory written on branches merges without conflict, even where git ignores our merge driver."""
 
 import pytest
 from teams import Clone
@@ -212,7 +212,7 @@ def test_attributes_are_written_once_inside_the_memory_folder(repo, memory):
     assert once.startswith("*.png binary\n")
     assert local.read_text() == once
     assert git(repo, "status", "--porcelain").split() == ["??", "MEMORY.md", "??", "memory/"]
-    assert git(repo, "check-attr", "merge", "MEMORY.md", "memory/beliefs.md").count(": union") == 2
+    assert git(repo, "check-attr", "merge", "MEMORY.md", "memory/beliefs.md").count(": memory-skill") == 2
     assert texts(memory.list()) == ["Two.", "One."]
 
 
