@@ -538,7 +538,7 @@ class Memory:
         from memory_skill.operations.reflect.maintenance import Thresholds, maintenance_report
 
         thresholds = Thresholds(experience_days, belief_days, max_sources, stable_days, stable_sources)
-        return self._run(lambda w: maintenance_report(w, scope, thresholds, limit))
+        return self._run(lambda w: maintenance_report(w, scope, thresholds, limit), personal=scope == USER)
 
     def curate(
         self,
@@ -626,7 +626,7 @@ class Memory:
         """
         from memory_skill.operations.read.overview import tags
 
-        return self._run(lambda w: tags(w, scope))
+        return self._run(lambda w: tags(w, scope), personal=True)
 
     def known_secrets(self) -> frozenset[str]:
         """Return the secret values of the project's .env files, which whoever shows an entry should mask."""
@@ -921,7 +921,7 @@ class Memory:
         """Return every setting as it holds here, and the file that sets it."""
         from memory_skill.operations.upkeep.settings import current_config
 
-        return self._run(current_config)
+        return self._run(current_config, personal=True)
 
     def configure(
         self, settings: Mapping[str, Any], *, scope: WriteScope = USER, dry_run: bool = False
