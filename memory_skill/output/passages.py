@@ -8,7 +8,7 @@ from memory_skill.output.lines import CUT, entry_head, entry_line, shortened, si
 
 RECALL_BYTES = 6_000  # the text of a search: five whole entries of ordinary length
 
-_SHORTEST_LINE = 360  # bytes; below this the head, the title and the command leave no room for a sentence
+SHORTEST_LINE = 360  # bytes; below this the head, the title and the command leave no room for a sentence
 _SHORTEST_PASSAGE = 80
 
 
@@ -30,7 +30,7 @@ def fitted_lines(
     for entry in entries:
         line = harmless(entry_line(entry), known)
         credit = byline(entry, known) if credited else ""
-        if (least := least + min(size(line + credit), _SHORTEST_LINE) + 1) > room:
+        if (least := least + min(size(line + credit), SHORTEST_LINE) + 1) > room:
             break
         lines.append((entry, line, credit))
     share = _share([size(line + credit) for _, line, credit in lines], room - len(lines))

@@ -21,6 +21,7 @@ HEADING = (
 
 # Titles shrink by these steps so that all entries fit. Below the last they stop telling entries apart.
 _TITLE_WIDTHS = range(TITLE_BYTES, 55, -4)
+_WRITTEN_TITLE_BYTES = 80  # at least: a title that someone wrote has no word to spare
 _SHORTEST_ID = 4
 _REST_BYTES = 220  # for the line that sums up what is not listed
 _SUBJECTS = 8
@@ -111,7 +112,7 @@ def _line(id: str, entry: Entry, title: str, width: int, known: Collection[str])
     notes += [entry.date] if entry.kind == "checkpoint" and entry.date else []
     notes += [caution.replace("learned on", "on", 1) for caution in cautions(entry)]
     label = f"({harmless(', '.join(notes), known)}) " if notes else ""
-    return f"{id} {label}{shortened(title, width)}"
+    return f"{id} {label}{shortened(title, max(width, _WRITTEN_TITLE_BYTES) if entry.title else width)}"
 
 
 def _short_id(view: View, entry: Entry) -> str:

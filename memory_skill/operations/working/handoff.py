@@ -1,6 +1,7 @@
 """Handoff: the current state of a project, for whoever works on it next."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, zip_longest
 
 from memory_skill.index.view import View
 from memory_skill.model import (
@@ -16,8 +17,8 @@ from memory_skill.model import (
 )
 from memory_skill.operations.working import activity
 from memory_skill.output.fence import Room, harmless
-from memory_skill.output.lines import plural, size
-from memory_skill.output.passages import fitted_lines
+from memory_skill.output.lines import plural
+from memory_skill.output.passages import SHORTEST_LINE, fitted_lines
 from memory_skill.results.activity import Event
 from memory_skill.results.working import Handoff
 from memory_skill.workspace.workspace import Workspace
@@ -30,11 +31,8 @@ MOST_KNOWLEDGE = 30
 MOST_OF_THE_REST = 10
 
 HANDOFF_BYTES = 12_000  # of its text: about 3,000 tokens, and under what every host lets a command print
-_LAST_LINE_BYTES = 160
-_ENTRY_BYTES = (
-    700  # of an entry that is neither a rule nor a checkpoint; most lessons make their point sooner
-)
-_LATER_PARTS_BYTES = 400  # kept for each later part, so that a long one leaves room for the others' first
+_FRAME_BYTES = 400  # for its headings and its last line
+_EMPTY = 'Nothing is remembered here yet. To start: `memory-skill checkpoint "where the work stands"`.'
 
 
 def handoff(workspace: Workspace, scope: str, *, history: bool = True) -> Handoff:
@@ -106,32 +104,31 @@ def handoff_lines(state: Handoff, known: Collection[str] = ()) -> list[str]:
     }
     lines = [f"# Handoff: {state.project}{f' on {state.branch}' if state.branch else ''}"]
     lines += ["", "## Last session", event_line(state.last_session)] if state.last_session else []
-    room = Room(HANDOFF_BYTES - _LAST_LINE_BYTES)
+    room = Room(HANDOFF_BYTES - _FRAME_BYTES)
     lines = room.fill(harmless(line, known) for line in lines)
-    parts = [(title, entries) for title, entries in (urgent | open_work | history).items() if entries]
-    shown = 0
-    for number, (title, entries) in enumerate(parts):
-        later = len(parts) - number - 1
-        space = room.left // (later + 1) if title in history else room.left - later * _LATER_PARTS_BYTES
-        heading = f"## {title}"
-        space = (
-            max(space, min(_LATER_PARTS_BYTES, room.left)) - size(f"{heading} ({len(entries):,} in all)") - 2
-        )
-        fitted = fitted_lines(entries, "", space, known, longest=None if title in urgent else _ENTRY_BYTES)
-        heading += (
-            f" ({len(entries):,} in all)" if len(fitted) < len(entries) and title not in history else ""
-        )
-        if fitted and room.take("", heading, *fitted):
-            lines += ["", heading, *fitted]
-            shown += len(fitted)
-    if left_out := state.total - shown:
+
+    firsts = [entries[0] for entries in (open_work | history).values() if entries]
+    others = [*firsts, *_later_by_turns(open_work.values()), *_later_by_turns(history.values())]
+    written: dict[str, str] = {}
+    for entries, kept in (([*latest, *state.pinned, *state.preferences], len(firsts)), (others, 0)):
+        fitted = room.fill(fitted_lines(entries, "", room.left - kept * SHORTEST_LINE, known))
+        written |= {entry.id: line for entry, line in zip(entries, fitted, strict=False)}
+
+    for title, entries in (urgent | open_work | history).items():
+        own = [written[entry.id] for entry in entries if entry.id in written]
+        if len(own) < len(entries) and title not in history:
+            lines += ["", f"## {title} ({len(entries):,} in all)", *own]
+        elif own:
+            lines += ["", f"## {title}", *own]
+    if left_out := state.total - len(written):
         more = plural(left_out, "more entry", "more entries")
-        lines += ["", f'{more}: `memory-skill list --titles`, `memory-skill recall "topic"`.']
-    elif not state.total:
-        lines += [
-            'Nothing is remembered here yet. To start: `memory-skill checkpoint "where the work stands"`.'
-        ]
-    return lines
+        return [*lines, "", f'{more}: `memory-skill list --titles`, `memory-skill recall "topic"`.']
+    return lines if state.total else [*lines, _EMPTY]
+
+
+def _later_by_turns(parts: Iterable[list[Entry]]) -> Iterator[Entry]:
+    """Yield the second entry of each part, then the third of each, and so on."""
+    return filter(None, chain.from_iterable(zip_longest(*(entries[1:] for entries in parts))))
 
 
 def event_line(event: Event) -> str:
