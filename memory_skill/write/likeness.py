@@ -1,5 +1,6 @@
 """Which entries speak of the same matter. They meet through their rare terms, so the work is linear."""
 
+import heapq
 import math
 import re
 import sys
@@ -23,9 +24,10 @@ _NEAR_COPY = 0.8  # of the terms; what is written again and again has no rare on
 # because a repeat or a correction is usually briefer than the original.
 _LEAN = 0.75
 _RAREST = 8  # two texts on one matter almost always share two of their few rarest terms
-_SCORED = 3  # others that one entry is measured against, of those that it meets
+_SCORED = 2  # others that one entry is measured against, of those that it meets
 # Through one term an entry meets this many others on each side of it in time. The newest reach further.
 _REACH, _NEWEST, _REACH_OF_NEWEST = 4, 500, 200
+_MOST_PAIRS = 8_000  # those of new entries, then the most alike; no judge gets to the end of these
 _LIGHT = frozenset(analyse(" ".join(LIGHT_WORDS)))
 _HEADING = re.compile(r"[^\n]{1,120}?(?::\s|：)\s*")
 
@@ -57,13 +59,9 @@ class Corpus:
 
     def pairs(self, places: Iterable[int] | None = None) -> list[Pair]:
         """Return the pairs that are alike, most alike first: all, or those of the entries at `places`."""
-        found: dict[tuple[int, int], float] = {}
-        for place in range(len(self.entries)) if places is None else places:
-            for other in self._met(place):
-                key = (place, other) if place < other else (other, place)
-                if key not in found and (likeness := self._likeness(*key)) >= LEAST_ALIKE:
-                    found[key] = likeness
-        pairs = (Pair(likeness, self.entries[a], self.entries[b]) for (a, b), likeness in found.items())
+        measured = self._measured(range(len(self.entries)) if places is None else places)
+        best = set(heapq.nlargest(_MOST_PAIRS, measured))
+        pairs = (Pair(likeness, self.entries[a], self.entries[b]) for _, likeness, a, b in best)
         return sorted(pairs, key=lambda pair: (-pair.likeness, pair.newer.id, pair.older.id))
 
     def worded_like(self, terms: Sequence[str], newest: int) -> list[int]:
@@ -92,6 +90,14 @@ class Corpus:
     def _rarest(self, terms: Iterable[str]) -> list[str]:
         return sorted(filter(self._rank.__contains__, terms), key=self._rank.__getitem__)[:_RAREST]
 
+    def _measured(self, places: Iterable[int]) -> Iterator[tuple[bool, float, int, int]]:
+        """Yield, for each pair that is alike: whether it has a new entry, its likeness, and its places."""
+        for place in places:
+            for other in self._met(place):
+                newer, older = (place, other) if place < other else (other, place)
+                if (likeness := self._likeness(newer, older)) >= LEAST_ALIKE:
+                    yield newer < _NEWEST, likeness, newer, older
+
     def _met(self, place: int) -> list[int]:
         """Return the few entries that hold most of the rare terms that this one opens with."""
         reach = _REACH_OF_NEWEST if place < _NEWEST else _REACH
@@ -103,7 +109,7 @@ class Corpus:
         counts = Counter(met)
         del counts[place]
         several = sorted((-count, abs(other - place), other) for other, count in counts.items() if count > 1)
-        return [other for *_, other in several[: _SCORED * (4 if place < _NEWEST else 1)]]
+        return [other for *_, other in several[: _SCORED * (6 if place < _NEWEST else 1)]]
 
     def _likeness(self, one: int, other: int) -> float:
         """Measure two entries by their openings and, if they are of like length, as wholes."""
