@@ -27,9 +27,9 @@ def search(
     aliases: Mapping[str, Sequence[str]] = {},
     similarities: Similarities | None = None,
     explain: bool = False,
-    share_of_the_best: float = SHARE_OF_THE_BEST,
+    least: float = 1.0,
 ) -> list[Hit]:
-    """Return up to `k` entries that pass the floor, each with its relevance as its score.
+    """Return up to `k` entries with a relevance of `least` or more, which is their score.
 
     An extractive summary is never among them: it would say its sources a second time.
     """
@@ -42,12 +42,16 @@ def search(
             similar = similarities(index) if similarities else {}
             for line in candidates.matching(Pool(view, index, where), query, k + CANDIDATES, similar=similar):
                 match, similarity = gauge.match(line), similar.get(line.row)
-                if (relevance := gauge.relevance(match, similarity)) >= 1:
+                if (relevance := gauge.relevance(match, similarity)) >= least:
                     scored.append(Scored(relevance, index, match, similarity))
         best = hits.load(view, hits.ordered(scored), k, summaries=False)
-    best = [(item, entry) for item, entry in best if item.score >= share_of_the_best * best[0][0].score]
     if explain:
         from memory_skill.search.explain import reasons
 
         return [Hit(entry, round(item.score, 4), reasons(item, entry, query, {})) for item, entry in best]
     return [Hit(entry, round(item.score, 4)) for item, entry in best]
+
+
+def near_the_best(hits: list[Hit]) -> list[Hit]:
+    """Return those of the ordered hits that do not fall far behind the first."""
+    return [hit for hit in hits if hit.score >= SHARE_OF_THE_BEST * hits[0].score]

@@ -10,6 +10,9 @@ from memory_skill.workspace.workspace import Workspace
 MOST_ENTRIES = 3
 STRONG = 1.5  # times the floor
 _COMMAND_CHARACTERS = 200  # enough to name the tool and its target; the rest would drown the error
+# An error's distinctive words decide, so the search that offers entries to that test is lenient.
+_ERROR_CANDIDATES = 10
+_LEAST_FOR_AN_ERROR = 0.3
 
 
 class Relevant(NamedTuple):
@@ -41,15 +44,18 @@ def relevant(workspace: Workspace, query: str) -> list[Relevant]:
         aliases=settings.aliases,
         similarities=chosen.similarities,
     )
-    return [Relevant(hit.entry, hit.score >= STRONG) for hit in hits]
+    return [Relevant(hit.entry, hit.score >= STRONG) for hit in floor.near_the_best(hits)]
 
 
 def matching_error(workspace: Workspace, command: str, output: str) -> Entry | None:
-    from memory_skill.operations.delivery.symptoms import shares_a_symptom, symptoms
+    """Return the entry about the error that a command's output reports, if there is one."""
+    from memory_skill.operations.delivery.symptoms import symptoms
+    from memory_skill.search.same_error import explains
 
     lines = symptoms(output)
     if not lines:  # as when grep finds nothing
         return None
     command = command.strip().partition("\n")[0][:_COMMAND_CHARACTERS]
-    near = relevant(workspace, "\n".join((*lines, command)))
-    return next((entry for entry, _ in near if shares_a_symptom(entry.text, lines, command)), None)
+    query, view = "\n".join((*lines, command)), workspace.view(BOTH)
+    near = floor.search(view, query, where=Filter(here=True), k=_ERROR_CANDIDATES, least=_LEAST_FOR_AN_ERROR)
+    return next((hit.entry for hit in near if explains(hit.entry, lines, command)), None)

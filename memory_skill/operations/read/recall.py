@@ -25,7 +25,7 @@ def recall(
     backend: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
-    """Return the best `k` hits that fit the budget. With `floor`, only those that a hook would show."""
+    """Return the best `k` hits that fit the budget. With `floor`, only those above the relevance floor."""
     check_count("k", k)
     check_count("budget", budget)
     view = workspace.view(scope)
