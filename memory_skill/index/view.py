@@ -41,6 +41,18 @@ _STATES = {
 _NEWEST = "date DESC, file GLOB '*/*' DESC, file = 'experiences.md' DESC, file DESC, position DESC"
 _STRONGEST = f"confidence DESC, {_NEWEST}"
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_AT_ONCE = 1_000  # rows
+_OFTEN_EQUAL = (
+    "section",
+    "date",
+    "context",
+    "entities",
+    "author",
+    "agent",
+    "branch",
+    "project",
+    "project_keys",
+)
 _LAST = "\U0010ffff"
 # One look into the SQL index for each distinct value, where DISTINCT would walk all of it.
 _KEY_LISTS = """
@@ -109,7 +121,10 @@ class View:
         for index in self.indexes:
             condition, values = self.condition(index, where)
             order = f"ORDER BY {_STRONGEST if strongest else _NEWEST} LIMIT {-1 if limit is None else limit}"
-            found += self.select(index, f"{condition} {order}", values).values()
+            if limit is None and index.state:
+                found += self._select_many(index, f"{condition} {order}", values)
+            else:
+                found += self.select(index, f"{condition} {order}", values).values()
         found = _without_promoted(found)
         found.sort(key=lambda e: ((e.confidence or 0) if strongest else 0, e.date or ""), reverse=True)
         return found[:limit]
@@ -313,6 +328,22 @@ class View:
                 entry._replace(scope=index.store.scope, status=status, marks=tuple(marks))
             )
         return entries
+
+    def _select_many(self, index: Index, condition: str, values: Sequence[Any]) -> list[Entry]:
+        """Select a few rows at a time, and let many entries share their equal values. That halves the memory."""
+        found: list[Entry] = []
+        known: dict[Any, Any] = {}
+
+        def lean(entry: Entry) -> Entry:
+            return entry._replace(**{n: known.setdefault(v := getattr(entry, n), v) for n in _OFTEN_EQUAL})
+
+        with self.snapshot():
+            rows = [row for (row,) in index.db.execute(f"SELECT row FROM lines WHERE {condition}", values)]
+            for start in range(0, len(rows), _AT_ONCE):
+                some = rows[start : start + _AT_ONCE]
+                loaded = map(self.load(index, some).__getitem__, some)
+                found += map(lean, loaded) if start else loaded
+        return found
 
     def _where(self, condition: str, values: Sequence[Any]) -> list[Entry]:
         return [entry for index in self.indexes for entry in self.select(index, condition, values).values()]
