@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from memory_skill.importers.dating import date_in, leading_date
+from memory_skill.importers.dating import date_in, own_date
 from memory_skill.importers.drafts import Draft, closed
 from memory_skill.importers.fields import split_fields
 from memory_skill.importers.labels import plain
@@ -83,7 +83,7 @@ def drafts_of(passage: Passage, name: str, edited: str) -> list[Draft]:
     """Return one draft, or two for a ticked box. What carries a date of its own is an experience."""
     box = BOX.match(passage.text)
     text = _with_headings(passage, passage.text[box.end() :] if box else passage.text)
-    own_dates = (leading_date(each)[0] for each in (passage.text, passage.lead))
+    own_dates = map(own_date, (passage.text, passage.lead))
     date = next(filter(None, (*own_dates, *map(date_in, reversed(passage.headings)))), None)
     entry = Entry(
         text,

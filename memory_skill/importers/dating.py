@@ -17,6 +17,7 @@ _DATE = (
 _TIME = r"(?:(?:T|,? )\d\d?:\d\d[\d:.]*(?: ?(?:[AP]M|Z|UTC|[+-]\d[\d:]+))?)?"
 _ANYWHERE = re.compile(rf"(?<![\d.])({_DATE})(?!\d){_TIME}", re.IGNORECASE)
 _LEADING = re.compile(rf"""[*_\[("\\]*({_DATE})(?!\d){_TIME}[*_\])"\\]*[\s:：|–—-]*""", re.IGNORECASE)
+_NOTED = re.compile(rf"(?i)^on ({_DATE})|[(\[](?:added |learned |logged )?({_DATE})[)\]]")
 _IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)")
 _UPDATED = re.compile(r"(?im)^[\W_]*(?:last (?:updated|modified)|updated|date)[*_]*[:：](.{0,60})$")
 
@@ -26,6 +27,12 @@ def leading_date(text: str) -> tuple[str | None, str]:
     if (match := _LEADING.match(text)) and (date := day(match[1])):
         return date, text[match.end() :]
     return None, text
+
+
+def own_date(text: str) -> str | None:
+    """Return the date that opens a text, or that its first line gives as "On ..." or in brackets."""
+    noted = _NOTED.search(text.partition("\n")[0])
+    return leading_date(text)[0] or (noted and day(noted[1] or noted[2]))
 
 
 def date_in(text: str) -> str | None:

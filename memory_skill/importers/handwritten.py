@@ -38,7 +38,8 @@ def drafts_in(file: SourceFile, skipped: list[Skipped], body: Body | None = None
     root = outline.outline(body.lines, body.blocks)
     top = outline.document(root)
     found = [each for each in body.passages if not _is_preamble(each, top, file, skipped)]
-    is_decision = kinds.is_decision_record(file.path) or (top.is_record and DECISION in top.facets)
+    has_decided = DECISION in top.facets and (top.is_record or STATUS in fields)
+    is_decision = has_decided or kinds.is_decision_record(file.path)
     parts = [] if is_decision or top.is_record else units(root, found, kinds.style_of(file.path))
     is_short = len(file.text) <= WHOLE_CHARS and kinds.is_read_whole(file.path, fields)
     if found and (not parts or (is_short and not _holds_several(parts))):

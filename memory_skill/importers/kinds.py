@@ -21,7 +21,7 @@ _GENERAL_NAME = re.compile(
 )
 _ABOUT_THE_FOLDER = re.compile(r"(?i)readme|toc|contents|_?index")
 _TEMPLATE = re.compile(
-    r"(?i)(?:(?:\d+|x+|n+|m?adr|decision)?[-_. ])*template(?:[-_.](?:bare|minimal|short))*"
+    r"(?i)(?:(?:\d+|x+|n+|m?adr|decision)?[-_. ])*template(?:[-_.](?:bare|minimal|short))*|yyyy-mm-dd"
 )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memory_skill.importers.dating import date_in, leading_date, without_date
+from memory_skill.importers.dating import date_in, leading_date, own_date, without_date
 from memory_skill.importers.labels import (
     CORE,
     DATE,
@@ -30,7 +30,7 @@ _DROPPED = (
     r"rejected|declined|withdrawn|abandoned|deprecated|obsolete|reverted|cancell?ed|retired|not accepted"
     r"|abgelehnt|verworfen|rejeté|rechazad|отклонен|отклонён|已拒绝|已废弃|却下|廃止"
 )
-_UNDECIDED = r"(?i)\W*(?:proposed|draft|open|under review|in review|pending|deferred)"
+_UNDECIDED = r"(?i)\W*(proposed|draft|open|under review|in review|pending|deferred)"
 _FIELD = re.compile(
     r"priority|area|severity|category|source|tags|deciders|decision.makers|authors?|consulted|informed"
     r"|reproducible|see also|pattern-key|recurrence-count|(?:first|last)-seen"
@@ -84,7 +84,9 @@ def entry_of(unit: Unit, given: dict[str, str], *, is_decision: bool) -> Entry:
     first_line = body.partition("\n")[0].lstrip("-+ ").removeprefix("* ").strip()
     date = _date(unit, fields, first_line)
     said = fields.get(STATUS) or _status_in_headings(unit, is_decision)
-    status, reason = status_of(said)
+    # In a day's log, "Status: rejected" tells what became of something else.
+    is_about_itself = is_decision or not (CORE | {SUMMARY}).isdisjoint(fields) or not fields.get(STATUS)
+    status, reason = status_of(said if is_about_itself or given else "")
 
     heading, tags = without_date(unit.heading), dict(_tags(fields))
     if _LOGGED_ID.fullmatch(heading.partition(" ")[0]) and fields.get(SUMMARY):
@@ -99,8 +101,8 @@ def entry_of(unit: Unit, given: dict[str, str], *, is_decision: bool) -> Entry:
     if title and warns(unit.headings):
         title = f"{' > '.join(above)}: {title}"
     shown = " ".join(said.split()) if said not in unit.heading + body and (is_decision or reason) else ""
-    if title and is_decision and re.match(_UNDECIDED, said):
-        title += f" ({said.split()[0].strip('*_').lower()})"
+    if title and is_decision and (undecided := re.match(_UNDECIDED, said)):
+        title += f" ({undecided[1].lower()})"
     opening = " > ".join(filter(None, [*above, heading])) + (f" (status: {shown})" if shown else "")
     tags |= {TITLE: title} if 0 < len(title) <= TITLE_CHARS else {}
     return Entry(
@@ -130,7 +132,7 @@ def _date(unit: Unit, fields: dict[str, str], first_line: str) -> str | None:
     in_id = re.search(r"-(20\d{6})-", unit.heading)
     dates = (
         *map(date_in, (fields.get(DATE, ""), unit.heading)),
-        leading_date(first_line)[0],
+        own_date(first_line),
         in_id and day(in_id[1]),
         *map(date_in, (fields.get(STATUS, ""), *reversed(unit.headings))),
     )

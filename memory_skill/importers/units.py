@@ -131,22 +131,33 @@ def _dated_lines(passage: Passage) -> list[Passage]:
 
 
 def _labelled(passages: list[Passage]) -> list[Passage]:
-    """Give each list item the label that governs it, where no short line with a colon has done so."""
-    result, lead, line, from_item = [], "", 0, False
-    for passage, following in zip(passages, [*passages[1:], None], strict=True):
+    """Give each list item the label that governs it, where no short line with a colon has done so.
+
+    That is a line above the list, or an item that is only a label, or both.
+    """
+    result, above, beside, line = [], "", "", 0
+    for before, passage, following in zip([None, *passages], passages, [*passages[1:], None], strict=False):
+        if not passage.is_item or (before and before.is_item and before.lead_line != passage.lead_line):
+            above = beside = ""
         text = passage.text
-        opens_list = following and following.is_item and following.lead == passage.lead * passage.is_item
+        opens_list = (
+            following and following.is_item and following.lead == (passage.lead if passage.is_item else "")
+        )
         has_colon = text.rstrip("*_").endswith((":", "："))
-        is_short = "\n" not in text and len(text) <= _LABEL_CHARS and not BOX.match(text)
-        if not passage.is_item or (passage.lead and not from_item):
-            lead = ""
-        if opens_list and is_short and (has_colon or not (passage.is_item or _is_sentence(text))):
-            lead, line, from_item = f"{passage.lead} {text}".strip(), passage.line, passage.is_item
-            lead += "" if has_colon else ":"
-            continue
-        result.append(passage._replace(lead=lead, lead_line=line) if lead else passage)
-        if opens_list and has_colon and not passage.is_item:  # a long paragraph: its last sentence will do
-            lead, line, from_item = re.split(r"(?<=[.!?])\s+", text)[-1][-LEAD_CHARS:], 0, False
+        is_short = opens_list and "\n" not in text and len(text) <= _LABEL_CHARS and not BOX.match(text)
+        if is_short and passage.is_item and has_colon and not (before and before.line == line and beside):
+            beside, line = text, passage.line
+        elif is_short and not passage.is_item and not _is_sentence(text):
+            above, line = text if has_colon else f"{text}:", passage.line
+        elif above or beside:
+            lead = " ".join(filter(None, (passage.lead, above, beside)))
+            result.append(passage._replace(lead=lead, lead_line=line))
+        else:
+            result.append(passage)
+            if (
+                opens_list and has_colon and not passage.is_item
+            ):  # a long paragraph: its last sentence will do
+                above, line = re.split(r"(?<=[.!?])\s+", text)[-1][-LEAD_CHARS:], 0
     return result
 
 
@@ -196,6 +207,8 @@ def _continues(passage: Passage, group: list[Passage], lines: list[str], style: 
     opening = passage.text if same_list else passage.lead or passage.text
     if leading_date(opening)[0] or leading_date(passage.text)[0]:
         return False
+    if first.number and same_list and not passage.number and passage.line == last.end + 1:
+        return bool(lines[last.end - 1].strip())  # the points of a numbered item, typed without an indent
     named, facets = facet_of(opening), _facets(group)
     if same_list and facet_of(passage.lead):
         return True

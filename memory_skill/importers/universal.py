@@ -80,7 +80,8 @@ def read(path: Path) -> SourceContents | None:
             "it. Nothing was imported. Write its memories as Markdown bullets and import that file."
         )
     drafts = [draft for name, make in _LISTS.items() for item in records[name] for draft in make(*item)]
-    drafts += [*_events(records, skipped), *_checkpoint(folder, texts.get(folder / STATE, ""))]
+    events = list(_events(records, skipped))
+    drafts += [*events, *_checkpoint(folder, texts.get(folder / STATE, ""), events)]
     if not path.is_dir():
         drafts = [draft for draft in drafts if draft.where.startswith(path.name)]
         skipped = [skip for skip in skipped if skip.where.startswith(path.name)]
@@ -186,7 +187,7 @@ _LISTS: dict[str, Callable[[str, Record], list[Draft]]] = {
 }
 
 
-def _checkpoint(folder: Path, text: str) -> list[Draft]:
+def _checkpoint(folder: Path, text: str, events: list[Draft]) -> list[Draft]:
     """Return where the work last stood, which that tool's own brief opens with."""
     state = parse_record(text) or {}
     summary = line_of(state.get("last_summary"))
@@ -194,7 +195,10 @@ def _checkpoint(folder: Path, text: str) -> list[Draft]:
         return []
     record = {"time": state.get("last_updated"), "agent": state.get("last_agent")}
     draft = _draft(STATE, record, Entry(summary, kind=CHECKPOINT))
-    return [draft._replace(seed=f"{draft.seed}\ncheckpoint", origin=str((folder / STATE).resolve()))]
+    # It repeats the latest event, so it is no news to a store that has, or has forgotten, that one.
+    repeated = tuple(event for event in events if line_of(event.entry.text).startswith(summary))[-1:]
+    origin = str((folder / STATE).resolve())
+    return [draft._replace(seed=f"{draft.seed}\ncheckpoint", origin=origin, earlier=repeated)]
 
 
 def _true(value: object) -> bool:

@@ -131,5 +131,5 @@ def test_text_without_headings_is_split_and_none_is_lost(body):
 
 
 def test_steps_that_stand_alone_keep_their_numbers(read):
-    drafts = read("## Release\n1. Tag\n2. Push\n- Relax").drafts
+    drafts = read("## Release\n1. Tag\n2. Push\n\n- Relax").drafts
     assert [draft.entry.tags for draft in drafts] == [{"number": "1"}, {"number": "2"}, {}]

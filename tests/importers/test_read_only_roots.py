@@ -162,8 +162,10 @@ def test_an_edit_has_only_what_it_changed_indexed_again(memory, notes, monkeypat
 
 
 def test_a_root_that_is_not_indexed_in_time_is_left_out(memory, notes):
+    for name in ("log", "more"):
+        write(notes / f"{name}.md", "".join(f"- Step {number} of {name}\n" for number in range(1100)))
     with pytest.warns(MemorySkillWarning, match="still being built"):
         assert (
             in_workspace(lambda workspace: workspace.view().entries(Filter()), Path.cwd(), deadline=0) == []
         )
-    assert len(memory.list()) == 1
+    assert len(memory.list(topic="db")) == 1

@@ -61,9 +61,11 @@ class ImportBatch:
             self._parts_of([old for old in draft.earlier if bool(old.lines) == is_passage])
             for is_passage in (False, True)
         )
-        cut = note if any(self._stored(each.entries[0]) for each in note) else passages
-        found = [self._stored(each.entries[0]) for each in cut]
-        stored = [entry for each in cut for entry in map(self._stored, each.entries) if entry]
+        find: Callable[[Entry], Entry | None]
+        find = self._stored if draft.entry.live else lambda part: self.batch.view.get(part.id)
+        cut = note if any(find(each.entries[0]) for each in note) else passages
+        found = [find(each.entries[0]) for each in cut]
+        stored = [entry for each in cut for entry in map(find, each.entries) if entry]
         # A finished todo came in dead, which is nobody's doing.
         is_ended = any(
             old and not old.live and each.draft.entry.live for each, old in zip(cut, found, strict=True)
