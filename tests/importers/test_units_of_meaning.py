@@ -9,7 +9,7 @@ from memory_skill.importers.records import status_of
 
 from support import write
 
-NYGARD = "# {n}. {title}\n\nDate: 2022-05-0{n}\n\n## Status\n\n{status}\n\n## Context\n\nLabels tear.\n\n## Decision\n\n{title}.\n"
+NYGARD = "# {n}. {title}\n\nDate: 2022-05-0{n}\n\n## Status\n\n{status}\n\n## Decision\n\n{title}.\n"
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def texts(entries):
         "# Use queues\n\n* Status: rejected\n* Date: 2022-05-09\n\n## Decision Outcome\n\nQueue all mail.",
         "---\nstatus: rejected\ndate: 2022-05-09\n---\n# Use queues\n\n## Decision\n\nQueue all mail.",
         "# Use queues\n\n**Status:** ❌ Rejected  \n**Date:** 9 May 2022\n\n## Decision\n\nQueue all mail.",
-        "# Use queues\n\n| Status | Rejected |\n|-|-|\n| Date | May 9, 2022 |\n\n## Decision\nQueue all mail.",
+        "# Use queues\n\n| Status | Rejected |\n|-|-|\n| Date | May 9, 2022 |\n## Decision\nQueue all mail.",
         "# Use queues\n\n## Status\n\nRejected on 2022-05-09\n\n## Decision\n\nQueue all mail.",
     ],
 )
@@ -115,7 +115,7 @@ def test_a_logged_learning_is_titled_by_its_summary(read):
         "## Decision\n* [2025-01-01 10:00] - Use A\n## Rationale\n* fast\n---\n"
         "### Decision\n[2025-01-02 10:00] - Use B\n\n**Rationale:**\nsmall",
         "## Decision\n* [2025-01-01] - Use A\n* [2025-01-02] - Use B\n## Rationale\n* fast\n* small",
-        "[2025-01-01 10:00:00] - Use A\n**Rationale:** fast\n\n[2025-01-02 10:00:00] - Use B\n\nRationale: small",
+        "[2025-01-01 10:00:00] - Use A\n**Rationale:** fast\n\n[2025-01-02] - Use B\n\nRationale: small",
         "## 2025-01-01: Use A\n- **Why:** fast\n## Use B (2025-01-02)\n- **Why:** small",
         "| Date | Decision | Why |\n|-|-|-|\n| 2025-01-01 | Use A | fast |\n| 2025-01-02 | Use B | small |",
     ],

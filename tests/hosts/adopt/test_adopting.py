@@ -231,7 +231,7 @@ def test_agentic_memorys_placeholders_name_no_model(user_folder):
     presets = {"strong": "reasoning", "balanced": "default", "fast": "fast"}
     write(user_folder / "memory-skill.config.json", json.dumps({"presets": presets}))
     hints = Memory().config_hints()
-    assert {choice.model_id for choice in hints.actions.values()} == {None}
+    assert {choice.model for choice in hints.actions.values()} == {None}
 
 
 def test_agentic_memorys_file_option_names_a_store(memory, repo, tmp_path, user_folder, monkeypatch):
