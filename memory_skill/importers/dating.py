@@ -17,9 +17,10 @@ _DATE = (
 _TIME = r"(?:(?:T|,? )\d\d?:\d\d[\d:.]*(?: ?(?:[AP]M|Z|UTC|[+-]\d[\d:]+))?)?"
 _ANYWHERE = re.compile(rf"(?<![\d.])({_DATE})(?!\d){_TIME}", re.IGNORECASE)
 _LEADING = re.compile(rf"""[*_\[("\\]*({_DATE})(?!\d){_TIME}[*_\])"\\]*[\s:：|–—-]*""", re.IGNORECASE)
+_TRAILING = re.compile(rf"(?i)(?:{_DATE}){_TIME}[)\]]?$")
 _NOTED = re.compile(rf"(?i)^on ({_DATE})|[(\[](?:added |learned |logged )?({_DATE})[)\]]")
 _IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)")
-_UPDATED = re.compile(r"(?im)^[\W_]*(?:last (?:updated|modified)|updated|date)[*_]*[:：](.{0,60})$")
+_UPDATED = re.compile(r"(?im)^[^\w\n]{0,8}_*(?:last (?:updated|modified)|updated|date)[*_]*[:：](.{0,60})$")
 
 
 def leading_date(text: str) -> tuple[str | None, str]:
@@ -43,7 +44,8 @@ def date_in(text: str) -> str | None:
 def without_date(heading: str) -> str:
     """Return a heading without the date that opens or ends it."""
     rest = leading_date(heading)[1]
-    return re.sub(rf"(?i)[\s(\[,–—-]*(?:{_DATE}){_TIME}[)\]]?$", "", rest).strip()
+    last = _TRAILING.search(rest)
+    return (rest[: last.start()].rstrip(" ([,–—-") if last else rest).strip()
 
 
 def date_in_name(path: Path) -> str | None:

@@ -20,14 +20,14 @@ WHOLE_CHARS = 4_000
 
 # What the templates of memory banks and logs say about the file itself.
 _PREAMBLE = re.compile(
-    r"(?im)^\W*(?:this (?:file|document|log) (?:records|tracks|documents|provides|contains|captures)\b.*"
+    r"(?im)^[^\w\n]{0,8}(?:this (?:file|document|log) (?:records|tracks|documents|provides|contains|captures)\b.*"
     r"|.* - log of updates made\b.*|it is (?:optional, but recommended|intended to be updated).*"
     r"|(?:\*\*)?(?:categories|areas|statuses)\W+\w+(?: \| [\w-]+)+"
     r"|(?:last )?updated\W+\d[\d\W]*|corrections, insights, and knowledge gaps captured.*)$"
 )
 _FOCUS = re.compile(r"(?i)\W*current (?:work )?focus")
 _SUPERSESSION = re.compile(
-    r"(?im)(?:^|status:|[,;.(])[\W_]*super[sc]ede(s|d by)\b(?!.*\b(?:in part|partial))(.*)"
+    r"(?im)(?:^|status:|[,;.(])[\W_]{0,8}super[sc]ede(s|d by)\b(?!.*\b(?:in part|partial))(.*)"
 )
 
 

@@ -49,10 +49,10 @@ class Parts(NamedTuple):
 def status_of(said: str) -> tuple[str, str | None]:
     """Return the status and its reason for what a record says of itself, such as "Superseded by ADR 7"."""
     said = re.sub(r"~~.*?~~", "", said)
-    opening = r"(?im)(?:^|[,;.(→>—–]|\s-|\b(?:now|then|later))[\W\d_]*"
+    opening = r"(?im)(?:^|[,;.(→>—–]|\s-|\b(?:now|then|later))[\W\d_]{0,24}"
     if re.search(rf"{opening}(?:{_REPLACED})(?! in part| partially| partly)", said):
         return SUPERSEDED, None
-    if dropped := re.search(rf"(?im)(?:^|→|->)[\W\d_]*({_DROPPED})(?! alternative| option)", said):
+    if dropped := re.search(rf"(?im)(?:^|→|->)[\W\d_]{0, 24}({_DROPPED})(?! alternative| option)", said):
         return RETIRED, dropped[1].lower()
     return LIVE, None
 

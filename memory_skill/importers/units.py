@@ -13,6 +13,7 @@ from memory_skill.importers.passages import LEAD_CHARS, Passage
 
 _LABEL_CHARS = 80  # a line above a list that is longer, and has no colon, is prose
 _JOINED_CHARS = 2_000  # passages that only stand together are joined up to this, about a screen
+_MOST_JOINED = 40  # more passages after a date or a label are a list, and no one record
 _PARAGRAPHS = 3  # more of them under one heading are a list of notes, and not one
 _STEP_CHARS = 100  # numbered items that are shorter on average are steps, and longer ones are rules
 
@@ -169,7 +170,7 @@ def _groups(passages: list[Passage], lines: list[str], style: Style, is_titled: 
     """Gather the passages under one heading into memories."""
     groups: list[list[Passage]] = []
     for passage in passages:
-        if groups and _continues(passage, groups[-1], lines, style):
+        if groups and len(groups[-1]) < _MOST_JOINED and _continues(passage, groups[-1], lines, style):
             groups[-1].append(passage)
         else:
             groups.append([passage])

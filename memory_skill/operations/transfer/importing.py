@@ -141,7 +141,7 @@ def _archive(workspace: Workspace, added: list[Entry]) -> None:
 
     for store in filter(workspace.folds, map(workspace.store, set(archived.values()))):
         with exclusively(workspace, store):
-            fold_and_refresh(workspace, store, stems=set(map(base_id, archived)), move=move)
+            fold_and_refresh(workspace, store, set(map(base_id, archived)), move=move)
 
 
 def _placed(workspace: Workspace, draft: Draft, target: _Target) -> Entry:
