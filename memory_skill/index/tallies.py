@@ -73,6 +73,15 @@ def expired(view: View) -> list[Entry]:
     return [entry for entry in found if entry.status == EXPIRED]
 
 
+def newest(view: View, index: Index, most: int) -> list[Entry]:
+    """Return this project's newest live entries: by date, then as they were indexed, which needs no sort."""
+    condition, values = view.condition(index, Filter(here=True))
+    query = f"SELECT row FROM lines INDEXED BY lines_by_date WHERE {condition} ORDER BY date DESC, row DESC"
+    rows = [row for (row,) in index.db.execute(f"{query} LIMIT ?", [*values, most])]
+    loaded = view.load(index, rows)
+    return [loaded[row] for row in rows if row in loaded]
+
+
 def sharing_rare_terms(view: View, text: str, most: int) -> list[Entry]:
     """Return the `most` live entries of each store that hold most of a text's rarest terms."""
     found: list[Entry] = []
@@ -82,8 +91,9 @@ def sharing_rare_terms(view: View, text: str, most: int) -> list[Entry]:
         rows = Counter(key >> terms.LENGTH_BITS for term in rare for key in terms.holders(index.db, term))
         condition, values = view.condition(index, Filter(here=True))
         chosen = json.dumps([row for row, _ in rows.most_common(most)])
-        among = f"row IN (SELECT value FROM json_each(?)) AND {condition.replace(' section ', ' +section ')}"
-        found += view.select(index, among, [chosen, *values]).values()
+        among = "SELECT row FROM lines NOT INDEXED WHERE row IN (SELECT value FROM json_each(?))"
+        passing = index.db.execute(f"{among} AND {condition}", [chosen, *values])
+        found += view.load(index, [row for (row,) in passing]).values()
     return found
 
 

@@ -106,7 +106,7 @@ class _Gauge:
             count = self._count(Filter((EXPERIENCES,), here=True), _SAMPLE)
         if not added and count < _ENOUGH_EXPERIENCES:
             return
-        newest = self.view.entries(Filter(LESSON_SECTIONS, here=True), _SAMPLE)
+        newest = tallies.newest(self.view, self.index, _SAMPLE)
         near = (e for each in added for e in tallies.sharing_rare_terms(self.view, each.text, _NEIGHBOURS))
         known = {entry.id: entry for entry in (*reversed(added), *newest, *near)}
         sample = [entry for entry in known.values() if entry.live and is_lesson(entry)]

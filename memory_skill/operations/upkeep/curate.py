@@ -53,7 +53,7 @@ def _curate(workspace: Workspace, store: Store, limits: Mapping[str, int]) -> Cu
                 return None
             return entry._replace(status=SUPERSEDED, reason=dead[entry.id]) if entry.live else entry, ARCHIVE
 
-        fold_and_refresh(workspace, store, stems={*map(base_id, dead), *doubled}, move=archive, limits=limits)
+        fold_and_refresh(workspace, store, {*map(base_id, dead), *doubled}, move=archive, limits=limits)
         stale = files.read_bytes(store.master) != before
     if not workspace.folds(store) and (fragments or dead or stale):
         warn("This is not the default branch, so the curated files may conflict when it is merged.")
