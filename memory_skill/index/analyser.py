@@ -6,6 +6,7 @@ safe between quotes in a full-text query whatever the text was.
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import chain, groupby
 
 from memory_skill.index.english import IRREGULAR, STOP_WORDS
@@ -29,9 +30,10 @@ _UNSPACED = (
     ("\U00020000", "\U000323af"),
 )
 _OPTIONAL_MARKS = "[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0655\u0670]"
-_NAME = re.compile(r"\b[cfCF](?:\+\+|#)|\w+(?:[-./:\\]+\w+)*", re.ASCII)
-_WORD = re.compile(r"\d+(?:\.\d+)+|v(?=\d+\.\d)|[A-Za-z\d]+", re.ASCII)
-_HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z][A-Z\d]*(?![a-z])|[A-Z]?[a-z\d]+", re.ASCII)
+# These are compiled when first used, which a prompt of plain words never does.
+_NAME = r"(?a)\b[cfCF](?:\+\+|#)|\w+(?:[-./:\\]+\w+)*"
+_WORD = r"(?a)\d+(?:\.\d+)+|v(?=\d+\.\d)|[A-Za-z\d]+"
+_HUMP = r"(?a)[A-Z]{2,}s(?![a-z])|[A-Z][A-Z\d]*(?![a-z])|[A-Z]?[a-z\d]+"
 
 
 def stemmer(language: str) -> Callable[[str], str]:
@@ -49,6 +51,11 @@ def stemmer(language: str) -> Callable[[str], str]:
 _stem_word = stemmer("english")
 
 
+@cache
+def _finder(pattern: str) -> Callable[[str], list[str]]:
+    return re.compile(pattern).findall
+
+
 class _Cache(dict[str, tuple[str, ...]]):
     """The terms of each chunk seen. Indexing looks up every word, and this is quicker than `lru_cache`."""
 
@@ -63,7 +70,7 @@ _remembered = _Cache().__getitem__
 
 
 def analyse(text: str) -> list[str]:
-    """The terms of a text, in order and with repeats."""
+    """Return the terms of a text, in order and with repeats."""
     return list(chain.from_iterable(map(_remembered, text.split())))
 
 
@@ -74,9 +81,9 @@ def words(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
     """
     for chunk in text.split():
         if chunk.isascii():
-            yield from (
-                (name, _remembered(name)) for name in _NAME.findall(_uncontracted(chunk.strip(PUNCTUATION)))
-            )
+            bare = chunk.strip(PUNCTUATION)
+            names = [bare] if bare.isalpha() else _finder(_NAME)(_uncontracted(bare))
+            yield from ((name, _remembered(name)) for name in names)
             continue
         for unspaced, characters in groupby(_spaced_at_symbols(chunk), is_unspaced):
             for run in "".join(characters).split():
@@ -92,24 +99,24 @@ def is_unspaced(character: str) -> bool:
 
 
 def name_terms(name: str) -> list[str]:
-    """The terms of a name's words alone, so that `job-queue` and "job queue" are the same name."""
+    """Return the terms of a name's words alone, so that `job-queue` and "job queue" are one name."""
     return analyse(name.translate(_JOINERS))
 
 
 def stem(word: str) -> str:
-    """The term for one lower-case word."""
+    """Return the term for one lower-case word."""
     return _stem_word(IRREGULAR.get(word, word))[:MAX_TERM_LENGTH]
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
-    """The terms of what stands between two spaces."""
+    """Return the terms of what stands between two spaces."""
     if not chunk.isascii():
         return tuple(_unicode_terms(chunk))
     word = chunk.strip(PUNCTUATION)
     if word.isalpha() and (word.islower() or word.istitle()):
         word = word.lower()
         return () if word in STOP_WORDS else (stem(word),)
-    return tuple(chain.from_iterable(map(_name_terms, _NAME.findall(_uncontracted(word)))))
+    return tuple(chain.from_iterable(map(_name_terms, _finder(_NAME)(_uncontracted(word)))))
 
 
 def _uncontracted(word: str) -> str:
@@ -120,15 +127,15 @@ def _uncontracted(word: str) -> str:
 
 
 def _name_terms(name: str) -> Iterator[str]:
-    """An identifier's parts and its whole, which is the same for `maxRetries` and `MAX_RETRIES`."""
+    """Yield a name's parts, then its whole, which is the same for `maxRetries` and `MAX_RETRIES`."""
     if name[-1] in "+#":
         yield name.lower()
         return
-    words = _WORD.findall(name)
+    words = _finder(_WORD)(name)
     for word in words:
         yield from _remembered(word) if len(words) > 1 else _word_terms(word)
     if len(words) > 2:
-        for inner in map(_WORD.findall, _inner_names(name)):
+        for inner in map(_finder(_WORD), _inner_names(name)):
             if 1 < len(inner) < len(words):
                 yield stem("".join(inner).lower())
     if len(words) > 1:
@@ -136,14 +143,14 @@ def _name_terms(name: str) -> Iterator[str]:
 
 
 def _word_terms(word: str) -> Iterator[str]:
-    parts = [word] if word[0].isdigit() else _HUMP.findall(word)
+    parts = [word] if word[0].isdigit() else _finder(_HUMP)(word)
     yield from [_part_term(part) for part in parts if part.lower() not in STOP_WORDS]
     if len(parts) > 1:
         yield stem(word.lower())
 
 
 def _inner_names(name: str) -> Iterator[str]:
-    """The names within a longer one: `login_form.py` and `login_form` in `src/login_form.py:12`."""
+    """Yield the names within a longer one: `login_form.py` and `login_form` in `src/login_form.py:12`."""
     for segment in name.replace("\\", "/").replace(":", "/").split("/"):
         yield segment
         if "." in segment:

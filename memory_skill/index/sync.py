@@ -17,7 +17,7 @@ from memory_skill.index.rows import Known, is_stable, known_files, pack, stamp, 
 from memory_skill.markdown.document import Item
 from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
-from memory_skill.model import ARCHIVED, Entry
+from memory_skill.model import ARCHIVED, FORGOTTEN, Entry
 from memory_skill.store import files
 from memory_skill.store.fold import Prepended
 from memory_skill.store.store import ARCHIVE, Store
@@ -25,6 +25,7 @@ from memory_skill.store.store import ARCHIVE, Store
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
 _UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
 _LINES_A_FILE = 5  # opening and recording a file takes about as long as indexing this many lines
+_MOST_LINES_TO_PURGE_IN_A_HURRY = 10_000  # about a tenth of a second
 
 _COLUMNS = (
     "id, status, section, date, context, kind, topic, author, agent, branch, session, project_keys, "
@@ -65,6 +66,7 @@ def catch_up(
 ) -> bool:
     """Index what has changed, in the caller's transaction. Return False if the deadline cut that short."""
     known, pace = known_files(db), _Pace(deadline)
+    tombstones = _tombstones(db) if known else None
     for name, path in sources:
         if (signature := files.signature(path)) is None:
             continue
@@ -74,7 +76,15 @@ def catch_up(
     for name in known:
         _match(db, name, [])
         db.execute("DELETE FROM files WHERE name = ?", (name,))
+    if tombstones is not None and _tombstones(db) > tombstones:  # as when a pull brings one
+        lines = sum(count for count, _ in terms.totals(db).values())
+        if deadline is None or lines <= _MOST_LINES_TO_PURGE_IN_A_HURRY:
+            terms.purge(db)
     return True
+
+
+def _tombstones(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM lines WHERE section = ?", (FORGOTTEN,)).fetchone()[0])
 
 
 def follow(db: sqlite3.Connection, store: Store, change: Prepended) -> None:

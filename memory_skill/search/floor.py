@@ -36,7 +36,7 @@ def search(
     if is_go_ahead(prompt):
         return []
     with view.snapshot():
-        query = Query(trimmed(prompt), Statistics(view, here=where.here), aliases=aliases)
+        query = Query(trimmed(prompt), Statistics(view, here=where.here), aliases=aliases, unasked=True)
         gauge, scored = Gauge(query), []
         for index in view.stocked:
             similar = similarities(index) if similarities else {}

@@ -37,6 +37,7 @@ Word = tuple[str, tuple[str, ...]]  # as it is written, and its terms
 class Query:
     """What to look for. With `guess`, a short query also tries typos, endings and compounds.
 
+    It guesses less when it is `unasked`: a prompt, and not a search that someone typed.
     `light` are terms to count for less, beside the words that any request has.
     """
 
@@ -48,6 +49,7 @@ class Query:
         aliases: Mapping[str, Sequence[str]] = {},
         light: Iterable[str] = (),
         guess: bool = True,
+        unasked: bool = False,
     ) -> None:
         self.text = text
         self.statistics = statistics
@@ -67,7 +69,7 @@ class Query:
         held = statistics.frequencies([*counts, *named, *(form for _, form, _ in others)])
         if guess and len(counts) <= SHORT_QUERY:
             known = {*held, *self.light, *(term for term, _, _ in others)}
-            guesses = list(variants.guesses(statistics, said, known))
+            guesses = list(variants.guesses(statistics, said, known, unasked=unasked))
             held |= statistics.frequencies([form for _, form, _ in guesses])
             others += guesses
         others = [

@@ -13,32 +13,38 @@ from memory_skill.index.candidates import Line
 from memory_skill.search.query import LIGHT_WEIGHT, PART_WEIGHT, Query, Word, rarity, sentences
 from memory_skill.search.scoring import K1, Match
 
-# The evidence that makes a relevance of 1: more than one word can give, and about what two rare ones do.
-FLOOR = 2.3
+# The evidence that makes a relevance of 1, in a store of ordinary size: about what two rare words give.
+FLOOR = 2.45
+ORDINARY_STORE = 60
+# A larger store has more entries that match by chance. The floor grows by this much with the log of its size.
+PER_SIZE = 0.06
 # Cues give an entry more ways to match, by chance too, so its evidence counts for this much.
-WITH_CUES = 0.7
+WITH_CUES = 0.68
 
 # Length is judged against this many terms, not the store's mean: chance matches do not depend on the others.
 ORDINARY_LENGTH = 100
-B = 0.75  # BM25's usual value
+B = 0.6  # BM25's share of length normalisation
 # Rarity is counted as if the stores had this many more entries about other things.
 UNSEEN_ENTRIES = 30
 CODE_NAME = 1.5  # a name from code, matched whole, against a word's 1
 # Two words that stand together in the prompt and in the entry gain this part of their weight.
 PHRASE = 0.3
 NEAR_IN_PROMPT, NEAR_IN_ENTRY = 2, 3  # in words, and in terms
-# An entry's opening stands for a title: with the title and the cues, it says what the entry is about.
+# An entry's opening, its title and its cues say what it is about. Its evidence grows by this much times the
+# share of one of them that the prompt covers.
+HEADING = 2.0
 OPENING_TERMS = 10
 # The more a prompt says, the more it shares by chance. One with this many rare words needs twice as much.
-LONG_PROMPT = 40
+LONG_PROMPT = 20
+LENGTH_POWER = 1.5
 # Each sentence of a longer prompt is measured alone too, at a discount that grows with their number.
-SENTENCE_DISCOUNT = 0.15
-# People put the request before or after what they paste, so the rest has this much more of that discount.
-PASTED = 3
+# It is small for the first and the last, since people put the request before or after what they paste.
+AT_AN_END, IN_THE_MIDDLE = 0.05, 0.45
 
 # What the similarity of meaning adds to the evidence, or takes from it when it is below the neutral value.
-MEANING = 10.0
-NEUTRAL_SIMILARITY = 0.35
+MEANING = 14.0
+NEUTRAL_SIMILARITY = 0.32
+NEUTRAL_WITH_CUES = 0.35  # the best of several similarities is higher
 
 # Scripts without spaces are indexed as characters and pairs, so these make about 1 for a word. A word has
 # two Han characters, and twice as many of a script that spells sounds.
@@ -54,12 +60,15 @@ class Gauge:
         size = query.size + UNSEEN_ENTRIES
         rarities = {term: rarity(held or 1, size) / rarity(1, size) for term, held in query.holding.items()}
         self._parts = [_Part(query.words(query.text), query, rarities, 1.0)]
+        self._floor = FLOOR * (1 + PER_SIZE * log(max(query.size, 1) / ORDINARY_STORE))
         said = [words for words in map(query.words, sentences(query.text)) if words]
         if len(said) > 1:
-            discount = SENTENCE_DISCOUNT * log(len(said))
-            for at, words in enumerate(said):
-                inside = 0 < at < len(said) - 1
-                self._parts.append(_Part(words, query, rarities, 1 + discount * (PASTED if inside else 1)))
+            lines = query.text.strip().split("\n")
+            ends = [said[0], said[-1], *map(query.words, {lines[0], lines[-1]} - {query.text})]
+            for parts, discount in ((ends, AT_AN_END), (said[1:-1], IN_THE_MIDDLE)):
+                self._parts += [
+                    _Part(words, query, rarities, 1 + discount * log(len(said))) for words in parts
+                ]
 
     def match(self, line: Line) -> Match:
         return Match(line, self._query, _damping)
@@ -71,8 +80,8 @@ class Gauge:
         headings = [title, set(held[:OPENING_TERMS]), *cues]
         evidence = max(part.evidence(match, held, headings) for part in self._parts)
         if similarity is not None:
-            evidence += MEANING * (similarity - NEUTRAL_SIMILARITY)
-        return max(evidence, 0.0) * (WITH_CUES if cues else 1) / FLOOR
+            evidence += MEANING * (similarity - (NEUTRAL_WITH_CUES if cues else NEUTRAL_SIMILARITY))
+        return max(evidence, 0.0) * (WITH_CUES if cues else 1) / self._floor
 
 
 class _Part:
@@ -89,7 +98,7 @@ class _Part:
                 self.places.setdefault(term, place)
             if len(terms) > 1 and not is_unspaced(word[0]):
                 self.names[terms[-1]] = terms[:-1]
-        self.discount = discount * (1 + sum(self.weights.values()) / LONG_PROMPT)
+        self.discount = discount * (1 + (sum(self.weights.values()) / LONG_PROMPT) ** LENGTH_POWER)
 
     def evidence(self, match: Match, held: list[str], headings: list[set[str]]) -> float:
         forms = {term: form for term, form in match.forms.items() if term in self.weights}
@@ -105,7 +114,7 @@ class _Part:
         )
         matched = set(" ".join(forms.values()).split())
         covered = max(len(heading & matched) / (len(heading) + 1) for heading in headings)
-        return (sum(worth.values()) - doubled) * (1 + covered) / self.discount
+        return (sum(worth.values()) - doubled) * (1 + HEADING * covered) / self.discount
 
     def _in_phrases(self, forms: dict[str, str], held: list[str]) -> set[str]:
         """Return the terms that stand near another in the prompt, and near the same one in the entry."""
@@ -124,10 +133,10 @@ def _shares(word: str, terms: tuple[str, ...]) -> Iterable[tuple[str, float]]:
     if is_unspaced(word[0]):
         return [(term, _unspaced_share(term)) for term in terms]
     *parts, whole = terms
-    return [*((part, PART_WEIGHT) for part in parts), (whole, CODE_NAME if is_code(word) else 1.0)]
+    return [*((part, PART_WEIGHT) for part in parts), (whole, CODE_NAME if _is_code(word) else 1.0)]
 
 
-def is_code(word: str) -> bool:
+def _is_code(word: str) -> bool:
     """Tell whether a word is written as a name from code is, and no word or brand such as "YouTube"."""
     if "_" in word or "." in word or "/" in word:
         return not word[0].isdigit()

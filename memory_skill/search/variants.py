@@ -14,6 +14,7 @@ TYPO = 0.8
 ENDING = 0.6
 # One edit turns most shorter words into another real word.
 MIN_TYPO_LENGTH = 5
+MIN_UNASKED_TYPO_LENGTH = 8  # an unknown word of a prompt is seldom a typo, and each guess costs time
 MAX_TYPO_LENGTH = 24
 # A query with more unknown words than this is about something that the store does not hold.
 MAX_TYPOS = 2
@@ -24,8 +25,8 @@ MAX_ENDING_LENGTH = 5
 MIN_PART_LENGTH = 5
 MIN_FOREIGN_PART_LENGTH = 4
 MIN_NON_LATIN_PART_LENGTH = 3
-# Compounds are found by reading the whole vocabulary. Stores in English have few, so only a query of up to
-# this many words looks there. No query looks for more words than this.
+# Compounds are found by reading the whole vocabulary. Stores in English have few, so a prompt does not look
+# there, nor a query of more than this many words. No query looks for more words than this.
 MAX_COMPOUND_WORDS = 4
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
@@ -58,7 +59,11 @@ def inflections(statistics: Statistics, words: Sequence[str]) -> Iterator[Varian
 
 
 def guesses(
-    statistics: Statistics, said: Sequence[tuple[str, tuple[str, ...]]], known: Collection[str]
+    statistics: Statistics,
+    said: Sequence[tuple[str, tuple[str, ...]]],
+    known: Collection[str],
+    *,
+    unasked: bool,
 ) -> Iterator[Variant]:
     """Yield other endings of the query's terms, and typos and compounds of the words that are not `known`."""
     yield from _endings(statistics, {term for _, terms in said for term in terms})
@@ -67,12 +72,12 @@ def guesses(
         for word, terms in said
         if len(terms) == 1 and terms[0] not in known and not is_unspaced(word[0])
     }
-    yield from _typos(unknown)
-    if statistics.languages or len(said) <= MAX_COMPOUND_WORDS:
+    yield from _typos(unknown, MIN_UNASKED_TYPO_LENGTH if unasked else MIN_TYPO_LENGTH)
+    if statistics.languages or (len(said) <= MAX_COMPOUND_WORDS and not unasked):
         yield from _compounds(statistics, unknown)
 
 
-def _typos(unknown: Mapping[str, str]) -> Iterator[Variant]:
+def _typos(unknown: Mapping[str, str], shortest: int) -> Iterator[Variant]:
     """Yield every word one edit away from each of these."""
     suspects = {
         term: word
@@ -81,7 +86,8 @@ def _typos(unknown: Mapping[str, str]) -> Iterator[Variant]:
     }
     if len(suspects) <= MAX_TYPOS:
         for term, word in suspects.items():
-            yield from ((term, form, TYPO) for form in sorted(set(map(stem, _edits(word)))))
+            if len(word) >= shortest:
+                yield from ((term, form, TYPO) for form in sorted(set(map(stem, _edits(word)))))
 
 
 def _endings(statistics: Statistics, asked: Collection[str]) -> Iterator[Variant]:
