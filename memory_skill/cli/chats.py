@@ -12,7 +12,8 @@ from memory_skill.output.chats import day, fenced, skipped_lines, turn_line
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
-    from memory_skill.results.chats import ChatSource, PendingChats, RecentChats, StrippedChat, Turn
+    from memory_skill.results.chat_hits import Turn
+    from memory_skill.results.chats import ChatSource, PendingChats, RecentChats, StrippedChat
 
 ChatId = Annotated[str, argument("CHAT", "A chat's id, or the start of it.")]
 Budget = Annotated[int, option("--budget", "TOKENS", f"Show no more than this (default {CHAT_BUDGET}).")]

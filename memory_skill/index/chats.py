@@ -11,15 +11,16 @@ import sqlite3
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory_skill.index import terms
 from memory_skill.index.analyser import analyse
-from memory_skill.results.chats import Turn
+from memory_skill.index.terms import VERSION as TERMS_VERSION
+from memory_skill.results.chat_hits import DIALOGUE, Turn
 
 # Raise the first part with any change to the schema, to a host's reader or to what is masked.
-VERSION = 1_000 + terms.VERSION
+VERSION = 2_000 + TERMS_VERSION
 
 SEARCHED = "searched"  # a chat of this project
 WATCHED = "watched"  # read only for `#private`, which would bar a chat of this project
@@ -36,7 +37,7 @@ CREATE INDEX sources_by_id ON sources (id);
 CREATE INDEX sources_by_parent ON sources (parent);
 CREATE TABLE bookmarks (source INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE stretches (
-    row INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER, time TEXT, size INTEGER, counts BLOB, turns BLOB
+    row INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER, time TEXT, size INTEGER, terms BLOB, turns BLOB
 );
 CREATE INDEX stretches_by_source ON stretches (source);
 CREATE VIRTUAL TABLE postings USING fts5(terms, content='', detail=none, columnsize=0, tokenize='ascii');
@@ -44,7 +45,7 @@ CREATE TABLE vocabulary (term INTEGER PRIMARY KEY, stretches INTEGER);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value)
 """
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_WRITING_CACHE_KIB = 16_000  # holds a slice's changes, so that readers are kept out only while it commits
+_WRITING_CACHE_KIB = 8_000  # holds a slice's changes, so that readers are kept out only while it commits
 
 
 class Source(NamedTuple):
@@ -67,19 +68,37 @@ class Source(NamedTuple):
     stalls: int = 0  # how often in a row a hook was ended while reading it
 
 
-class Stretch(NamedTuple):
-    """Consecutive turns of a chat: the unit that is searched."""
+class Message(NamedTuple):
+    """A turn of the dialogue, with the checksums of its terms in order."""
 
-    row: int
-    source: int
-    time: str  # of its last turn
-    size: int  # bytes of dialogue, with any that was withheld
-    counts: Mapping[int, int]  # of each term's checksum
-    packed_turns: bytes
+    turn: Turn
+    codes: Sequence[int]
 
-    @property
+
+class Stretch:
+    """Consecutive turns of a chat: the unit that is searched. It is unpacked on demand."""
+
+    def __init__(self, row: int, source: int, time: str, size: int, terms: bytes, turns: bytes) -> None:
+        self.row = row
+        self.source = source
+        self.time = time  # of its last turn
+        self.size = size  # bytes of dialogue, with any that was withheld
+        self.packed_turns = turns
+        self._terms: list[bytes] = _unpack(terms)  # of each turn
+
+    @cached_property
+    def counts(self) -> Mapping[int, int]:
+        """How often each term is said."""
+        return Counter(memoryview(b"".join(self._terms)).cast("I"))
+
+    @cached_property
     def turns(self) -> list[Turn]:
         return [Turn(*fields) for fields in _unpack(self.packed_turns)]
+
+    @cached_property
+    def dialogue(self) -> list[Message]:
+        pairs = zip(self.turns, self._terms, strict=True)
+        return [Message(turn, memoryview(terms).cast("I")) for turn, terms in pairs if turn.role in DIALOGUE]
 
 
 def term_code(term: str) -> int:
@@ -214,14 +233,18 @@ class ChatIndex:
     def stretches_after(self, row: int, limit: int) -> list[Stretch]:
         return self._stretches("row > ? ORDER BY row LIMIT ?", row, limit)
 
-    def add_stretch(self, source: Source, time: str, size: int, turns: Sequence[Turn], text: str) -> None:
-        """Store turns, to be found by the terms of `text`."""
-        counts = dict(Counter(term_codes(text)))
-        packed = marshal.dumps(counts, 4), marshal.dumps([tuple(turn) for turn in turns], 4)
+    def add_stretch(self, source: Source, time: str, size: int, turns: Sequence[Turn]) -> None:
+        """Store turns, to be found by the terms of their dialogue."""
+        from array import array
+
+        codes = [term_codes(turn.text) if turn.role in DIALOGUE else [] for turn in turns]
+        distinct = set[int]().union(*codes)
+        terms = [array("I", each).tobytes() for each in codes]
+        packed = marshal.dumps(terms, 4), marshal.dumps([tuple(turn) for turn in turns], 4)
         insert = "INSERT INTO stretches VALUES (NULL, ?, ?, ?, ?, ?)"
         row = self.db.execute(insert, (source.row, time, size, *packed)).lastrowid
-        self.db.execute("INSERT INTO postings(rowid, terms) VALUES (?, ?)", (row, _spelled(counts)))
-        self._gained.update(counts.keys())
+        self.db.execute("INSERT INTO postings(rowid, terms) VALUES (?, ?)", (row, _spelled(distinct)))
+        self._gained.update(distinct)
 
     def remove_stretch(self, stretch: Stretch) -> None:
         delete = "INSERT INTO postings(postings, rowid, terms) VALUES ('delete', ?, ?)"
@@ -275,10 +298,7 @@ class ChatIndex:
 
     def _stretches(self, condition: str, *values: Any) -> list[Stretch]:
         rows = self.db.execute(f"SELECT * FROM stretches WHERE {condition}", values)
-        return [
-            Stretch(row, of, time, size, _unpack(counts), turns)
-            for row, of, time, size, counts, turns in rows
-        ]
+        return [Stretch(*row) for row in rows]
 
 
 def _spelled(codes: Iterable[int]) -> str:

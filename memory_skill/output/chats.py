@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memory_skill.output.fence import CLOSE, defused
 from memory_skill.output.lines import BYTES_PER_TOKEN
-from memory_skill.results.chats import ChatHit
+from memory_skill.results.chat_hits import ChatHit
 
 # The fence, and the lines above and below it.
 FRAME_BYTES = 420

@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import hypot
 
-from memory_skill.index.chats import term_codes
-from memory_skill.results.chats import AGENT, PERSON, Turn
+from memory_skill.index.chats import Message
+from memory_skill.results.chat_hits import AGENT, PERSON, Turn
 from memory_skill.search.passages import best_passage
-
-Weights = Mapping[int, float]
 
 # An exchange is a message of the person's with its replies. It goes on with a talk if this much of its weight
 # is in terms that the talk has used, or if it says too little to tell ("Right, leave it at 7").
@@ -27,22 +25,23 @@ LEAST_TURN_BYTES = 160  # a shorter piece of a turn misleads more than it tells
 LABEL_BYTES = 16  # what a printed turn has besides its text
 CUT = "…"
 
+_ABOUT_CHARACTERS = 600  # of the query and of the end of the conclusion, which choose a long turn's sentences
 _CODE_BLOCK = r"(?s)```.*?```\s*"
 
 
 def talk_about(
-    turns: Sequence[Turn],
-    following: Sequence[Turn],
-    about: Weights,
-    weigh: Callable[[Iterable[int]], Weights],
-) -> list[Turn]:
+    messages: Sequence[Message],
+    following: Sequence[Message],
+    about: Mapping[int, float],
+    weigh: Callable[[Iterable[int]], Mapping[int, float]],
+) -> list[Message]:
     """Return the exchange that best matches `about`, with those before and after it that keep to its topic.
 
-    The talk can run on into the `following` turns, since that is where it may have been settled.
+    The talk can run on into the `following` messages, since that is where it may have been settled.
     """
-    exchanges = _exchanges([*turns, *following])
-    terms = [{code for turn in exchange for code in term_codes(turn.text)} for exchange in exchanges]
-    if not (own := range(len(_exchanges(turns)))):
+    exchanges = _exchanges([*messages, *following])
+    terms = [set[int]().union(*(each.codes for each in exchange)) for exchange in exchanges]
+    if not (own := range(len(_exchanges(messages)))):
         return []
     weights = weigh(set().union(*terms))
     asked = [sum(about[code] for code in about.keys() & each) for each in terms]
@@ -60,51 +59,51 @@ def talk_about(
                 last, trailing = at, True
             elif trailing := trailing and near and whole < LITTLE_WEIGHT:
                 taken.add(at)
-    return [turn for at in sorted(taken) for turn in exchanges[at]]
+    return [message for at in sorted(taken) for message in exchanges[at]]
 
 
-def decided(turns: Sequence[Turn], main_terms: Weights, query: str, room: int) -> list[Turn]:
+def decided(
+    messages: Sequence[Message], main_terms: Mapping[int, float], query: str, room: int
+) -> list[Turn]:
     """Return as much of a talk as fits in `room` bytes, in its order, with what was decided chosen first.
 
     That is its conclusion, and then what the person said after opening it: their corrections are the rules.
     The opening and the agent's other turns, which hold what was proposed and refused, come last.
     """
+    turns = [message.turn for message in messages]
     if sum(_cost(turn.text) for turn in turns) <= room:
-        return list(turns)
-    worth = _worth(turns, main_terms)
+        return turns
+    worth = _worth(messages, main_terms)
     replies = [at for at, turn in enumerate(turns) if turn.role == AGENT]
     conclusion = max(replies, key=worth.__getitem__, default=len(turns) - 1)
 
     def priority(at: int) -> tuple[bool, bool, bool, float]:
         return at != conclusion, turns[at].role != PERSON, at == 0, -worth[at]
 
+    about = f"{query[:_ABOUT_CHARACTERS]}\n{turns[conclusion].text[-_ABOUT_CHARACTERS:]}"
     chosen, left = {}, room
     for at in sorted(range(len(turns)), key=priority):
         share = CONCLUSION_SHARE if at == conclusion else TURN_SHARE
         most = min(max(int(room * share), LEAST_TURN_BYTES), left)
         if _cost(text := turns[at].text) > most:
-            text = (
-                _shortened(text, f"{query}\n{turns[conclusion].text[-room:]}", most)
-                if most >= LEAST_TURN_BYTES
-                else ""
-            )
+            text = _shortened(text, about, most) if most >= LEAST_TURN_BYTES else ""
         if text:
             chosen[at] = turns[at]._replace(text=text)
             left -= _cost(text)
     return [chosen[at] for at in sorted(chosen)]
 
 
-def _worth(turns: Sequence[Turn], main_terms: Weights) -> list[float]:
+def _worth(messages: Sequence[Message], main_terms: Mapping[int, float]) -> list[float]:
     """Rate each turn by how much of the matter it covers, and by how late it is: the last word stands."""
     covered = [
-        hypot(*(main_terms[code] for code in main_terms.keys() & term_codes(turn.text))) for turn in turns
+        hypot(*(main_terms[code] for code in main_terms.keys() & set(each.codes))) for each in messages
     ]
-    return [amount * (at + 1) / len(turns) for at, amount in enumerate(covered)]
+    return [amount * (at + 1) / len(messages) for at, amount in enumerate(covered)]
 
 
 def _shortened(text: str, about: str, most: int) -> str:
     """Cut a turn to cost at most `most`: first its blocks of code, and then all but its best sentences."""
-    prose = " ".join(re.sub(_CODE_BLOCK, f"{CUT} ", text).split())
+    prose = " ".join((re.sub(_CODE_BLOCK, f"{CUT} ", text) if "```" in text else text).split())
     if prose.strip(f"{CUT} ") == "":
         prose = " ".join(text.split())
     if _cost(prose) <= most:
@@ -113,12 +112,12 @@ def _shortened(text: str, about: str, most: int) -> str:
     return f"{'' if prose.startswith(part) else f'{CUT} '}{part}{'' if prose.endswith(part) else f' {CUT}'}"
 
 
-def _exchanges(turns: Sequence[Turn]) -> list[list[Turn]]:
-    exchanges: list[list[Turn]] = []
-    for turn in turns:
-        if turn.role == PERSON or not exchanges:
+def _exchanges(messages: Sequence[Message]) -> list[list[Message]]:
+    exchanges: list[list[Message]] = []
+    for message in messages:
+        if message.turn.role == PERSON or not exchanges:
             exchanges.append([])
-        exchanges[-1].append(turn)
+        exchanges[-1].append(message)
     return exchanges
 
 

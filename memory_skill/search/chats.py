@@ -4,15 +4,13 @@ Relevance is BM25 over the length of the query's weights, so that it means the s
 long one, and can be held against a floor.
 """
 
-import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from math import hypot, log
 from typing import NamedTuple
 
-from memory_skill.index.chats import ChatIndex, Stretch, term_code, term_codes
-from memory_skill.results.chats import AGENT, PERSON, Turn
-from memory_skill.search.chat_passages import Weights, talk_about
+from memory_skill.index.chats import ChatIndex, Message, Stretch, term_code, term_codes
 from memory_skill.search.query import LIGHT_TERMS, LIGHT_WEIGHT, trimmed
 
 # BM25. A chat repeats what it is about, so repeats count for longer than in an entry. The usual length is a
@@ -25,6 +23,8 @@ UNSEEN_STRETCHES = 6
 # The divisor. At a power of 1 short prompts pass too easily, and at 1/2 long ones do.
 QUERY_LENGTH_POWER = 0.75
 LEAST_QUERY_LENGTH = 1.5
+# Of a long prompt, only this many terms at each end count: the rest is pasted, and would match by chance.
+END_TERMS = 40
 # Set by benchmarks/chats.py, halfway between the best decoys and the weakest deciding chats.
 FLOOR = 2.3
 FEWEST_SHARED = 2  # terms, for the floor: one rare word in common is often chance
@@ -40,10 +40,12 @@ ASKED_WEIGHT = 2  # of a main term that the query has too
 MOST_OF_A_MATTER = 3
 
 # The first ranking reads the rarest terms' postings, this many, and the exact one that many stretches.
-POSTINGS_READ = 4_000
-CANDIDATES = 24
+POSTINGS_READ = 3_000
+CANDIDATES = 20
 
 _LIGHT = frozenset(map(term_code, LIGHT_TERMS))
+
+Weights = Mapping[int, float]
 
 
 class Found(NamedTuple):
@@ -51,31 +53,38 @@ class Found(NamedTuple):
 
     stretch: Stretch
     relevance: float  # to the query, where the floor is 1
-    turns: list[Turn]
+    messages: list[Message]
     rows: frozenset[int]  # of the stretches that it covers
     main_terms: Weights
 
 
 class ChatSearch:
-    """One query. `admits` is asked about a stretch before it is used, and the rows in `hidden` never are."""
+    """One query, ranked. The stretches with the rows in `hidden` are passed over."""
 
-    def __init__(
-        self, index: ChatIndex, query: str, admits: Callable[[Stretch], bool], hidden: Collection[int]
-    ) -> None:
+    def __init__(self, index: ChatIndex, query: str, hidden: Collection[int] = ()) -> None:
         self._index = index
-        self._admits = admits
+        self._admits: Callable[[Stretch], bool] = bool
         self._hidden = hidden
         self._size = index.count() + UNSEEN_STRETCHES
         self._held: dict[int, int] = {}
-        self._query = self.weights(term_codes(trimmed(query)))
+        self._weights: dict[int, float] = {}
+        asked = term_codes(trimmed(query))
+        self._query = self.weights({*asked[:END_TERMS], *asked[-END_TERMS:]})
+        self._best = self._ranked(self._query)
 
-    def matters(self, *, floor: bool) -> Iterator[list[Found]]:
+    def has_match(self, *, floor: bool) -> bool:
+        """Tell whether anything matches, or with `floor` is above it."""
+        return any(self.relevance(stretch.counts) >= floor for stretch in self._best[:1])
+
+    def matters(self, admits: Callable[[Stretch], bool], *, floor: bool) -> Iterator[list[Found]]:
         """Yield what was said about each matter that the query bears on, the best matter first.
 
-        The talks of one matter are in the order in which they took place.
+        The talks of one matter are in the order in which they took place. `admits` is asked about a
+        stretch before it is used.
         """
+        self._admits = admits
         least, used = 0.0, set[int]()
-        for stretch in self._ranked(self._query):
+        for stretch in self._best:
             relevance = self.relevance(stretch.counts)
             if relevance < least or (floor and relevance < 1):
                 return
@@ -93,16 +102,13 @@ class ChatSearch:
     def weights(self, codes: Iterable[int]) -> dict[int, float]:
         """Weigh terms by their rarity, from 1 for one that at most one stretch holds."""
         distinct = set(codes)
-        if unknown := distinct - self._held.keys():
+        if unknown := distinct - self._weights.keys():
             self._held |= dict.fromkeys(unknown, 0) | self._index.frequencies(unknown)
-        size = self._size + 1
-        rarest = log(size / 1.5)
-        return {
-            code: log(size / (max(self._held[code], 1) + 0.5))
-            / rarest
-            * (LIGHT_WEIGHT if code in _LIGHT else 1)
-            for code in distinct
-        }
+            size, counts = self._size + 1, set(map(self._held.__getitem__, unknown))
+            rarity = {held: log(size / (max(held, 1) + 0.5)) / log(size / 1.5) for held in counts}
+            self._weights |= {code: rarity[self._held[code]] for code in unknown}
+            self._weights |= {code: LIGHT_WEIGHT * self._weights[code] for code in unknown & _LIGHT}
+        return {code: self._weights[code] for code in distinct}
 
     def _ranked(self, weights: Weights) -> list[Stretch]:
         rough: dict[int, float] = defaultdict(float)
@@ -113,24 +119,25 @@ class ChatSearch:
             read += self._held[code]
             for row in self._index.holders(code) if self._held[code] else ():
                 rough[row] += weights[code]
-        rows = heapq.nlargest(CANDIDATES, rough.keys() - self._hidden, key=lambda row: (rough[row], row))
+        rows = sorted(sorted(rough.keys() - self._hidden), key=rough.__getitem__)[-CANDIDATES:]
         return sorted(
             self._index.stretches(rows), key=lambda each: (-_match(weights, each.counts), -each.row)
         )
 
     def _found(self, stretch: Stretch, about: Weights, used: set[int]) -> Found:
         """Return the talk in a stretch that best matches `about`."""
-        own = _dialogue(stretch)
+        from memory_skill.search.chat_passages import talk_about
+
         following = [
             each for each in self._index.following(stretch) if each.row not in used and self._admits(each)
         ]
-        turns = talk_about(own, [turn for each in following for turn in _dialogue(each)], about, self.weights)
-        runs_on = [each.row for each in following if turns and turns[-1] not in own]
-        counts = Counter(code for turn in turns for code in set(term_codes(turn.text)))
+        talk = talk_about(stretch.dialogue, following[0].dialogue if following else [], about, self.weights)
+        runs_on = [each.row for each in following if talk and talk[-1] not in stretch.dialogue]
+        counts = Counter(chain.from_iterable(set(message.codes) for message in talk))
         weighed = {code: weight * (1 + log(counts[code])) for code, weight in self.weights(counts).items()}
         weighed |= {code: ASKED_WEIGHT * weighed[code] for code in weighed.keys() & self._query.keys()}
-        main = dict(heapq.nlargest(MAIN_TERMS, weighed.items(), key=lambda pair: pair[::-1]))
-        return Found(stretch, self.relevance(stretch.counts), turns, frozenset((stretch.row, *runs_on)), main)
+        main = {code: weighed[code] for code in sorted(counts, key=weighed.__getitem__)[-MAIN_TERMS:]}
+        return Found(stretch, self.relevance(stretch.counts), talk, frozenset((stretch.row, *runs_on)), main)
 
     def _with_others(self, best: Found, used: set[int]) -> list[Found]:
         """Gather the other talks about a matter, which may share few words with the query.
@@ -176,7 +183,3 @@ def _match(weights: Weights, counts: Mapping[int, int]) -> float:
     damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * sum(counts.values()) / USUAL_TERMS)
     shared = weights.keys() & counts.keys()
     return sum(weights[code] * counts[code] * (SATURATION + 1) / (counts[code] + damping) for code in shared)
-
-
-def _dialogue(stretch: Stretch) -> list[Turn]:
-    return [turn for turn in stretch.turns if turn.role in (PERSON, AGENT)]

@@ -16,7 +16,7 @@ from memory_skill.importers.transcripts.events import (
 from memory_skill.importers.transcripts.excerpts import ROOM
 from memory_skill.importers.transcripts.format import Format, first_records
 from memory_skill.importers.transcripts.records import TORN, Line, Record, as_text, read_lines
-from memory_skill.results.chats import Turn
+from memory_skill.results.chat_hits import Turn
 
 SUFFIX = ".jsonl"
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_skill.results.chats import AGENT as AGENT
-from memory_skill.results.chats import PERSON as PERSON
+from memory_skill.results.chat_hits import AGENT as AGENT
+from memory_skill.results.chat_hits import PERSON as PERSON
 
 COPY = "copy"  # stands for the host of a transcript that we keep ourselves
 

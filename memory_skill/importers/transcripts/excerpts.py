@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from memory_skill.importers.transcripts.events import AGENT, EDITED, FAILED, PERSON, WORKED
-from memory_skill.results.chats import Turn
+from memory_skill.results.chat_hits import Turn
 
 Mask = Callable[[str], str]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from memory_skill.importers.transcripts.events import AGENT, RECALLED
-from memory_skill.results.chats import Turn
+from memory_skill.results.chat_hits import Turn
 
 REMOVED = "[recalled]"
 # Texts are compared by runs of this many words, the length of the shortest useful entry.

@@ -25,7 +25,7 @@ from memory_skill.importers.transcripts.finding import FORMATS
 from memory_skill.importers.transcripts.format import utc_time
 from memory_skill.importers.transcripts.records import PRIVATE_MARK, Line
 from memory_skill.importers.transcripts.tags import split_tagged
-from memory_skill.results.chats import Turn
+from memory_skill.results.chat_hits import Turn
 
 UNKNOWN = "unknown"
 # How many unanswered calls, and how many unmended failures, are held. Agents run a handful at once.

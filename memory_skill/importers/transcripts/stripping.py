@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memory_skill.importers.transcripts.events import AGENT, EDITED, FAILED, PERSON, WORKED
 from memory_skill.importers.transcripts.excerpts import Mask, cost, excerpt
-from memory_skill.results.chats import Turn
+from memory_skill.results.chat_hits import Turn
 
 # The share of a full page held back for detail, since a failure is often the lesson itself.
 DETAIL_SHARE = 0.3

@@ -19,7 +19,8 @@ from memory_skill.index.chats import BARRED, IGNORED, SEARCHED, WATCHED, ChatInd
 from memory_skill.operations.chats import barring, catalogue, consent, state, stretches
 from memory_skill.operations.chats.opening import is_late, with_index, with_index_if_free
 from memory_skill.operations.chats.withheld import Withheld, bring_home
-from memory_skill.results.chats import IndexedChats, Turn
+from memory_skill.results.chat_hits import Turn
+from memory_skill.results.chats import IndexedChats
 from memory_skill.workspace.workspace import Workspace
 
 Progress = Callable[[int, int], None]
@@ -241,7 +242,7 @@ class Indexer:
             self._index.remove_stretch(last)
         for cut in stretches.cut(chain([first], turns), self._withheld, begun, size):
             time = cut.time or utc_time(now.modified) or ""
-            self._index.add_stretch(source, time, cut.size, cut.turns, cut.dialogue)
+            self._index.add_stretch(source, time, cut.size, cut.turns)
 
     def _copy_missing(self) -> None:
         """Copy the chats that were read before the setting was `keep`."""

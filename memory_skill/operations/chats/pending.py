@@ -9,7 +9,8 @@ from memory_skill.importers.transcripts.events import AGENT, PERSON, Chat
 from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.reading import ChatReader
 from memory_skill.operations.chats import catalogue, progress, state
-from memory_skill.results.chats import PendingChat, PendingChats, Turn
+from memory_skill.results.chat_hits import Turn
+from memory_skill.results.chats import PendingChat, PendingChats
 from memory_skill.workspace.workspace import Workspace
 
 TITLE_BYTES = 100  # with the id and the date, about one line of a terminal

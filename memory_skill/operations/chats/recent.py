@@ -13,7 +13,8 @@ from memory_skill.importers.transcripts.reading import ChatReader
 from memory_skill.operations.chats import catalogue
 from memory_skill.operations.chats.strip import MIN_BUDGET
 from memory_skill.output.chats import room_for
-from memory_skill.results.chats import RecentChat, RecentChats, Turn
+from memory_skill.results.chat_hits import Turn
+from memory_skill.results.chats import RecentChat, RecentChats
 from memory_skill.workspace.workspace import Workspace
 
 # One long paste may not crowd out the rest.

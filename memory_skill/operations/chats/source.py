@@ -12,7 +12,8 @@ from memory_skill.index.analyser import analyse
 from memory_skill.model import FORGOTTEN
 from memory_skill.operations.chats import catalogue
 from memory_skill.operations.chats.keep import behind
-from memory_skill.results.chats import ChatSource, Turn
+from memory_skill.results.chat_hits import Turn
+from memory_skill.results.chats import ChatSource
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.repeats import session_digest
 

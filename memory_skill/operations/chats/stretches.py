@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memory_skill.operations.chats.withheld import REMOVED, Withheld
-from memory_skill.results.chats import AGENT, PERSON, Turn
+from memory_skill.results.chat_hits import DIALOGUE, PERSON, Turn
 
 # About one matter talked through. A stretch of this much dialogue ends before the person's next message,
 FULL_BYTES = 6_000
@@ -20,10 +20,6 @@ class Cut(NamedTuple):
     size: int  # bytes of dialogue, with any that was withheld
     time: str | None  # of the last turn that has one
 
-    @property
-    def dialogue(self) -> str:
-        return "\n".join(turn.text for turn in self.turns if turn.role in (PERSON, AGENT))
-
 
 def cut(
     turns: Iterable[Turn], withheld: Withheld, begun: Sequence[Turn] = (), size: int = 0
@@ -35,7 +31,7 @@ def cut(
             yield _finished(held, size, withheld)
             held, size = [], 0
         held.append(turn)
-        size += len(turn.text.encode()) if turn.role in (PERSON, AGENT) else 0
+        size += len(turn.text.encode()) if turn.role in DIALOGUE else 0
     if held:
         yield _finished(held, size, withheld)
 

@@ -20,7 +20,7 @@ from memory_skill.index.chat_entries import session_names
 from memory_skill.index.chats import term_codes
 from memory_skill.model import Entry
 from memory_skill.operations.chats import state
-from memory_skill.results.chats import Turn
+from memory_skill.results.chat_hits import Turn
 from memory_skill.store import files
 from memory_skill.workspace.workspace import Workspace
 

@@ -8,6 +8,7 @@ from memory_skill.model import Entry, Filter
 from memory_skill.operations.chats import consent
 from memory_skill.operations.chats.opening import with_index_if_free
 from memory_skill.operations.chats.searching import Talk, find_matters
+from memory_skill.search.go_aheads import is_go_ahead
 from memory_skill.workspace.workspace import Workspace
 
 MOST_MATTERS = 2
@@ -21,6 +22,8 @@ def unasked_matters(
     `entries` are those that bear on the prompt, which outrank the chats that they came from. `has_mark` tells
     whether the session has a talk's mark.
     """
+    if is_go_ahead(prompt):
+        return []
     is_new = not os.path.exists(consent.index_path(workspace))
 
     def search(index: ChatIndex) -> list[list[Talk]]:

@@ -10,7 +10,7 @@ from memory_skill.operations.chats.withheld import says, spellings
 from memory_skill.output.chats import day, hits_size
 from memory_skill.output.fence import harmless
 from memory_skill.output.lines import shortened
-from memory_skill.results.chats import ChatHit
+from memory_skill.results.chat_hits import ChatHit
 from memory_skill.search.chat_passages import decided
 from memory_skill.workspace.workspace import Workspace
 
@@ -46,15 +46,15 @@ def _hit(
 ) -> ChatHit | None:
     """Return the talk as a hit of at most `most` bytes, or None if no part of it fits."""
     chat, found = talk
-    if not found.turns:
+    if not (turns := [message.turn for message in found.messages]):
         return None
-    command = f"memory-skill sessions strip {chat.id} --after {max(found.turns[0].line - 1, 0)}"
+    command = f"memory-skill sessions strip {chat.id} --after {max(turns[0].line - 1, 0)}"
     notes = tuple(harmless(note, workspace.known_secrets) for note in _notes(workspace, talk, ended))
-    date = day(found.turns[-1].time or found.stretch.time)
+    date = day(turns[-1].time or found.stretch.time)
     hit = ChatHit(chat.id, chat.host, date, [], command, found.relevance, notes, later, talk.mark)
     room = most - hits_size([hit])
     while room > 0:
-        turns = decided(found.turns, found.main_terms, query, room)
+        turns = decided(found.messages, found.main_terms, query, room)
         hit = hit._replace(
             turns=[turn._replace(text=harmless(turn.text, workspace.known_secrets)) for turn in turns]
         )
@@ -67,9 +67,11 @@ def _hit(
 def _notes(workspace: Workspace, talk: Talk, ended: Sequence[Entry]) -> Iterator[str]:
     """Yield what has become of the entries that were learned in a talk's chat, or that say the same."""
     view = workspace.view()
+    if not any(index.state for index in view.indexes):
+        return
     learned = chat_entries.learned_in(view, spellings(talk.chat.id))
-    said = [term_codes(turn.text) for turn in talk.found.turns]
-    terms = {code for codes in said for code in codes}
+    said = [message.codes for message in talk.found.messages]
+    terms = set[int]().union(*said)
     dead = {entry.id: entry for entry in learned if not entry.live}
     dead |= {entry.id: entry for entry in ended if says(said, terms, entry.text)}
     closest = sorted(dead.values(), key=lambda entry: -len(terms.intersection(term_codes(entry.text))))

@@ -1,22 +1,23 @@
 """`recall --chats`: the passages of past chats, and the activity log's summaries, that answer a query."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from memory_skill.index.chats import ChatIndex, term_codes
-from memory_skill.model import Entry, Filter
+from memory_skill.model import Filter
+from memory_skill.operations.chats.gate import Gate
 from memory_skill.operations.chats.indexing import Indexer
 from memory_skill.operations.chats.opening import with_index
-from memory_skill.operations.chats.searching import Gate, find_matters, running_chats
+from memory_skill.operations.chats.searching import find_matters, running_chats
 from memory_skill.operations.delivery.chat_hits import fitting_hits
 from memory_skill.operations.read.recall import recall
 from memory_skill.operations.working import activity, logs
 from memory_skill.output.chats import FRAME_BYTES, day, hits_size
 from memory_skill.output.lines import BYTES_PER_TOKEN, entry_line, tokens
 from memory_skill.results.activity import Event
-from memory_skill.results.chats import SUMMARY, ChatHit, Turn
+from memory_skill.results.chat_hits import SUMMARY, ChatHit, Turn
 from memory_skill.results.recall import Results
 from memory_skill.search.chats import SHARE_ASKED, ChatSearch
 from memory_skill.workspace.workspace import Workspace
@@ -43,24 +44,6 @@ def recall_with_chats(
     """
     results = recall(workspace, query, where, k=k, budget=budget, floor=floor, progress=progress, **options)
     entries = [hit.entry for hit in results]
-    results.chats = recall_chats(
-        workspace, query, where, entries, k=k, budget=budget, floor=floor, progress=progress
-    )
-    return results
-
-
-def recall_chats(
-    workspace: Workspace,
-    query: str,
-    where: Filter,
-    entries: Sequence[Entry],
-    *,
-    k: int,
-    budget: int | None,
-    floor: bool,
-    progress: Callable[[int, int], None] | None,
-) -> list[ChatHit]:
-    """Return the hits in chats and in the activity log."""
     room = ASKED_BYTES
     if budget is not None:
         room = (
@@ -80,7 +63,8 @@ def recall_chats(
         summaries = summaries[: MOST_SUMMARIES if hits_size(summaries[:MOST_SUMMARIES]) < room / 2 else 0]
         return [*fitting_hits(workspace, matters, query, room - hits_size(summaries)), *summaries]
 
-    return with_index(workspace, search)
+    results.chats = with_index(workspace, search)
+    return results
 
 
 def _summaries(
@@ -88,7 +72,7 @@ def _summaries(
 ) -> list[ChatHit]:
     """Return the best summary of each session in the activity log, the best first."""
     gate = Gate(workspace, index, where, set())
-    search = ChatSearch(index, query, gate.admits, ())
+    search = ChatSearch(index, query)
     scored = [
         (search.relevance(Counter(term_codes(event.text))), event) for event in _logged_summaries(workspace)
     ]

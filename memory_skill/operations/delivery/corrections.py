@@ -11,7 +11,6 @@ from typing import NamedTuple
 from memory_skill.folders import checksum
 from memory_skill.index.analyser import analyse
 from memory_skill.model import BOTH, Entry, Filter
-from memory_skill.operations.read.recall import recall
 from memory_skill.search.query import LIGHT_TERMS
 from memory_skill.workspace.workspace import Workspace
 
@@ -107,7 +106,8 @@ def correction(workspace: Workspace, prompt: str, claim: Callable[[str], bool]) 
 
     `claim` sets a mark for the session, and returns whether it is new.
     """
-    if (rule := lasting_rule(prompt)) is None or not claim(f"rule-{checksum(rule)}"):
+    rule = lasting_rule(prompt) if workspace.settings.corrections else None
+    if rule is None or not claim(f"rule-{checksum(rule)}"):
         return None
     if not any(claim(f"correction-{number}") for number in range(MOST_A_SESSION)):
         return None
@@ -121,7 +121,7 @@ def lasting_rule(prompt: str) -> str | None:
     """Return the sentence in which a prompt lays down something lasting, with those next to it. Else None."""
     text = prompt.replace("’", "'")
     if len(text) > 2 * _END_CHARACTERS:
-        text = _unquoted(text)
+        text = " ".join(text.split("```")[::2])
         text = f"{text[:_END_CHARACTERS]}…{text[max(len(text) - _END_CHARACTERS, _END_CHARACTERS) :]}"
     lowered = text.lower()
     if not any(cue in lowered for cues in (_PHRASES, _EXASPERATED, *_PATTERNS) for cue in cues):
@@ -151,6 +151,8 @@ def _is_lasting(sentence: str) -> bool:
 
 def _entry_about(workspace: Workspace, rule: str) -> Entry | None:
     """Return the live entry that is about the same as a rule, if there is one."""
+    from memory_skill.operations.read.recall import recall
+
     rule = rule.lower()
     for phrase in (*_PHRASES, *_EXASPERATED):
         rule = rule.replace(phrase, " ")

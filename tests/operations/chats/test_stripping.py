@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from memory_skill.importers.transcripts.excerpts import ROOM, cost, excerpt
 from memory_skill.importers.transcripts.stripping import strip
-from memory_skill.results.chats import Turn
+from memory_skill.results.chat_hits import Turn
 
 
 def numbered(pairs):
