@@ -41,6 +41,7 @@ _AGAIN = re.compile(
 )
 _CHANGED = re.compile(r"\b(?:no longer|any ?more|obsolete|outdated|was reverted)\b", re.IGNORECASE)
 _ADVICE = re.compile(r"\b(?:use|must|should|always|never|fix|instead|do not|don.t|avoid)\b|`", re.IGNORECASE)
+_NAME = re.compile(r"`[^` ]+`|\b\w+[._/][\w./]*[A-Za-z]{2}\b")
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)*")
 _OPPOSITES = [
     [frozenset(side.split(",")) for side in pair.split(":")]
@@ -58,7 +59,7 @@ _OPPOSITES = [
 
 class Relation(NamedTuple):
     kind: str  # DISAGREE, RECUR or REPEAT
-    sign: str  # what points to that, in words for the judge
+    sign: str  # what points to a disagreement, in words for the judge
     pair: Pair
 
 
@@ -108,17 +109,17 @@ def _relation(corpus: Corpus, pair: Pair) -> tuple[str, str] | None:
     if likeness < (LEAST_ALIKE if failures == 2 or (again and failures) or changed else _WITH_A_SIGN):
         return None
     headings, texts = zip(corpus.split(newer.text), corpus.split(older.text), strict=True)
-    one, other = texts if headings[0] == headings[1] else (newer.text, older.text)
+    one, other = (_said_under(heading, text) for heading, text in zip(headings, texts, strict=True))
     terms = terms_of(texts[0]), terms_of(texts[1])
     if len(set(terms[0]).intersection(terms[1])) < 3 and likeness < _TWO_TERMS[failures == 2]:
         return None
     if failures == 2 or (again and failures):
-        return RECUR, "the same failure"
+        return RECUR, ""
     if newer.outcome and older.outcome and newer.outcome != older.outcome:
         return None  # two attempts may end differently, and both be true
     if is_failure(newer):
-        return RECUR, "a failure that was already known"
-    if _differ_in_subject(one, other):
+        return RECUR, ""
+    if _differ_in_subject(one, other) or (all(headings) and headings[0] != headings[1] and _swaps(*texts)):
         return None
     if changed:
         return DISAGREE, "one says that something has changed"
@@ -127,7 +128,21 @@ def _relation(corpus: Corpus, pair: Pair) -> tuple[str, str] | None:
         return None
     if sign := _difference(one, other):
         return DISAGREE, sign
-    return REPEAT, "they say much the same"
+    if _opens_with_another_name(one, other) and _opens_with_another_name(other, one):
+        return None
+    return REPEAT, ""
+
+
+def _said_under(heading: str, text: str) -> str:
+    """Return a text as it is meant: under a heading like "Never", as a denial."""
+    last = heading.rpartition(">")[2]
+    return f"Never {text}" if len(last) < _LABEL // 2 and _NEGATION.search(last) else text
+
+
+def _opens_with_another_name(text: str, other: str) -> bool:
+    """Tell whether a text opens with a file or an identifier that the other does not mention."""
+    name = _NAME.search(text, 0, 2 * _LABEL)
+    return bool(name and name.start() < _LABEL and name[0].strip("`").casefold() not in other.casefold())
 
 
 def _difference(one: str, other: str) -> str | None:

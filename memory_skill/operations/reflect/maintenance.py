@@ -37,7 +37,6 @@ _VALUES = {
 }  # fmt: skip
 _RELIED_ON = 2  # openings, from which a fact with few sources is worth a check
 _MOST_OPENINGS = 9  # that raise a finding, so that none passes a weightier kind by much
-_KEPT_SHARE = 0.8  # of the others' terms, for the newest of some repeats to stand for them all
 
 
 class Thresholds(NamedTuple):
@@ -104,9 +103,9 @@ def _for_a_judge(context: ReflectContext) -> Iterator[_Task]:
 
 
 def _merges_whole(entries: Sequence[Entry]) -> bool:
+    """Tell whether the entry that a merge would keep has every term of the others."""
     kept = set(terms_of(max(entries, key=staying_power).text))
-    others = (terms_of(entry.text) for entry in entries)
-    return finders.can_merge(entries) and all(len(kept & {*t}) >= _KEPT_SHARE * len(t) for t in others)
+    return finders.can_merge(entries) and all(kept.issuperset(terms_of(entry.text)) for entry in entries)
 
 
 def _changed_code(context: ReflectContext) -> Iterator[_Task]:

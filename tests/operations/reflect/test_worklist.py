@@ -70,6 +70,7 @@ def test_a_belief_returns_every_two_weeks_even_if_kept(on, belief):
         ("The API is written in Go.", "The API has no rate limit.", None),
         ("Never squash a release branch.", "Release branches must not be squashed.", "duplicates"),
         ("Staging reads its flags from Consul.", "Production reads its flags from Consul.", None),
+        ("`vendor/` is skipped by ruff and mypy.", "NOTES.md is skipped by both ruff and mypy.", None),
         ("Service alpha listens on port 8001.", "Service beta listens on port 8002.", None),
         (
             "Thumbnails are cut by the resize worker.",
@@ -219,6 +220,15 @@ def test_a_heading_that_an_import_put_before_each_entry_is_no_likeness(memory):
     assert kinds(memory.reflect()) == []
     fact(memory, f"{heading}: The changelog is not generated.")
     assert kinds(memory.reflect()) == ["contradiction"]
+
+
+def test_the_headings_say_what_an_entry_is_about_and_whether_it_is_a_denial(memory):
+    for heading, seconds in (("Mailer 1", 30), ("Search 2", 60)):
+        fact(memory, f"{heading}: The request timeout is {seconds} seconds.")
+        fact(memory, f"{heading}: Owner{seconds}.")
+    for text in ("Never: edit generated stubs", "Never: guess", "Do not edit the generated stubs."):
+        fact(memory, text)
+    assert kinds(memory.reflect()) == ["duplicates"]
 
 
 def test_finished_lessons_that_share_an_entity_are_no_cluster(memory):
