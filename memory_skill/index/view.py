@@ -121,6 +121,11 @@ class View:
         for index in self.indexes:
             condition, values = self.condition(index, where)
             order = f"ORDER BY {_STRONGEST if strongest else _NEWEST} LIMIT {-1 if limit is None else limit}"
+            if limit is not None and not strongest and where == Filter(here=where.here):
+                # SQLite would sort the whole store for the newest few.
+                condition = (
+                    f"row IN (SELECT row FROM lines INDEXED BY lines_by_date WHERE {condition} {order})"
+                )
             if limit is None and index.state:
                 found += self._select_many(index, f"{condition} {order}", values)
             else:
@@ -330,7 +335,7 @@ class View:
         return entries
 
     def _select_many(self, index: Index, condition: str, values: Sequence[Any]) -> list[Entry]:
-        """Select a few rows at a time, and let many entries share their equal values. That halves the memory."""
+        """Select a few rows at a time, and let entries share their equal values. That halves the memory."""
         found: list[Entry] = []
         known: dict[Any, Any] = {}
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from memory_skill.store import git
 from memory_skill.store.checkouts import Checkout, Checkouts, Remote, own_key, path_key
-from memory_skill.store.git import plain_remote as plain_remote
 from memory_skill.store.location import Location
 
 _MOST_CLONES_OF_CLONES = 4  # two working trees may each be the other's remote
