@@ -15,7 +15,7 @@ _PERSONAL = (PREFERENCE, "decision")
 
 
 def step(verdict: str, evidence: Entry, *, direct: bool, profile: Profile, today: str) -> float:
-    """`direct` says that the evidence shares an entity with the belief."""
+    """Return the change in confidence for one verdict. `direct` evidence shares an entity with the belief."""
     change = STEPS[verdict] * _recency(age(evidence.date, today))
     doubt = profile.lean(profile.skepticism)
     change *= 1 - doubt if verdict == REINFORCE else 1 + doubt
@@ -31,6 +31,6 @@ def _recency(days: int | None) -> float:
 
 
 def _openness(profile: Profile) -> float:
-    """A full literalist counts no indirect evidence at the default strength already."""
+    """Return the weight of indirect evidence: none for a full literalist, even at the default strength."""
     lean = profile.lean(profile.literalism)
     return max(1 - lean / DEFAULT_BIAS, 0.0) if lean > 0 else 1 - lean

@@ -9,7 +9,7 @@ from memory_skill.markdown.ids import text_digest
 from memory_skill.model import BELIEFS, PROJECT, Entry
 
 # Keys in `meta`.
-START = "start"  # the confidence before the first move
+START = "start"  # the confidence before the first change
 REVIEWED = "reviewed"
 UNRELATED = "unrelated"  # digests of the texts that were found to say nothing about it
 
@@ -19,17 +19,21 @@ WEAK_BELOW = 0.3  # one contradiction from retirement
 ESTABLISHED_FROM = 0.85
 ENOUGH_SOURCES = 3  # twice may be chance
 _MOST_UNRELATED = 60  # twice what one belief is offered, and it keeps the line readable
-SOURCE = "source"  # in place of a move: the belief was formed from this
+SOURCE = "source"  # in place of a change: the belief was formed from this
 
 Get = Callable[[str], Entry | None]
 
 
 def uncounted(belief: Entry, candidates: list[Entry], get: Get) -> list[Entry]:
-    """Its sources and its evidence have had their say, with what they were made from or into, as by a merge.
+    """Return the candidates that have not had their say on a belief.
 
+    Its sources and its evidence have, with what they were made from or into, as by a merge.
     They are known by their texts too, since a promotion gives an entry another id.
     """
-    ids = {*belief.derived_from, *(move.evidence for move in read_changes(belief).values() if move.evidence)}
+    ids = {
+        *belief.derived_from,
+        *(change.evidence for change in read_changes(belief).values() if change.evidence),
+    }
     counted = [entry for id in ids if (entry := get(id))]
     ids.update(id for entry in counted for id in (entry.id, *entry.derived_from))
     keys = {key for key in belief.meta if key.startswith(PREFIX)} | {key_of(e) for e in counted if e.text}
@@ -42,7 +46,7 @@ def uncounted(belief: Entry, candidates: list[Entry], get: Get) -> list[Entry]:
 
 
 def unjudged(belief: Entry, candidates: list[Entry], get: Get) -> list[Entry]:
-    """Those that are neither counted nor known to be unrelated."""
+    """Return the candidates that are neither counted nor known to be unrelated."""
     unrelated = {PREFIX + digest for digest in belief.meta.get(UNRELATED, "").split()}
     return [entry for entry in uncounted(belief, candidates, get) if not _is_among(entry, unrelated)]
 
@@ -52,11 +56,11 @@ def _is_among(evidence: Entry, keys: set[str]) -> bool:
 
 
 def verdict_before_correction(belief: Entry, evidence: Entry, get: Get) -> str | None:
-    """How the latest of the entries that this one corrects was counted. A source counts as support."""
-    moves, ids = read_changes(belief), list(evidence.supersedes)
+    """Return how the latest of the entries that this one corrects was counted. A source is support."""
+    changes, ids = read_changes(belief), list(evidence.supersedes)
     for earlier in filter(None, map(get, ids)):
-        if move := moves.get(key_of(earlier)):
-            return move.verdict
+        if change := changes.get(key_of(earlier)):
+            return change.verdict
         if earlier.id in belief.derived_from or key_of(earlier) in belief.meta:
             return REINFORCE
         ids.extend(id for id in earlier.supersedes if id not in ids)
@@ -64,49 +68,52 @@ def verdict_before_correction(belief: Entry, evidence: Entry, get: Get) -> str |
 
 
 def with_unrelated(belief: Entry, evidence: list[Entry]) -> dict[str, str]:
+    """Return the record that this evidence, too, says nothing about a belief."""
     digests = [*belief.meta.get(UNRELATED, "").split(), *(text_digest(each.text) for each in evidence)]
     return {UNRELATED: " ".join(list(dict.fromkeys(digests))[-_MOST_UNRELATED:])} if digests else {}
 
 
 def may_name(entry: Entry, other: Entry) -> bool:
-    """A project's files hold no personal id or tag."""
+    """Tell whether an entry may name another. A project's files hold no personal id or tag."""
     return entry.scope != PROJECT or other.scope == PROJECT
 
 
 def record(belief: Entry, evidence: Entry, verdict: str, change: float, today: str) -> dict[str, str]:
+    """Return the record of one change in confidence."""
     id = evidence.id if may_name(belief, evidence) else None
     return {key_of(evidence): write_change(ConfidenceChange(verdict, change, today, id))}
 
 
 def record_sources(sources: list[Entry]) -> dict[str, str]:
-    """For a project's belief, which cannot name its personal sources."""
+    """Return the records of personal sources for a project's belief, which cannot name them."""
     return {key_of(source): SOURCE for source in sources if source.scope != PROJECT and source.text}
 
 
 def shareable_records(belief: Entry, get: Get) -> dict[str, str]:
-    """The records without personal ids, so that no evidence counts again once the belief is promoted."""
+    """Return a belief's records without personal ids, so that no evidence counts again once it is shared."""
     if belief.section != BELIEFS:
         return {}
     records = {k: v for k, v in belief.meta.items() if k in (START, REVIEWED, SUPPORTED) or v == SOURCE}
-    for key, move in read_changes(belief).items():
-        shared = move.evidence and (evidence := get(move.evidence)) and evidence.scope == PROJECT
-        records[key] = write_change(move if shared else move._replace(evidence=None))
+    for key, change in read_changes(belief).items():
+        shared = change.evidence and (evidence := get(change.evidence)) and evidence.scope == PROJECT
+        records[key] = write_change(change if shared else change._replace(evidence=None))
     return record_sources([source for id in belief.derived_from if (source := get(id))]) | records
 
 
 def supporting_ids(belief: Entry) -> list[str]:
-    moves = read_changes(belief).values()
-    named = [move.evidence for move in moves if move.verdict == REINFORCE and move.evidence]
+    """Return the ids of a belief's sources, and of the evidence that has reinforced it."""
+    changes = read_changes(belief).values()
+    named = [change.evidence for change in changes if change.verdict == REINFORCE and change.evidence]
     return list(dict.fromkeys([*belief.derived_from, *named]))
 
 
 def count_sources(entry: Entry) -> int:
-    """What it was formed from (the session that wrote it, at least), and what has reinforced it since."""
+    """Count what an entry was formed from (its session, at least), and what has reinforced it since."""
     unnamed = sum(key.startswith(PREFIX) and value == SOURCE for key, value in entry.meta.items())
     named = {*entry.derived_from} - {*entry.supersedes}
     formed = max(len(named) + unnamed, entry.sources or 1)
-    moves = read_changes(entry).values()
-    return formed + sum(move.verdict == REINFORCE and move.evidence not in named for move in moves)
+    changes = read_changes(entry).values()
+    return formed + sum(change.verdict == REINFORCE and change.evidence not in named for change in changes)
 
 
 def last_review(belief: Entry) -> str | None:

@@ -8,20 +8,21 @@ from memory_skill.beliefs.records import START
 from memory_skill.index.view import View
 from memory_skill.markdown.evidence_log import read_changes
 from memory_skill.markdown.figures import parse_confidence, write_figure
-from memory_skill.model import BELIEFS, FORGOTTEN, PROMOTED_TO, Entry
+from memory_skill.model import BELIEFS, PROMOTED_TO, Entry
 from memory_skill.output.lines import entry_line
 from memory_skill.results.reading import ConfidenceStep, Explanation
 
 
 def explain(view: View, belief: Entry) -> Explanation | None:
+    """Trace a belief's confidence from its start through each piece of evidence. None for other entries."""
     stored = belief.as_stored().confidence
     if belief.section != BELIEFS or stored is None or belief.confidence is None:
         return None
     steps = [
         ConfidenceStep(
-            move.verdict, move.change, move.date, resolve(view, move.evidence) if move.evidence else None
+            each.verdict, each.change, each.date, resolve(view, each.evidence) if each.evidence else None
         )
-        for move in read_changes(belief).values()
+        for each in read_changes(belief).values()
     ]
     moved = sum(step.change for step in steps)
     start = round(stored - moved, 4)
@@ -33,14 +34,15 @@ def explain(view: View, belief: Entry) -> Explanation | None:
 
 
 def resolve(view: View, id: str) -> Entry | None:
-    """The entry with this id, or its copy in the project if it was promoted."""
+    """Return the entry with this id, or its copy in the project if it was promoted."""
     entry = view.get(id)
-    if entry and entry.status == FORGOTTEN and (moved := entry.meta.get(PROMOTED_TO)):
+    if entry and not entry.live and (moved := entry.meta.get(PROMOTED_TO)):
         return view.get(moved)
     return entry
 
 
 def explanation_lines(why: Explanation) -> Iterator[str]:
+    """Yield an explanation as a column of figures, each with its cause."""
     yield f"confidence: {write_figure(why.now)}"
     yield f"  {write_figure(why.start):>6} when formed"
     yield from (f"         from {entry_line(source)}" for source in why.sources)

@@ -55,12 +55,12 @@ def instructions_diff(workspace: Workspace, entry: Entry) -> str | None:
         exists = path.exists()
         if path.suffix != ".md" or (exists and not (path.is_file() and path.stat().st_size < _LARGEST_FILE)):
             return None
-        old = path.read_bytes().decode() if exists else ""
+        old = path.read_bytes().decode(errors="replace") if exists else ""
     except (OSError, RuntimeError, ValueError):
         return None
     is_long = len(entry.text) > _RULE_CHARACTERS
     rule = clip((is_long and entry.title) or entry.text, _RULE_CHARACTERS, workspace.known_secrets)
-    if rule in " ".join(old.split()):
+    if rule in " ".join(old.split()) or "\0" in old:  # git patches no UTF-16
         return None
     ending = "\r\n" if "\r\n" in old else "\n"
     lines = re.findall(r"[^\n]*\n|[^\n]+", old)

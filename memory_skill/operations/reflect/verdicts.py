@@ -262,7 +262,7 @@ def _named(batch: Batch, change: Change, key: str) -> list[Entry]:
 
 def _followed(batch: Batch, found: Iterable[Entry | None]) -> list[Entry]:
     """Return each entry once, and in place of one that has been promoted, the project's copy."""
-    moved = [(e.status == FORGOTTEN and resolve(batch.view, e.id)) or e for e in found if e]
+    moved = [(not e.live and resolve(batch.view, e.id)) or e for e in found if e]
     return list({entry.id: batch.current(entry) for entry in moved}.values())
 
 

@@ -20,7 +20,7 @@ from memory_skill.write.summaries import erase_forgotten
 
 
 def curate(workspace: Workspace, scope: str, limits: Mapping[str, int | None], *, check: bool) -> Curated:
-    """`check` changes nothing, and only tells whether a master is stale."""
+    """Curate each store of a scope. `check` changes nothing, and only tells whether a master is stale."""
     for name, most in limits.items():
         check_count(name, most, 0)
     chosen = {name: most for name, most in limits.items() if most is not None}
@@ -65,5 +65,5 @@ def _curate(workspace: Workspace, store: Store, limits: Mapping[str, int]) -> Cu
 
 
 def _epitaph(view: View, entry: Entry) -> str:
-    """For a reader of the archive: what replaced the entry."""
+    """Say what replaced an entry, for a reader of the archive."""
     return "by " + ", ".join(new.id for new in view.replacements(entry))

@@ -71,6 +71,8 @@ def test_findings_are_ranked_and_each_command_clears_its_own(memory, repo):
     write(repo / "app.py", "PORT = 80\n")
     memory.remember("The app sets its port.", files="app.py")
     write(repo / "app.py", "import settings\n")
+    memory.remember("Cron starts the mailer.", files=str(write(repo / "mail.sh", "send\n")))
+    (repo / "mail.sh").unlink()
     memory.remember("The disk filled.", date="2020-01-01")
     with pytest.warns(UserWarning, match="has passed"):
         memory.remember("A freeze is on.", expires="2020-01-01")
@@ -78,7 +80,8 @@ def test_findings_are_ranked_and_each_command_clears_its_own(memory, repo):
         memory.remember(text, scope="project")
     open_often(memory.remember("Amounts are in cents.").entry)
     findings = memory.maintenance_report().findings
-    assert [f.kind for f in findings] == ["stale_code", "rules", "expired", "duplicates", "stale_experiences"]
+    kinds = ["stale_code", "rules", "stale_code", "expired", "duplicates", "stale_experiences"]
+    assert [finding.kind for finding in findings] == kinds
     for finding in findings:
         run(finding.command)
     (left,) = memory.maintenance_report().findings
