@@ -59,7 +59,7 @@ def split_blocks(lines: list[str], *, shortcut: bool = True) -> tuple[list[Block
 
 
 def _runs(lines: list[str]) -> list[list[int]]:
-    """The first lines of bullets that have only blank and indented lines between them."""
+    """Find the first lines of bullets that have only blank and indented lines between them."""
     runs: list[list[int]] = [[]]
     for number, line in enumerate(lines):
         if line.startswith("- ") and line[2:3] not in " \t-":
@@ -92,7 +92,7 @@ class _Delimiters:
         return not in_a_bullet or self.lines[start].startswith(" ")
 
     def comment_end(self, start: int) -> int | None:
-        """The last line of the comment. It may enclose whole entries, if a line of its own closes it."""
+        """Return the last line of the comment. It may enclose whole entries, if a line of its own closes it."""
         end = _next(self.arrows, start)
         if end is None or end == start or not ends_in_id(self.lines[end]):
             return end
@@ -128,7 +128,7 @@ def _parse(lines: list[str]) -> tuple[list[Block], list[int]]:
 
 
 def _is_prose(title: list[str]) -> bool:
-    """Whether the lines above a `---` are a paragraph, whose writer meant a rule and not an underline."""
+    """Tell whether the lines above a `---` are a paragraph, whose writer meant a rule and not an underline."""
     return len(title) > 1 or title[0].rstrip().endswith((".", "。")) or ends_in_id(title[0])
 
 

@@ -1,5 +1,6 @@
 """The lines of a file as the parser should see them. The file itself keeps every byte."""
 
+import io
 import re
 from typing import NamedTuple
 
@@ -14,14 +15,21 @@ _MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})(?: |\Z)")
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines without their endings. Unlike `str.splitlines`, only CR and LF end one."""
+    """Split a text into lines without their endings. Unlike `str.splitlines`, only CR and LF end one."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.split("\n")
 
 
+def raw_lines(text: str) -> list[str]:
+    """Split a text into lines that keep their endings. Only CR and LF end one."""
+    if any(other in text for other in "\v\f\x1c\x1d\x1e\x85\u2028\u2029"):
+        return io.StringIO(text, newline="").readlines()
+    return text.splitlines(keepends=True)  # which takes a fifth of the memory
+
+
 def is_damaged(text: str) -> bool:
-    """Whether the file held NULs, or bytes that are not UTF-8 (they arrive as lone surrogates)."""
+    """Tell whether the file held NULs, or bytes that are not UTF-8 (they arrive as lone surrogates)."""
     if "\0" in text:
         return True
     try:
@@ -36,7 +44,7 @@ def mend(text: str) -> str:
 
 
 def plain_start(line: str) -> str:
-    """Without the BOM that joining files leaves, or the no-break space that pasting puts after a marker."""
+    """Drop the BOM that joining files leaves, and the no-break space that pasting puts after a marker."""
     return _PASTED_MARKER.sub(r"\1 ", line.lstrip("\ufeff"))
 
 
@@ -59,7 +67,7 @@ class Conflict(NamedTuple):
 
 
 def find_conflicts(lines: list[str]) -> list[Conflict]:
-    """Git's conflicts, and what is left of one that someone began to resolve."""
+    """Find git's conflicts, and what is left of one that someone began to resolve."""
     conflicts: list[Conflict] = []
     side = ""
     for number, line in enumerate(lines):

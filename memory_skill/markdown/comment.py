@@ -11,6 +11,8 @@ from memory_skill.model import FORGOTTEN, Entry
 _FIGURES = ("date", "updated", "confidence", "sources")
 _NAMES = {"by": "author", "agent": "agent", "session": "session", "branch": "branch", "project": "project"}
 _LISTS = {"repo": "project_keys", "supersedes": "supersedes", "from": "derived_from"}
+# A flag, and a mark of the entry as it is read: this fragment's line only revises one elsewhere.
+REVISION = "revision"
 RESERVED = frozenset(("id", "rev", "text", "status", *_FIGURES, *_NAMES, *_LISTS))
 
 _COMMENT = re.compile(r"<!--\s*((?:id|rev|date|by|agent|supersedes|from):[^<>]*)-->(?!\S)")
@@ -106,7 +108,7 @@ def write_comment(entry: Entry, *, shown: Collection[str], flags: Collection[str
     pairs |= {key: _quote(getattr(entry, field) or "") for key, field in _NAMES.items()}
     pairs |= {key: ",".join(_quote(v, ", ") for v in getattr(entry, field)) for key, field in _LISTS.items()}
     pairs |= {key: _quote(value) for key, value in entry.meta.items()}
-    pairs["text"] = ", ".join(flags)
+    pairs["text"] = ", ".join([*flags, *[REVISION] * (REVISION in entry.marks)])
     return f"<!-- {'; '.join(f'{key}: {value}' for key, value in pairs.items() if value)} -->"
 
 

@@ -161,10 +161,21 @@ class Document:
 
     def _add_bullets(self, block: Block, section: str, entity: Block | None = None) -> None:
         """Add a bullet as an item, and as further items any bullets with ids that are indented under it."""
-        starts = [block.start]
-        if block.end - block.start > 1:
-            ends = [number for number in range(block.start, block.end) if ends_in_id(self.lines[number])]
-            starts += filter(None, (self._own_bullet(above, last) for above, last in pairwise(ends)))
+        first = self.lines[block.start]
+        if (
+            block.end - block.start == 1
+            and first[:2] == "- "
+            and first[2:3].strip()
+            and section not in _SHAPES
+        ):
+            is_ancestor = block.start in self._ancestor  # the line that nearly every entry is, made quickly
+            self.items.append(Item(block.start, block.end, section, first[2:], "- ", entity, is_ancestor))
+            return
+        ends = [number for number in range(block.start, block.end) if ends_in_id(self.lines[number])]
+        starts = [
+            block.start,
+            *filter(None, (self._own_bullet(above, last) for above, last in pairwise(ends))),
+        ]
         for start, end in pairwise([*starts, block.end]):
             self.items.append(self._bullet(start, end, section, entity))
 

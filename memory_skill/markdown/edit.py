@@ -1,6 +1,5 @@
 """Changes to a memory file. They splice: every line that they do not name survives exactly."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,6 +7,7 @@ from functools import partial
 
 from memory_skill.errors import StoreError
 from memory_skill.markdown.blocks import Block
+from memory_skill.markdown.cleanup import raw_lines
 from memory_skill.markdown.document import FORMAT_COMMENT, Document, Item, title
 from memory_skill.markdown.entry import summary_heading, write_entry
 from memory_skill.model import Entry
@@ -32,7 +32,7 @@ class Edit:
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self._raw = io.StringIO(document.text, newline="").readlines()
+        self._raw = raw_lines(document.text)
         self._replaced: dict[int, tuple[int, str]] = {}  # first line: (end, new lines)
         self._inserted: list[tuple[int, str]] = []  # new lines, each with the line that they go before
         self._opened: list[tuple[int, str]] = []  # the same, for new sections

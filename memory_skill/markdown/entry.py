@@ -66,6 +66,8 @@ def _read(content: str, section: str, entity: str | None, notes: list[str]) -> P
     if ours := comment.find_comment(content):
         comment.read_comment(ours, fields, notes)
         flags = comment.flags_in(ours[0]) if "text" in ours[0] else []
+        if comment.REVISION in flags:
+            fields["marks"] = (comment.REVISION,)
         front, added = _as_written(content[: ours.start()], content[ours.end() :], flags)
         if entity and (sealed := _seal(flags, _HEADING)):
             entity = spelling.restore(f"# {entity}", sealed) or entity

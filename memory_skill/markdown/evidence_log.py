@@ -1,6 +1,6 @@
 """Which evidence has moved a belief, in its comment: `ev-4k2m9x: reinforce +0.15 2026-11-09 kq7w4d8hn2`.
 
-Each piece has a key of its own, so that the records of two branches unite. The key is a digest of the
+Each entry of evidence has a key of its own, so that the records of two branches unite. The key is a digest of the
 evidence's text: that outlasts a promotion, and names no personal id in a project's file.
 """
 
@@ -26,25 +26,27 @@ def key_of(evidence: Entry) -> str:
     return PREFIX + text_digest(evidence.text)
 
 
-def write_change(move: ConfidenceChange) -> str:
-    return f"{move.verdict} {round(move.change, 4):+g} {move.date} {move.evidence or ''}".rstrip()
+def write_change(change: ConfidenceChange) -> str:
+    return f"{change.verdict} {round(change.change, 4):+g} {change.date} {change.evidence or ''}".rstrip()
 
 
 def read_changes(belief: Entry) -> dict[str, ConfidenceChange]:
-    """By key, oldest first. A record that someone has mangled is passed over."""
+    """Return the recorded changes by key, oldest first. A record that someone has mangled is passed over."""
     found = ((key, _CHANGE.fullmatch(value)) for key, value in belief.meta.items() if key.startswith(PREFIX))
-    moves = [(key, ConfidenceChange(m[1], float(m[2]), m[3], m[4])) for key, m in found if m]
-    return dict(sorted(moves, key=lambda pair: pair[1].date))
+    changes = [(key, ConfidenceChange(m[1], float(m[2]), m[3], m[4])) for key, m in found if m]
+    return dict(sorted(changes, key=lambda pair: pair[1].date))
 
 
 def with_all_changes(merged: Entry, lines: Sequence[Entry]) -> Entry:
-    """Add the moves that only the losing lines made, whatever their `rev`. `lines` has the winner first."""
+    """Add the changes that only the losing lines made, whatever their `rev`. `lines` has the winner first."""
     if merged.confidence is None:
         return merged
     own = read_changes(lines[0])
-    others = {k: move for line in reversed(lines) for k, move in read_changes(line).items() if k not in own}
+    others = {
+        k: change for line in reversed(lines) for k, change in read_changes(line).items() if k not in own
+    }
     if not own and not others:
         return merged
-    meta = {**merged.meta, **{key: write_change(move) for key, move in sorted((others | own).items())}}
-    confidence = merged.confidence + sum(move.change for move in others.values())
+    meta = {**merged.meta, **{key: write_change(change) for key, change in sorted((others | own).items())}}
+    confidence = merged.confidence + sum(change.change for change in others.values())
     return merged._replace(confidence=round(min(max(confidence, 0.0), 1.0), 4), meta=meta)

@@ -14,7 +14,7 @@ SHOWN = {WORLD_KNOWLEDGE: ("confidence", "sources"), BELIEFS: ("confidence", "da
 
 
 def find_figures(text: str) -> re.Match[str] | None:
-    """The closing brackets of `text`, if they look like figures."""
+    """Find the closing brackets of `text`, if they look like figures."""
     return _FIGURES.match(text, max(text.rfind("("), 0)) if text.endswith((")", ").")) else None
 
 
@@ -37,7 +37,7 @@ def read_figures(content: str, fields: dict[str, Any], notes: list[str]) -> str:
 
 
 def read_figure(field: str, value: str) -> float | int | str:
-    """Raises ValueError, with a message for the person, when `value` does not suit the field."""
+    """Parse one figure. Raises ValueError, with a message for the person, if it does not suit the field."""
     if field == "confidence":
         return parse_confidence(value)
     if field in ("sources", "rev"):
@@ -52,7 +52,7 @@ def read_figure(field: str, value: str) -> float | int | str:
 
 
 def parse_confidence(value: str) -> float:
-    """Reads 0.9, .9, 0,9 and 90%."""
+    """Read 0.9, .9, 0,9 and 90%."""
     try:
         number = float(value.removesuffix("%").replace(",", ".")) / (100 if value.endswith("%") else 1)
     except ValueError:

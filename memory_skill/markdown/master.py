@@ -1,12 +1,11 @@
 """Our block in MEMORY.md. The rest of that file belongs to the person."""
 
-import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memory_skill.markdown.cleanup import find_conflicts, is_marker
+from memory_skill.markdown.cleanup import find_conflicts, is_marker, raw_lines
 from memory_skill.markdown.document import FORMAT, MARKDOWNLINT_OFF
 from memory_skill.markdown.edit import line_ending
 from memory_skill.markdown.protect import tempts_formatters
@@ -90,7 +89,7 @@ def with_block(text: str, block: str) -> str:
     An old block that a formatter has only spelled differently stays, or each would keep undoing the other.
     """
     newline = line_ending(text)
-    lines = io.StringIO(text, newline="").readlines()
+    lines = raw_lines(text)
     ours, typed = _find(lines)
     block = block.replace("\n", newline)
     if not ours:
@@ -113,7 +112,7 @@ def without_block(text: str) -> str:
 
     The format comment stays, and so does the heading, which ends whatever section stands above it.
     """
-    lines = io.StringIO(text, newline="").readlines()
+    lines = raw_lines(text)
     ours, _ = _find(lines)
     return "".join(
         " " + line[len(line.rstrip("\r\n")) :]
@@ -124,7 +123,7 @@ def without_block(text: str) -> str:
 
 
 def has_block(text: str) -> bool:
-    return bool(_find(io.StringIO(text, newline="").readlines())[0])
+    return bool(_find(raw_lines(text))[0])
 
 
 def preview_lines(text: str, ids: Collection[str]) -> list[int]:
@@ -155,7 +154,7 @@ def merged_block(base: str, ours: str, theirs: str) -> str:
 
 def _groups(text: str) -> dict[str, list[str]]:
     """Return the block's previews and notes by their heading, and under no heading its first marker."""
-    raw = io.StringIO(text, newline="").readlines()
+    raw = raw_lines(text)
     ours, _ = _find(raw)
     groups: dict[str, list[str]] = {}
     title = _ALSO
@@ -173,7 +172,7 @@ def _groups(text: str) -> dict[str, list[str]]:
 
 def _previews(text: str) -> dict[str, list[range]]:
     found: dict[str, list[range]] = {}
-    for span, line in _unwrapped(io.StringIO(text, newline="").readlines()):
+    for span, line in _unwrapped(raw_lines(text)):
         if match := _PREVIEW.fullmatch(line):
             found.setdefault(match[1] or match[2], []).append(span)
     return found

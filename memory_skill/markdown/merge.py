@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
+from memory_skill.markdown.comment import REVISION
 from memory_skill.markdown.evidence_log import with_all_changes
 from memory_skill.markdown.ids import base_id, is_made_for, text_digest
 from memory_skill.markdown.seeds import spell
@@ -23,6 +24,11 @@ def tombstone(entry: Entry, today: str, **meta: str) -> Entry:
         gone = gone._replace(session=entry.session)
         meta |= {key: value for key, value in entry.meta.items() if key == "seen"}
     return gone._replace(meta={"of": text_digest(entry.text), **meta})
+
+
+def is_orphan(entry: Entry) -> bool:
+    """Tell whether only revisions are left of an entry, as when its own line was reverted or deleted."""
+    return REVISION in entry.marks
 
 
 def digest_of(line: Entry) -> str:
@@ -111,7 +117,8 @@ def _unite(lines: list[Entry]) -> Entry:
     steps, as folds on several clones do, comes to the same.
     """
     winner = lines[0]
-    fields: dict[str, Any] = {"supersedes": _union(lines, "supersedes")}
+    marks = min(line.marks for line in lines)  # it is a mere revision only if every line is
+    fields: dict[str, Any] = {"supersedes": _union(lines, "supersedes"), "marks": marks}
     if winner.status == FORGOTTEN:
         return winner._replace(**fields)
     if deaths := [line for line in lines if line.status != LIVE]:

@@ -4,12 +4,13 @@ Prettier and markdownlint are told by comments to leave entries alone. mdformat 
 that it might spell differently gets a seal (see `spelling`). A small file of plain sentences needs neither.
 """
 
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 from memory_skill.markdown.blocks import COMMENT, HEADING, ITEM
+from memory_skill.markdown.cleanup import raw_lines
 from memory_skill.markdown.comment import find_comment
 from memory_skill.markdown.document import MARKDOWNLINT_OFF, PRETTIER_OFF, Document, Item
 from memory_skill.markdown.edit import line_ending
@@ -33,14 +34,15 @@ def is_large_and_protected(head: bytes) -> bool:
     return len(head) > SMALL_FILE and MARKDOWNLINT_OFF.encode() in head.replace(b"\0", b"")
 
 
-def protected(document: Document) -> str:
+def protected(document: Document, done: Iterable[Item] = ()) -> str:
     """Return the file's text with seals, and with comments that keep formatters off what would tempt them.
 
-    A file with a conflict, or with a fence or comment that is left open, waits until that is mended.
+    Items like those in `done` are taken as sealed. A file with a conflict, or with a fence or comment that is
+    left open, waits until that is mended.
     """
     if document.conflicts or document.unclosed:
         return document.text
-    raw, newline = _sealed_lines(document), line_ending(document.text)
+    raw, newline = _sealed_lines(document, {item.content for item in done}), line_ending(document.text)
     comments = {b.start: document.lines[b.start].strip() for b in document.blocks if b.kind == COMMENT}
     told = set()  # the first lines of the blocks that Prettier passes over
     for block, following in pairwise(document.blocks):
@@ -71,7 +73,9 @@ def _groups(document: Document) -> Iterator[tuple[int, list[Item]]]:
     group: list[Item] = []
     for block in document.blocks:
         item = items.get(block.start)
-        goes_on = item and group and block.kind == ITEM and _marker(item) == _marker(group[-1]) != ""
+        goes_on = (
+            item and group and block.kind == ITEM and _marker(item.bullet) == _marker(group[-1].bullet) != ""
+        )
         if group and not goes_on:
             yield group[0].start, group
             group = []
@@ -80,14 +84,15 @@ def _groups(document: Document) -> Iterator[tuple[int, list[Item]]]:
         yield group[0].start, group
 
 
-def _marker(item: Item) -> str:
-    return item.bullet.strip()[-1:]
+@lru_cache
+def _marker(bullet: str) -> str:
+    return bullet.strip()[-1:]
 
 
-def _sealed_lines(document: Document) -> list[str]:
-    raw = io.StringIO(document.text, newline="").readlines()
+def _sealed_lines(document: Document, done: set[str]) -> list[str]:
+    raw = raw_lines(document.text)
     for item in document.items:
-        if change := sealed_comment(item.content, item.entity):
+        if item.content not in done and (change := sealed_comment(item.content, item.entity)):
             old, new = change
             for number in reversed(range(item.start, item.end)):
                 before, found, after = raw[number].rpartition(old)

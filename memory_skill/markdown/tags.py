@@ -91,7 +91,7 @@ def _read_date(content: str, fields: dict[str, Any], notes: list[str]) -> int:
 
 
 def _read_tag(name: str, values: list[str], fields: dict[str, Any]) -> None:
-    """A tag that stands twice holds both values, or the last where there is room for one."""
+    """Put a tag into `fields`. One that stands twice holds both values, or the last if only one fits."""
     if name in _FIELDS and name not in _SINGLE:
         written = ",".join(values)
         items = re.findall(r"(?:[^,\\]|\\.)+", written, re.S) if "\\" in written else written.split(",")

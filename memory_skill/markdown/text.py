@@ -19,7 +19,7 @@ _BLOCK_START = re.compile(r"\s*(?:[-*+]\s|\d{1,9}[.)]\s|#{1,6}\s|[>|]|```|~~~)")
 
 
 def normalise(text: str) -> str:
-    """All that remembering may change in a text: line endings and outer whitespace."""
+    """Normalise line endings and outer whitespace, which is all that remembering may change in a text."""
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 

@@ -1,7 +1,7 @@
 """Telling git to merge memory files by entry.
 
 The committed `.gitattributes` names our driver, and each clone's own config says how to run it. A clone that
-lacks that, and a merge on the web, fall back to git's merge of lines, which may conflict but is never wrong.
+lacks that, and a merge on the web, fall back to git's merge of lines, which conflicts where it cannot tell.
 """
 
 import contextlib

@@ -14,7 +14,7 @@ from memory_skill.markdown import protect
 from memory_skill.markdown.document import Document, Item
 from memory_skill.markdown.edit import Edit, line_ending, write_document
 from memory_skill.markdown.ids import base_id
-from memory_skill.markdown.merge import merge
+from memory_skill.markdown.merge import is_orphan, merge
 from memory_skill.model import FORGOTTEN, PROMOTED_TO, Entry
 from memory_skill.store import files
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
@@ -66,6 +66,10 @@ class Fold:
         additions: dict[str, list[Entry]] = {}
         for group in self.lines.values():
             for entry, lines in _entries(group):
+                if is_orphan(entry):
+                    for line in lines:
+                        edits[line.source].remove(line.item)
+                    continue
                 homes = [line for line in lines if not is_fragment(line.source)]
                 entry, target = move(entry) or (entry, _target(entry, homes))
                 home = next((line for line in homes if line.source == target), None)
@@ -97,7 +101,12 @@ class Fold:
             files.remove(file.path)
         else:
             edited = edit.checked(partial(self.store.parse, source))
-            files.save(file, edited.text if source == MASTER else protect.protected(edited))
+            done = (
+                document.items
+                if protect.is_large_and_protected((file.data or b"")[: _HEAD_BYTES + 1])
+                else ()
+            )
+            files.save(file, edited.text if source == MASTER else protect.protected(edited, done))
 
     def _add(self, source: str, entries: Sequence[Entry]) -> list[Prepended]:
         if prepended := self._prepend(source, entries):

@@ -3,11 +3,12 @@
 import contextlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 from memory_skill.errors import StoreError, UsageError
 from memory_skill.gate.limits import check_file_size
+from memory_skill.markdown.comment import REVISION
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import write_document
 from memory_skill.markdown.protect import protected
@@ -15,8 +16,12 @@ from memory_skill.model import EXPERIENCES, Entry
 from memory_skill.store import files
 
 
-def render(entries: Sequence[Entry]) -> bytes:
-    """Return the fragment for these entries, the last of them on top, once it reads back as they are."""
+def render(entries: Sequence[Entry], revised: Container[str] = ()) -> bytes:
+    """Return the fragment for these entries, the last of them on top, once it reads back as they are.
+
+    Live entries whose ids are in `revised` are marked, so that they do not outlive the line that they revise.
+    """
+    entries = [e._replace(marks=(REVISION,) if e.live and e.id in revised else ()) for e in entries]
     document = Document(write_document(reversed(entries)), EXPERIENCES)
     text = protected(document)
     check_file_size(len(data := text.encode()), "This change")

@@ -141,7 +141,7 @@ def _write(workspace: Workspace, batch: Batch, writable: set[str], fold: bool) -
     changes = []
     for scope in (PROJECT, USER):
         if entries := [entry for entry in batch.lines.values() if entry.scope == scope]:
-            store, data = workspace.store(scope), fragments.render(entries)
+            store, data = workspace.store(scope), fragments.render(entries, batch.before)
             _check_room(store, [entry for entry in entries if entry.id not in batch.before], len(data))
             changes.append((store, data))
 

@@ -22,7 +22,7 @@ _TRIES = 5  # an editor's autosave does not hit the same few milliseconds this o
 def fold_and_refresh(
     workspace: Workspace,
     store: Store,
-    stems: Collection[str] = (),
+    bases: Collection[str] = (),
     *,
     move: Relocate = lambda _: None,
     limits: Mapping[str, int] | None = None,
@@ -40,7 +40,9 @@ def fold_and_refresh(
         # Its previews are known by their entries. Once one is forgotten, its preview would pass for typed.
         _again_if_disturbed(index, lambda: update_master(workspace, store, limits))
         index.refresh()
-    _again_if_disturbed(index, lambda: _fold(workspace, index, stems, move))
+    _again_if_disturbed(index, lambda: _fold(workspace, index, bases, move))
+    protect_files(store)
+    index.refresh()
     _again_if_disturbed(index, lambda: update_master(workspace, store, limits))
     index.refresh()
 
@@ -67,8 +69,6 @@ def _fold(workspace: Workspace, index: Index, bases: Collection[str], move: Relo
             break  # `refresh` goes around an index that is locked
     if fold.erased:
         erase_from_copies(index.store, fold.erased)
-    protect_files(index.store)
-    index.refresh()
 
 
 def _again_if_disturbed(index: Index, step: Callable[[], object]) -> None:

@@ -19,6 +19,7 @@ from faults import (
     with_fault,
 )
 
+from memory_skill import Memory
 from memory_skill.errors import StoreError
 
 from support import snapshot, write
@@ -50,8 +51,30 @@ def promote(memory, repo):
 
 
 def forget(memory, repo):
+    """The text stands in a backup, a log, a sync tool's copy, the viewer's page and another clone's index."""
     write(repo / "MEMORY.md", LEGACY)
     memory.curate()
+    (entry,) = memory.match(PRIVATE)
+    write(repo.parent / "home/.local/state/memory-skill/logs/a.jsonl", f'{{"text": "echo {PRIVATE}"}}\n')
+    shutil.copy(repo / "memory/world_knowledge.md", repo / "memory/world_knowledge (conflicted copy).md")
+    shutil.copytree(repo / "memory", other := repo.parent / "other/memory")
+    assert Memory(other.parent).recall("bluebottle")
+    shutil.rmtree(other.parent)
+    return lambda: memory.forget(entry.id)
+
+
+def forget_both_copies(memory, repo):
+    mine = memory.remember(PRIVATE, section="world_knowledge").entry
+    shared = memory.promote(mine.id, keep=True).entry
+    return lambda: memory.forget(shared.id)
+
+
+def forget_beside_previews(memory, repo):
+    """The master is as agentic-memory generates it, so the forget itself makes a backup."""
+    write(
+        repo / "MEMORY.md", f"<!-- Curated subset -->\n\nMy own words.\n\n## World Knowledge\n\n- {PRIVATE}\n"
+    )
+    write(repo / "memory/world_knowledge.md", f"- {PRIVATE}\n- Something else.\n")
     (entry,) = memory.match(PRIVATE)
     return lambda: memory.forget(entry.id)
 
@@ -68,6 +91,9 @@ def drain(memory, repo):
     with read_only(repo.parent / "home" / ".agents"):
         assert unprivileged(lambda: memory.remember("From a sandbox.").status).result() == "spooled"
     return lambda: memory.remember("An early lesson.")
+
+
+FORGETS = [forget, forget_both_copies, forget_beside_previews]
 
 
 def state(memory):
@@ -97,7 +123,11 @@ def checkpoint(tmp_path):
 def check_outcome(memory, ended, before, after):
     now = state(memory)
     if ended.killed:
-        assert now in (before, after)
+        # Each scope changes whole, and the project first.
+        between = sorted(
+            [*(row for row in after if row[0] == "project"), *(r for r in before if r[0] == "user")]
+        )
+        assert now in (before, between, after)
     elif ended.error:
         assert isinstance(ended.error, StoreError) and now == before, ended.error
     else:
@@ -109,19 +139,20 @@ def check_recovery(memory, work, before, after, tmp_path):
     with warnings.catch_warnings(action="error"):
         work()
         assert state(memory) == after
+        if not any(text == PRIVATE for _, text, _ in after):
+            found = [name for name, data in snapshot(tmp_path).items() if b"bluebottl" in data]
+            assert [name for name in found if not name.startswith("saved")] == []
         for scope in {scope for scope, _, _ in before + after}:
             assert memory.remember(f"The next lesson for the {scope}.", scope=scope).status == "added"
-    assert memory.validate() == []
+    assert [problem for problem in memory.validate() if problem.kind != "conflict-copy"] == []
     files = {name: data for name, data in snapshot(tmp_path).items() if not name.startswith("saved")}
     assert not [name for name in files if name.endswith(".tmp") or f"pending{os.sep}2" in name]
-    if not any(text == PRIVATE for _, text, _ in after):
-        assert not [name for name, data in files.items() if b"bluebottle" in data]
     if "shop/memory/MEMORY.md.bak" in files:
         assert b"My own words." in files["shop/MEMORY.md"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("prepare", [first_write, plan, promote, forget, curate, drain])
+@pytest.mark.parametrize("prepare", [first_write, plan, promote, *FORGETS, curate, drain])
 def test_a_fault_at_each_step(prepare, fault, memory, repo, checkpoint, tmp_path, record_property):
     work = prepare(memory, repo)
     before, restore = state(memory), checkpoint()
@@ -130,7 +161,7 @@ def test_a_fault_at_each_step(prepare, fault, memory, repo, checkpoint, tmp_path
     points = fault_points(steps, fault)
     after = state(memory)
     assert len(points) > 8 and (before != after or prepare in (curate, drain))
-    if prepare is not plan and not THOROUGH:
+    if not (THOROUGH or prepare is plan or (prepare in FORGETS and fault == KILL)):
         points = points[FAULTS.index(fault) :: 6]  # the plan takes every step that all writes share
     record_property("fault_points", len(points))
     for point in points:

@@ -47,9 +47,7 @@ def check(workspace: Workspace) -> list[Finding]:
 
 
 def broken_settings(error: ConfigError) -> Finding:
-    return Finding(
-        "settings", PROBLEM, f"{error} Until then hooks bring no memory, and nothing else is checked."
-    )
+    return Finding("settings", PROBLEM, f"{error} Until then nothing else is checked.")
 
 
 def repair(workspace: Workspace) -> None:

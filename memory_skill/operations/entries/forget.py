@@ -64,10 +64,7 @@ def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -
 
     pending = [entry for entry in entries if _still_written(workspace, entry)]
     own = {store: [entry for entry in entries if entry.scope == store.scope] for store in stores}
-    for store in stores:
-        traces.unstage(store, [entry for entry in own[store] if entry not in pending])
-    for path in _other_holders(workspace, folding, gone):
-        warn(f"Its words were left in {path}.")
+    unstaged = [path for s in stores for path in traces.unstage(s, [e for e in own[s] if e not in pending])]
     view = workspace.view()
     return Forgotten(
         "spooled" if spooled else FORGOTTEN,
@@ -78,6 +75,8 @@ def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -
         kept_behind(workspace, gone),
         [summary.id for summary in summaries],
         _derived(view, {entry.id for entry in gone}),
+        [str(path) for path in unstaged],
+        _other_holders(workspace, folding, gone),
     )
 
 

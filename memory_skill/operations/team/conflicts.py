@@ -9,6 +9,8 @@ from typing import NamedTuple
 from memory_skill.errors import warn
 from memory_skill.index import lookups
 from memory_skill.markdown import git_conflicts
+from memory_skill.markdown.cleanup import split_lines
+from memory_skill.markdown.edit import line_ending
 from memory_skill.markdown.three_way import without_entries
 from memory_skill.model import PROJECT
 from memory_skill.operations.team.merge_roster import merge_members
@@ -17,7 +19,7 @@ from memory_skill.store.copies import conflict_copies
 from memory_skill.store.git_batch import Objects
 from memory_skill.store.merge_driver import merge_source
 from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
-from memory_skill.text import decode
+from memory_skill.text import Encoding
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write import roster
 from memory_skill.write.commit import exclusively
@@ -73,14 +75,14 @@ def _resolve(store: Store, name: str, stages: Stages, prose_too: bool) -> bool:
     """Save the merge of a file's versions. Returns False, and saves nothing, if it is the person's to do."""
     file = files.read(store.path(name))
     text = file.text
-    if not git_conflicts.has_conflict(text):
-        text = _with_markers(store, name, text, stages)
-    while git_conflicts.has_conflict(text):  # one conflict may stand inside another
-        sides = (stages.get(1, git_conflicts.ancestor(text)), *git_conflicts.versions(text))
+    sides = _gits_sides(store, name, text, stages)
+    while sides or git_conflicts.has_conflict(text):  # one conflict may stand inside another
+        versions = (stages.get(1, git_conflicts.ancestor(text)), *(sides or git_conflicts.versions(text)))
+        sides = None
         if name.startswith(_MEMBERS):
-            text = merge_members(*sides)
+            text = merge_members(*versions)
             continue
-        text, disputed, prose_conflicts = merge_source(name, *sides)
+        text, disputed, prose_conflicts = merge_source(name, *versions)
         if name == MASTER and prose_conflicts and not prose_too:
             return False
         if disputed:
@@ -92,22 +94,24 @@ def _resolve(store: Store, name: str, stages: Stages, prose_too: bool) -> bool:
     return True
 
 
-def _with_markers(store: Store, name: str, text: str, stages: Stages) -> str:
-    """Write out a conflict that git left without markers, unless someone has resolved it since.
+def _gits_sides(store: Store, name: str, text: str, stages: Stages) -> tuple[str, str] | None:
+    """Return our version and theirs as git has them, unless someone has written to the file since.
 
-    Git leaves one side as it is when the other deleted the file, or when it takes it for binary, as UTF-16.
+    They are better than the file's: git may have joined the lines of two entries that share some. It writes
+    no markers at all when one side deleted the file, or when it takes it for binary, as it does UTF-16.
     """
     sides = [stages[stage] for stage in (2, 3) if stage in stages]
-    if not sides or sides[0].split() != text.split():
-        return text
-    if len(sides) == 2:
-        other = sides[1]
-    elif 1 in stages and name != MASTER:
-        other = "" if name.startswith(_MEMBERS) else without_entries(store.parse(name, stages[1]))
+    if git_conflicts.has_conflict(text):
+        known = {"", *(line for version in stages.values() for line in split_lines(version))}
+        is_untouched = all(known.issuperset(split_lines(side)) for side in git_conflicts.versions(text))
     else:
-        return text
-    ours, theirs = (side if side.endswith(("\n", "\r")) else side + "\n" for side in (text, other))
-    return f"<<<<<<<\n{ours}=======\n{theirs}>>>>>>>\n"
+        is_untouched = bool(sides) and sides[0].split() == text.split()
+    if is_untouched and len(sides) == 2:
+        newline = line_ending(text)
+        return newline.join(split_lines(sides[0])), sides[1]
+    if is_untouched and 1 in stages and name != MASTER:
+        return text, "" if name.startswith(_MEMBERS) else without_entries(store.parse(name, stages[1]))
+    return None
 
 
 def _take_in(store: Store, name: str, path: Path) -> bool:
@@ -158,7 +162,8 @@ def _unmerged(store: Store) -> dict[str, dict[int, str]]:
 
 
 def _stages(objects: Objects, ids: dict[int, str]) -> Stages:
-    return {stage: decode(objects.content(id) or b"") for stage, id in ids.items()}
+    contents = {stage: objects.content(id) or b"" for stage, id in ids.items()}
+    return {stage: Encoding.of(data).decode(data) for stage, data in contents.items()}
 
 
 def _name_of(store: Store, path: Path) -> str | None:

@@ -1,6 +1,9 @@
+import json
+import shutil
+
 import pytest
 
-from memory_skill import NotFoundError, UsageError
+from memory_skill import Memory, NotFoundError, UsageError
 
 from support import commit_all, git, snapshot, texts, write
 
@@ -174,3 +177,84 @@ def test_a_retracted_entry_leaves_recall_and_the_master_and_stays_in_history(mem
     assert "heartbeat" not in (user_folder / "MEMORY.md").read_text()
     (hit,) = memory.recall("heartbeat", all=True)
     assert (hit.entry.status, hit.entry.reason, hit.entry.rev) == ("retracted", "It was DNS, {really}.", 2)
+
+
+@pytest.mark.parametrize("branch", ["main", "feature"])
+def test_the_text_leaves_the_staging_area_and_the_rest_stays_staged(memory, repo, branch):
+    git(repo, "switch", "--quiet", "-C", branch)
+    memory.remember("Staged too.", scope="project", section="world")
+    entry = memory.remember(f"The {WORD} owes us money.", scope="project", section="world").entry
+    git(repo, "add", "--all")
+    memory.remember("Not staged.", scope="project", section="world")
+
+    memory.forget(entry.id)
+
+    staged = git(repo, "diff", "--cached")
+    assert (WORD in staged, "Staged too." in staged, "Not staged." in staged) == (False, True, False)
+
+
+def test_it_says_so_when_the_staging_area_cannot_be_changed(memory, repo):
+    entry = memory.remember(WORD, scope="project").entry
+    git(repo, "add", "--all")
+    write(repo / ".git/index.lock", "")
+
+    with pytest.warns(UserWarning, match="still has the text staged"):
+        memory.forget(entry.id)
+
+
+def test_what_other_checkouts_made_of_it_goes_too(memory, repo, home, tmp_path):
+    write(repo / "MEMORY.md", f"## Experiences\n\n- The {WORD} is private.\n")
+    memory.curate()
+    commit_all(repo)
+    git(repo, "worktree", "add", "--quiet", tmp_path / "tree")
+    git(repo, "clone", "--quiet", ".", tmp_path / "clone")
+    assert all(Memory(tmp_path / name).recall(WORD) for name in ("tree", "clone"))
+    shutil.rmtree(tmp_path / "clone")
+
+    done = memory.forget(memory.match(WORD)[0].id)
+
+    assert holders(tmp_path) == ["tree/memory/experiences.md"]
+    assert done.left_in == [str(tmp_path / "tree/memory/experiences.md")]
+
+
+def test_the_fold_after_a_branchs_forget_clears_backups_and_the_index(memory, repo, tmp_path):
+    write(repo / "MEMORY.md", f"## Experiences\n\n- The {WORD} is private.\n")
+    memory.curate()
+    commit_all(repo)
+    backup = (repo / "memory/MEMORY.md.bak").read_bytes()
+    git(repo, "switch", "--quiet", "--create", "feature")
+    memory.forget(memory.match(WORD)[0].id)
+    write(repo / "memory/MEMORY.md.bak", backup)  # as on the machine of whoever merges the branch
+    git(repo, "switch", "--quiet", "main")
+
+    memory.remember("Any write folds.", scope="project")
+
+    assert holders(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "logged",
+    [
+        f"remember 'It'\\''s the {WORD} that owes us 5 €, says Ann'",
+        f"grep the {WORD.upper()} that owes us …",
+        f"It's the {WORD}\nthat owes us",
+    ],
+)
+def test_a_log_loses_the_text_however_it_was_quoted_or_cut(memory, home, logged):
+    entry = memory.remember(f"It's the {WORD} that owes us 5 €, says Ann.").entry
+    kept = json.dumps({"text": "It's the test that fails."}) + "\n"
+    log = write(home / ".local/state/memory-skill/logs/a/b.jsonl", json.dumps({"text": logged}) + "\n" + kept)
+
+    memory.forget(entry.id)
+
+    assert log.read_text() == kept
+
+
+def test_a_wrapped_tail_that_the_first_release_left_goes_and_the_persons_prose_is_named(memory, repo):
+    entry = memory.remember(f"The database is restored nightly by the {WORD}.", scope="project").entry
+    master = repo / "MEMORY.md"
+    prose = "Mind that the database is restored nightly.\n\n"
+    write(master, f"{prose}{master.read_text()}\n  nightly by the {WORD}.\n")
+
+    assert memory.forget(entry.id).left_in == [str(master)]
+    assert master.read_text().startswith(prose) and holders(repo) == []

@@ -1,8 +1,9 @@
 import pytest
 
 from memory_skill import ConflictError, Memory, RefusedError
+from memory_skill.hosts.doctor import doctor
 
-from support import git, new_repository, snapshot, texts
+from support import commit_all, git, new_repository, snapshot, texts
 
 
 @pytest.mark.filterwarnings("ignore:.*will not be noticed")
@@ -166,3 +167,56 @@ def test_forgetting_in_the_user_scope_leaves_the_teams_copy(memory):
 
     assert memory.forget(mine.id, scope="user").copies == [shared.id]
     assert memory.list() == [shared]
+
+
+@pytest.mark.parametrize("wipe", [("clean", "-fdx"), ("reset", "--hard"), ("stash", "--include-untracked")])
+def test_the_personal_entry_comes_back_if_the_copy_is_wiped_before_a_commit(memory, repo, wipe):
+    if wipe[0] != "clean":
+        memory.remember("Committed.", scope="project")
+        commit_all(repo)
+    entry = memory.remember("Precious.", title="Keep", when=["it matters"]).entry
+    memory.promote(entry.id)
+    memory.remember("Another write comes first.")
+
+    git(repo, *wipe)
+
+    assert memory.get(entry.id).text == "Precious."
+    assert [finding.fixable for finding in doctor(memory, fix=False) if finding.check == "promotion"] == [
+        True
+    ]
+    memory.remember("The next write.")
+    assert memory.get(entry.id)._replace(rev=1) == entry
+
+
+def test_promoting_again_after_a_wipe_shares_it_again(memory, repo):
+    entry = memory.remember("Precious.").entry
+    shared = memory.promote(entry.id).entry
+    git(repo, "clean", "-fdx")
+
+    assert memory.promote(entry.id)[:2] == ("promoted", shared)
+
+
+@pytest.mark.filterwarnings("ignore:.*on this branch only")
+def test_the_personal_text_goes_once_any_branch_has_the_copy(memory, repo, user_folder):
+    git(repo, "switch", "--quiet", "--create", "feature")
+    entry = memory.remember("Precious.").entry
+    shared = memory.promote(entry.id).entry
+    commit_all(repo)
+    git(repo, "switch", "--quiet", "main")
+
+    memory.remember("The next write.")
+
+    assert not any(b"Precious" in data for data in snapshot(user_folder).values())
+    assert memory.get(entry.id).meta["promoted-to"] == shared.id
+
+
+@pytest.mark.filterwarnings("ignore:.*on this branch only")
+def test_it_waits_for_another_worktree_and_comes_back_when_that_is_removed(memory, repo, tmp_path):
+    git(repo, "worktree", "add", "--quiet", tree := tmp_path / "tree")
+    Memory(tree).promote(memory.remember("Precious.").entry.id)
+
+    memory.remember("One.")
+    assert texts(memory.list()) == ["One."]
+    git(repo, "worktree", "remove", "--force", tree)
+    memory.remember("Two.")
+    assert sorted(texts(memory.list())) == ["One.", "Precious.", "Two."]

@@ -230,7 +230,8 @@ def test_two_branches_that_merge_the_same_entries_in_opposite_order_keep_one(one
 
 def test_a_curate_takes_what_one_branch_forgot_out_of_the_summary_that_another_wrote(one):
     ids = [
-        one.learn(f"The worker has {quirk}.", entities="worker") for quirk in ("a leak", "a lock", "a log")
+        one.learn(f"The worker has {quirk}.", entities="worker")
+        for quirk in ("a leak", "a lock", "a log", "two queues", "no retries", "a name")
     ]
     one.branch("a")
     one.memory.reflect(scope="project")

@@ -101,6 +101,37 @@ def test_a_tag_removed_on_one_side_and_another_set_on_the_other_both_hold(one, t
     )
 
 
+def test_a_revision_on_a_branch_does_not_bring_back_what_was_reverted(one):
+    one.branch("work")
+    for id in one.ids[1:]:
+        one.memory.apply({"scope": "project", "changes": [{"action": "retag", "id": id, "pinned": True}]})
+    one.commit()
+    one.switch("main")
+    one.through("revert", "--no-edit", "HEAD~1")
+    one.git("merge", "--quiet", "--no-edit", "work")
+    assert one.live() == ["First.", "Third."]
+    one.memory.curate()
+    assert (one.live(), one.holds("30 seconds"), one.holds("revision")) == (
+        ["First.", "Third."],
+        False,
+        False,
+    )
+    assert one.memory.get(one.ids[2]).pinned
+
+
+def test_entries_that_share_lines_are_not_spliced(one, two):
+    script = "\n\n```sh\nmake\nmake test\nmake dist\nmake clean\n```"
+    gone = one.learn("Old." + script, section="world")
+    pull(one, two)
+    one.memory.forget(gone)
+    one.learn("New." + script, section="world")
+    two.memory.apply({"scope": "project", "changes": [{"action": "retag", "id": gone, "pinned": True}]})
+    two.learn("Other." + script, section="world")
+    pull(one, two)
+    assert two.live() == ["First.", "New." + script, "Other." + script, WRONG, "Third."]
+    assert two.memory.validate() == []
+
+
 def test_two_rewordings_conflict_and_both_are_kept(one, two):
     one.edit("30 seconds", "60 seconds")
     two.edit("30 seconds", "90 seconds")
