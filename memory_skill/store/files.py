@@ -136,7 +136,8 @@ def _swap(target: Path, new: Path, old: Path, expected: bytes | None) -> bool:
     """Put `new` in the target's place, unless someone else has saved that.
 
     No check can cover the instant before the rename. So the old file keeps a second name meanwhile, where
-    the file system allows one, and goes back if it turns out to have been written to.
+    the file system allows one, and goes back if it turns out to have been written to. An editor that renames
+    its own file into place in that very instant still loses its save.
     """
     is_linked = False
     with contextlib.suppress(OSError):
