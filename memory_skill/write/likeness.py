@@ -108,7 +108,10 @@ class Corpus:
             met += held[max(at - 1 - reach, 0) : at + reach]
         counts = Counter(met)
         del counts[place]
-        several = sorted((-count, abs(other - place), other) for other, count in counts.items() if count > 1)
+        least = (
+            2 if len(self.terms[place]) > 2 else 1
+        )  # one shared term is chance, unless it is half the text
+        several = sorted((-n, abs(other - place), other) for other, n in counts.items() if n >= least)
         return [other for *_, other in several[: _SCORED * (6 if place < _NEWEST else 1)]]
 
     def _likeness(self, one: int, other: int) -> float:

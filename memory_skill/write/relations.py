@@ -40,7 +40,7 @@ _AGAIN = re.compile(
     re.IGNORECASE,
 )
 _CHANGED = re.compile(r"\b(?:no longer|any ?more|obsolete|outdated|was reverted)\b", re.IGNORECASE)
-_ADVICE = re.compile(r"\b(?:use|must|should|always|never|fix|instead|do not|don.t|avoid)\b|`", re.IGNORECASE)
+_ADVICE = re.compile(r"\b(?:use|must|should|always|never|fix|instead|do not|don.t|avoid)\b", re.IGNORECASE)
 _NAME = re.compile(r"`[^` ]+`|\b\w+[._/][\w./]*[A-Za-z]{2}\b")
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)*")
 _OPPOSITES = [
@@ -51,7 +51,7 @@ _OPPOSITES = [
         "required,requires,mandatory:optional", "better,best:worse,worst", "true:false",
         "pass,passes,succeeds:fail,fails", "increase,increases,raise:decrease,decreases,lower",
         "easy,simple:hard,difficult", "sync,synchronous:async,asynchronous", "public:private",
-        "on:off",
+        "on:off", "parallel,concurrently:serial,serially,sequential,sequentially",
         "include,included,includes:exclude,excluded,excludes", "mutable:immutable,constant,constants",
     )
 ]  # fmt: skip
@@ -102,33 +102,33 @@ def _is_conclusion_and_source(pair: Pair) -> bool:
 
 
 def _relation(corpus: Corpus, pair: Pair) -> tuple[str, str] | None:
+    """Return the kind of a pair's relation and its sign, or None if the two are mere neighbours."""
     likeness, newer, older = pair
     failures = is_failure(newer) + is_failure(older)
-    again = says_it_recurs(newer) or says_it_recurs(older)
+    failed_twice = failures == 2 or (failures and (says_it_recurs(newer) or says_it_recurs(older)))
     changed = bool(_CHANGED.search(newer.text, 0, _CLAIM)) != bool(_CHANGED.search(older.text, 0, _CLAIM))
-    if likeness < (LEAST_ALIKE if failures == 2 or (again and failures) or changed else _WITH_A_SIGN):
+    if likeness < (LEAST_ALIKE if failed_twice or changed else _WITH_A_SIGN):
         return None
-    headings, texts = zip(corpus.split(newer.text), corpus.split(older.text), strict=True)
-    one, other = (_said_under(heading, text) for heading, text in zip(headings, texts, strict=True))
-    terms = terms_of(texts[0]), terms_of(texts[1])
-    if len(set(terms[0]).intersection(terms[1])) < 3 and likeness < _TWO_TERMS[failures == 2]:
-        return None
-    if failures == 2 or (again and failures):
-        return RECUR, ""
     if newer.outcome and older.outcome and newer.outcome != older.outcome:
         return None  # two attempts may end differently, and both be true
-    if is_failure(newer):
-        return RECUR, ""
+    headings, texts = zip(corpus.split(newer.text), corpus.split(older.text), strict=True)
+    terms = terms_of(texts[0]), terms_of(texts[1])
+    shared = len(set(terms[0]).intersection(terms[1]))
+    is_thin = shared < 2 or (shared == 2 and likeness < _TWO_TERMS[failures == 2])
+    if failed_twice or is_failure(newer) or (failures and "again" in _words(_claim(newer.text))):
+        return None if is_thin else (RECUR, "")
+
+    one, other = (_said_under(heading, text) for heading, text in zip(headings, texts, strict=True))
     if _differ_in_subject(one, other) or (all(headings) and headings[0] != headings[1] and _swaps(*texts)):
         return None
-    if changed:
+    if changed and not is_thin:
         return DISAGREE, "one says that something has changed"
     common_start = min(corpus.echo(*terms), corpus.echo(*terms[::-1]))
     if likeness < (_WITH_OTHER_START if common_start < _OTHER_START else _SAME_MATTER):
         return None
-    if sign := _difference(one, other):
+    if (shared > 1 or _swaps(one, other)) and (sign := _difference(one, other)):
         return DISAGREE, sign
-    if _opens_with_another_name(one, other) and _opens_with_another_name(other, one):
+    if is_thin or (_opens_with_another_name(one, other) and _opens_with_another_name(other, one)):
         return None
     return REPEAT, ""
 
@@ -191,7 +191,8 @@ def _differ_in_subject(one: str, other: str) -> bool:
     if not swaps or any(word[0].isdigit() for word in swaps[0][1:]):
         return len(swaps) > 1
     place, *words = swaps[0]
-    opens = not analyse(" ".join(_words(one)[:place]))
+    before = _words(one)[:place]
+    opens = not analyse(" ".join(before)) or before[0].endswith(("ed", "ran"))  # as in "Fixed the login"
     is_denial = any(_NEGATION.search(word) or not terms_of(word) for word in words)
     return not is_denial and (opens or (len(swaps) > 1 and any(swap[1][0].isdigit() for swap in swaps)))
 

@@ -71,6 +71,9 @@ def test_a_belief_returns_every_two_weeks_even_if_kept(on, belief):
         ("Never squash a release branch.", "Release branches must not be squashed.", "duplicates"),
         ("Staging reads its flags from Consul.", "Production reads its flags from Consul.", None),
         ("`vendor/` is skipped by ruff and mypy.", "NOTES.md is skipped by both ruff and mypy.", None),
+        ("Use tabs for indentation.", "Use spaces for indentation.", "contradiction"),
+        ("The staging database is Postgres 14.", "Staging runs Postgres 16.", "contradiction"),
+        ("Fixed the login page.", "Fixed the signup page.", None),
         ("Service alpha listens on port 8001.", "Service beta listens on port 8002.", None),
         (
             "Thumbnails are cut by the resize worker.",
