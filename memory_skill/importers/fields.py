@@ -27,7 +27,7 @@ _HANDLER = YAMLHandler()
 
 
 def split_fields(text: str) -> tuple[Fields, str]:
-    """The frontmatter and the body. Nested keys are joined with dots, as in `metadata.type`."""
+    """Return the frontmatter and the body. Nested keys are joined with dots, as in `metadata.type`."""
     start = text.lstrip()
     if not _HANDLER.detect(start):
         return {}, text
@@ -57,7 +57,7 @@ def _fields(block: str, prefix: str) -> Iterator[tuple[str, str | list[str]]]:
 
 
 def _chunks(block: str) -> list[tuple[str, str]]:
-    """Each key at the margin, with all that follows it up to the next."""
+    """Return each key at the margin, with all that follows it up to the next."""
     chunks: list[tuple[str, list[str]]] = []
     for line in block.split("\n"):
         if match := _KEY.match(line):
@@ -80,7 +80,7 @@ def _values(key: str, raw: str, prose: bool) -> Iterator[tuple[str, str | list[s
 
 
 def _load(raw: str) -> object:
-    """One value, with every scalar as text, so that `no` and `1.10` stay as they were written."""
+    """Parse one value, with every scalar as text, so that `no` and `1.10` stay as they were written."""
     try:
         loaded = _HANDLER.load(f"value: {_HASH_IN_TEXT.sub(_GUARD, raw)}", Loader=yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):

@@ -66,7 +66,7 @@ class NotesRoot(Store):
         return self._rendered
 
     def _digests(self, names: list[str]) -> list[str]:
-        """The fingerprint comes last in the file, so that one cut short is not believed."""
+        """Return each file's digest. The fingerprint ends the cache, so one cut short is not believed."""
         with contextlib.suppress(OSError, ValueError):
             *digests, fingerprint = self._digests_file.read_text("ascii").split()
             if (fingerprint, len(digests)) == (self._fingerprint, len(names)):
@@ -78,7 +78,7 @@ class NotesRoot(Store):
         return digests
 
     def _usable(self, path: Path) -> bool:
-        """Another tool's bad file must not stop a search of our own."""
+        """Return whether a file can be searched. Another tool's bad file is reported, and stops nothing."""
         if path.is_symlink() and leaves(path, self.folder):
             fault = "is a link that leads outside its folder"
         elif not os.access(path, os.R_OK) or path.stat().st_size > FILE_BYTES:
@@ -98,7 +98,7 @@ def open_roots(
     taken: Iterable[Path],
     warn: Callable[[str], None],
 ) -> list[Store]:
-    """Nearest first: the variable's, then the setting's. `taken` are the folders of the two scopes."""
+    """Open the variable's roots, then the setting's. `taken` are the folders of the two scopes."""
     named = [(name, f"set by {VARIABLE}") for name in environ.get(VARIABLE, "").split(os.pathsep)]
     named += [(name, 'the "roots" setting') for name in setting]
     seen, roots = set(taken), []

@@ -41,7 +41,7 @@ class Survey(NamedTuple):
 
 
 def survey(root: Path, name: str | None = None, *, ignore: tuple[Path, ...] = ()) -> Survey:
-    """`name` overrides the name that the build files give. Folders in `ignore` are left out of the layout."""
+    """Read the project's basics. `name` overrides the build files', and the layout leaves out `ignore`."""
     manifests, unreadable = read_manifests(root)
     facts = [
         _identity(root, name, manifests),
@@ -69,7 +69,7 @@ def _identity(root: Path, name: str | None, manifests: list[Manifest]) -> Fact |
 
 
 def _readme(root: Path) -> tuple[str, str]:
-    """The README's first paragraph of prose, past any badges, and the file's name."""
+    """Return the README's first paragraph of prose, past any badges, and the file's name."""
     from markdown_it import MarkdownIt
 
     for path in sorted(root.glob("[Rr][Ee][Aa][Dd][Mm][Ee].md")):

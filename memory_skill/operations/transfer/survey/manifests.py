@@ -28,7 +28,7 @@ class Manifest(NamedTuple):
 
 
 def read_text(path: Path) -> str:
-    """Links are not followed: in a clone they could point at any file of the person's."""
+    """Return a file's text. A link is not followed: in a clone it could point at any file of the person's."""
     if path.is_symlink() or not path.is_file():
         return ""
     with path.open("rb") as stream:
@@ -110,7 +110,7 @@ READERS = PACKAGES | dict.fromkeys(("GNUmakefile", "Makefile", "makefile"), _mak
 
 
 def read_manifests(folder: Path) -> tuple[list[Manifest], list[str]]:
-    """The build files of a folder, and a line about each that could not be read."""
+    """Return the build files of a folder, and a line about each that could not be read."""
     manifests, unreadable = [], []
     names = {path.name for path in folder.iterdir()}  # exact names, also where case does not matter
     for name in (name for name in READERS if name in names):
