@@ -5,6 +5,7 @@ from pathlib import Path
 
 from memory_skill.importers import bullets, first_release, handwritten, kinds, notes
 from memory_skill.importers.dating import FileDates, date_in_name
+from memory_skill.importers.decisions import with_supersession
 from memory_skill.importers.drafts import Draft, SourceContents
 from memory_skill.importers.files import SourceFile, passed_over, read_each, read_markdown
 from memory_skill.importers.folders import MARKDOWN, markdown_files, note_files
@@ -52,7 +53,7 @@ def _contents(files: list[SourceFile], skipped: list[Skipped]) -> SourceContents
             drafts += handwritten.drafts_in(note.file, skipped)
     drafts = [
         *_with_text(notes.drafts_in(as_notes, skipped), skipped),
-        *handwritten.with_supersession(drafts),
+        *with_supersession(drafts),
     ]
     is_notes = any(draft.seed.startswith(notes.FORMAT) for draft in drafts)
     return SourceContents(notes.FORMAT if is_notes else bullets.FORMAT, drafts, skipped)
@@ -62,7 +63,9 @@ def _is_a_note(note: notes.Note, among_notes: bool) -> bool:
     """Return whether a file is one note, or their index. Among notes, a short one needs no frontmatter."""
     if note.is_index:
         return among_notes
-    if kinds.is_decision_record(note.path) or (kinds.is_rule(note.path) and "type" not in note.fields):
+    if kinds.is_decision_record(note.path) and "name" not in note.fields:
+        return False
+    if kinds.is_rule(note.path) and "type" not in note.fields:
         return False
     if note.is_marked:
         return True

@@ -12,7 +12,8 @@ from memory_skill.importers.files import SourceFile
 from memory_skill.importers.labels import DATE, DECISION, STATUS, SUMMARY, plain, warns
 from memory_skill.importers.passages import Passage
 from memory_skill.importers.units import Unit, units, whole
-from memory_skill.model import CHECKPOINT, EXPERIENCES, SUPERSEDED, TITLE, WHEN, Entry
+from memory_skill.importers.values import as_tag
+from memory_skill.model import CHECKPOINT, EXPERIENCES, LIVE, TITLE, WHEN, Entry
 from memory_skill.results.transfer import Skipped
 
 # A file that its tool reads whole is one entry up to this size, which a prompt's hook can still bring.
@@ -25,10 +26,8 @@ _PREAMBLE = re.compile(
     r"|(?:\*\*)?(?:categories|areas|statuses)\W+\w+(?: \| [\w-]+)+"
     r"|(?:last )?updated\W+\d[\d\W]*|corrections, insights, and knowledge gaps captured.*)$"
 )
+_OWN_FIELDS = {"description", "globs", "paths", "applyto", "alwaysapply", DATE, STATUS, TITLE}
 _FOCUS = re.compile(r"(?i)\W*current (?:work )?focus")
-_SUPERSESSION = re.compile(
-    r"(?im)(?:^|status:|[,;.(])[\W_]{0,8}super[sc]ede(s|d by)\b(?!.*\b(?:in part|partial))(.*)"
-)
 
 
 def drafts_in(file: SourceFile, skipped: list[Skipped], body: Body | None = None) -> list[Draft]:
@@ -47,7 +46,7 @@ def drafts_in(file: SourceFile, skipped: list[Skipped], body: Body | None = None
 
     taken = {line for part in parts if isinstance(part, Unit) for span in part.lines for line in span}
     skipped += [skip for skip in body.markup if int(skip.where.rpartition(":")[2]) not in taken]
-    if fields.keys() - {"description", "globs", "paths", "applyto", "alwaysapply", DATE, TITLE}:
+    if fields.keys() - _OWN_FIELDS:
         skipped.append(Skipped(f"{file.name}:1", "markup", "frontmatter that describes the file"))
     if not parts:
         skipped.append(Skipped(file.name, "empty", "holds no memory"))
@@ -74,34 +73,9 @@ def holds_several(file: SourceFile) -> bool:
     )
 
 
-def with_supersession(drafts: list[Draft]) -> list[Draft]:
-    """Link the decision records that name each other, by file or by number. Either end is enough."""
-    decisions = {
-        n: draft for n, draft in enumerate(drafts) if draft.entry.context == DECISION and not draft.lines
-    }
-    by_number = {
-        (draft.where.rpartition("/")[0], int(number[1])): n
-        for n, draft in decisions.items()
-        if (number := re.match(r"[A-Za-z]*[-_ ]?(\d{1,8})", draft.where.rpartition("/")[2]))
-    }
-    for n, draft in decisions.items():
-        for verb, rest in _SUPERSESSION.findall(f"{draft.entry.tags.get(STATUS, '')}\n{draft.entry.text}"):
-            named = re.search(r"\d{1,8}", rest)
-            other = by_number.get((draft.where.rpartition("/")[0], int(named[0]))) if named else None
-            if other in (None, n) or (verb == "s" and not records.is_decided(draft.entry)):
-                continue
-            old, new = (other, n) if verb == "s" else (n, other)
-            drafts[old] = drafts[old]._replace(
-                entry=drafts[old].entry._replace(status=SUPERSEDED, reason=None)
-            )
-            replaces = tuple(dict.fromkeys((*drafts[new].replaces, drafts[old].seed)))
-            drafts[new] = drafts[new]._replace(replaces=replaces)
-    return drafts
-
-
 def _is_preamble(passage: Passage, top: outline.Section, file: SourceFile, skipped: list[Skipped]) -> bool:
     is_first = not top.children or passage.line <= top.children[0].heading.start
-    if is_first and not passage.is_item and not _PREAMBLE.sub("", passage.text).strip():
+    if is_first and not passage.is_item and not _PREAMBLE.sub("", passage.text.replace("\xa0", " ")).strip():
         skipped.append(Skipped(f"{file.name}:{passage.line}", "markup", "describes the file"))
         return True
     return False
@@ -123,6 +97,8 @@ def _of_whole_file(
     file: SourceFile, fields: Fields, unit: Unit, is_decision: bool, skipped: list[Skipped]
 ) -> list[Draft]:
     given = {name: _text(fields, name) for name in (STATUS, DATE) if fields.get(name)}
+    if is_decision and records.status_of(file.path.parent.name)[0] != LIVE:  # as in `adr/rejected/`
+        given.setdefault(STATUS, file.path.parent.name)
     if records.is_template(unit, " ".join(given.values())):
         skipped.append(Skipped(file.name, "markup", "is a template"))
         return []
@@ -134,8 +110,11 @@ def _of_whole_file(
         unit = unit._replace(body=f"{description}\n\n{unit.body}")
     entry = records.entry_of(unit, given, is_decision=is_decision)
     title = {TITLE: description} if description and not is_decision else {}
-    date = entry.date or stated_date(unit.body) or file.date
-    entry = entry._replace(date=date, topic=file.path.stem, tags={**entry.tags, **title})
+    others = dict(
+        as_tag(key, value) for key in fields if key not in _OWN_FIELDS and (value := _text(fields, key))
+    )
+    date = entry.date or date_in(_text(fields, "created")) or stated_date(unit.body) or file.date
+    entry = entry._replace(date=date, topic=file.path.stem, tags={**others, **entry.tags, **title})
     entry = _in_file(entry, file, fields)
     return [Draft(entry, file.name, bullets.seed_of(entry.text), origin=str(file.path.resolve()))]
 
@@ -179,7 +158,10 @@ def _in_file(entry: Entry, file: SourceFile, fields: Fields) -> Entry:
     style, description = kinds.style_of(file.path), _text(fields, "description")
     is_logged = entry.section == EXPERIENCES and not entry.kind and DECISION in file.path.stem.lower()
     cue = {WHEN: description.replace(";", ",")} if description and description != entry.title else {}
+    status, reason = records.status_of(_text(fields, STATUS))
     return entry._replace(
+        status=status if entry.live else entry.status,
+        reason=entry.reason or reason,
         section=EXPERIENCES if style.is_dated else entry.section,
         context=DECISION if is_logged else entry.context,
         files=(*kinds.globs_of(fields), *entry.files),

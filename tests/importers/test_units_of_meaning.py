@@ -87,6 +87,25 @@ def test_either_record_can_say_that_one_replaces_the_other(memory, repo, old, ne
     assert sorted(skip.where for skip in done.skipped) == ["README.md", "figures/", "template.md"]
 
 
+@pytest.mark.parametrize(
+    ("opening", "live"),
+    [
+        ("---\nsupersedes: [1, 2]\n---\n", []),
+        ("**Supersedes:** ADR-1 and ADR-2\n", []),
+        ("Supersedes [the drawing](./0001-a.md)\n", ["2. B"]),
+        ("Supersedes ADR-1, section 2 only\n", ["1. A", "2. B"]),
+        ("Supersedes the v2 design of 1 May\n", ["1. A", "2. B"]),
+    ],
+)
+def test_only_a_record_that_is_named_whole_is_superseded(tmp_path, opening, live):
+    for n, title in enumerate("AB", 1):
+        write(tmp_path / f"adr/000{n}-{title.lower()}.md", NYGARD.format(n=n, title=title, status="Accepted"))
+    write(tmp_path / "adr/0003-c.md", f"{opening}\n## Decision\n\nCarve.\n")
+    write(tmp_path / "adr/rejected/0004-d.md", "# D\n## Context\nSlow.\n## Decision\nPaint.\n")
+    entries = [draft.entry for draft in formats.read(tmp_path / "adr").drafts]
+    assert [entry.title for entry in entries if entry.live] == [*live, "0003 c"]
+
+
 def test_a_record_that_changes_supersedes_what_it_said(memory, repo):
     for status, live in (("Proposed", 1), ("Accepted", 1), ("Deprecated", 0)):
         memory.import_from(write(repo / "adr/0001-a.md", NYGARD.format(n=1, title="Draw", status=status)))
