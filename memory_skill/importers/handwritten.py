@@ -21,7 +21,8 @@ WHOLE_CHARS = 4_000
 
 # What the templates of memory banks and logs say about the file itself.
 _PREAMBLE = re.compile(
-    r"(?im)^[^\w\n]{0,8}(?:this (?:file|document|log) (?:records|tracks|documents|provides|contains|captures)\b.*"
+    r"(?im)^[^\w\n]{0,8}(?:this (?:file|document|log) "
+    r"(?:records|tracks|documents|provides|contains|captures)\b.*"
     r"|.* - log of updates made\b.*|it is (?:optional, but recommended|intended to be updated).*"
     r"|(?:\*\*)?(?:categories|areas|statuses)\W+\w+(?: \| [\w-]+)+"
     r"|(?:last )?updated\W+\d[\d\W]*|corrections, insights, and knowledge gaps captured.*)$"

@@ -52,7 +52,7 @@ def status_of(said: str) -> tuple[str, str | None]:
     opening = r"(?im)(?:^|[,;.(→>—–]|\s-|\b(?:now|then|later))[\W\d_]{0,24}"
     if re.search(rf"{opening}(?:{_REPLACED})(?! in part| partially| partly)", said):
         return SUPERSEDED, None
-    if dropped := re.search(rf"(?im)(?:^|→|->)[\W\d_]{0, 24}({_DROPPED})(?! alternative| option)", said):
+    if dropped := re.search(rf"(?im)(?:^|→|->)[\W\d_]{{0,24}}({_DROPPED})(?! alternative| option)", said):
         return RETIRED, dropped[1].lower()
     return LIVE, None
 
