@@ -100,7 +100,7 @@ def _of_whole_file(
     given = {name: _text(fields, name) for name in (STATUS, DATE) if fields.get(name)}
     if is_decision and records.status_of(file.path.parent.name)[0] != LIVE:  # as in `adr/rejected/`
         given.setdefault(STATUS, file.path.parent.name)
-    if records.is_template(unit, " ".join(given.values())):
+    if records.is_template(unit, "\n".join(given.values())):
         skipped.append(Skipped(file.name, "markup", "is a template"))
         return []
     description = _text(fields, "description") or _text(fields, SUMMARY)

@@ -36,7 +36,7 @@ _FIELD = re.compile(
     r"|reproducible|see also|pattern-key|recurrence-count|(?:first|last)-seen"
 )
 _LOGGED_ID = re.compile(r"\[[A-Z]+-[\w-]+\]")
-_PLACEHOLDER = re.compile(r"YYYY-?MM|(?i:proposed ?[|/] ?(?:accepted|rejected))")
+_PLACEHOLDER = re.compile(r"(?m)^\W*(?:\w+-)?YYYY-?MM|(?i:proposed ?[|/] ?(?:accepted|rejected))")
 
 
 class Parts(NamedTuple):
@@ -50,7 +50,9 @@ def status_of(said: str) -> tuple[str, str | None]:
     """Return the status and its reason for what a record says of itself, such as "Superseded by ADR 7"."""
     said = re.sub(r"~~.*?~~", "", said)
     opening = r"(?im)(?:^|[,;.(→>—–]|\s-|\b(?:now|then|later))[\W\d_]{0,24}"
-    if re.search(rf"{opening}(?:{_REPLACED})(?! in part| partially| partly)", said):
+    # Later in a status, "superseded ADR 2" tells what this record did to another.
+    is_passive = re.search(rf"{opening}(?:{_REPLACED})\w*[*_]*(?: by\b| on\b|[\W\d]*$)", said)
+    if is_passive or re.match(rf"(?i)\W*(?:{_REPLACED})(?! in part| partially| partly)", said):
         return SUPERSEDED, None
     if dropped := re.search(rf"(?im)(?:^|→|->)[\W\d_]{{0,24}}({_DROPPED})(?! alternative| option)", said):
         return RETIRED, dropped[1].lower()
@@ -72,7 +74,7 @@ def is_template(unit: Unit, said: str) -> bool:
     """Return whether a record is a blank to be filled in. `said` is its frontmatter's date and status."""
     fields = _parts(unit.body).fields
     return bool(
-        _PLACEHOLDER.search(" ".join([unit.heading, said, fields.get(DATE, ""), fields.get(STATUS, "")]))
+        _PLACEHOLDER.search("\n".join([unit.heading, said, fields.get(DATE, ""), fields.get(STATUS, "")]))
     )
 
 

@@ -55,6 +55,9 @@ def test_a_numbered_file_among_decisions_is_a_record_in_any_language(read):
         ("Accepted", "live"),
         ("Accepted, supersedes ADR 2", "live"),
         ("Accepted (partially superseded by ADR 9)", "live"),
+        ("Accepted (superseded ADR 2)", "live"),
+        ("Accepted\n\nReplaced the cron job", "live"),
+        ("- 2020-01-01 Accepted\n- 2021-01-01 Superseded", "superseded"),
         ("Accepted; the queue was rejected", "live"),
         ("Superceded by [5](0005-x.md)", "superseded"),
         ("Accepted\n\nSuperseded by 5", "superseded"),
@@ -182,6 +185,12 @@ def test_a_logged_decision_keeps_its_rationale(read, log):
 def test_a_lesson_is_whole_and_a_bullet_keeps_its_label(read, markdown, expected):
     found = texts(read("lessons.md", markdown))
     assert (len(found) if isinstance(expected, int) else found) == expected
+
+
+def test_a_blank_record_is_left_out_but_not_one_about_dates(read):
+    record = "**Problem:** Late.\n\n**Fix:** Hurry.\n"
+    found = read("lessons.md", f"## YYYY-MM-DD: Title\n{record}\n## Write YYYY-MM-DD\n{record}")
+    assert [entry.title for entry in found] == ["Write YYYY-MM-DD"]
 
 
 def test_a_title_keeps_a_heading_that_turns_it_round(read):

@@ -1,19 +1,22 @@
 """What `install` finds of other memory tools, and taking their place. Their data is never changed."""
 
 import os
+import time
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_skill.beliefs.decay import awaits_arrival
 from memory_skill.errors import MemorySkillError
 from memory_skill.hosts.adopt import backup, rivals
 from memory_skill.hosts.adopt.rivals import AGENTIC, GPTME, UNIVERSAL, Wiring
+from memory_skill.hosts.wiring import plan
 from memory_skill.hosts.wiring.host import InstallRoot
 from memory_skill.importers import places
 from memory_skill.importers.roots import CLAUDE
 from memory_skill.memory import Memory
-from memory_skill.model import PROJECT, SECTIONS, USER, WriteScope
+from memory_skill.model import BELIEFS, PROJECT, SECTIONS, USER
 from memory_skill.output.lines import plural
 from memory_skill.results.transfer import ImportSource
 from memory_skill.store import foreign, git
@@ -21,12 +24,13 @@ from memory_skill.store import foreign, git
 OFFERED, ADOPTED = "offered", "adopted"
 LEAVE, FAILED = "leave", "failed"
 
-_OTHER_FOLDERS = ("agent-memory", ".agent-memory")  # for the project's memory, if `memory/` is taken
+_AGENTIC_COMMENT = b"Format:"  # that tool opens each section file with a comment on its format
+_FOLDER = "agent-memory"  # for the project's memory, if `memory/` is taken
 _WORTH_A_WORD = ("secret", "invalid", "unreadable", "shape", "link")  # of the codes of what an import skips
 
 
 class Step(NamedTuple):
-    """One thing that adopting does. `action` is import, open, read, store, replace, leave or failed."""
+    """One thing that adopting does. `action` is import, open, read, use, replace, leave or failed."""
 
     action: str
     file: str
@@ -91,56 +95,47 @@ def _run(task: _Task) -> list[Step]:
 
 def _make_room(memory: Memory, root: InstallRoot) -> Iterator[_Task]:
     """Move the project's memory out of the way of a folder that is someone else's."""
-    for store in memory.roots().roots:
-        if (
-            store.scope == PROJECT
-            and not root.user
-            and (what := foreign.foreign_contents(Path(store.folder)))
-        ):
-            name = next(
-                (n for n in _OTHER_FOLDERS if not foreign.foreign_contents(root.path / n)), _OTHER_FOLDERS[0]
-            )
-            detail = f"for the project's memory, since {root.show(Path(store.folder))}/ holds {what}"
-            setting = partial(memory.configure, {"memory_dir": name}, scope=PROJECT)
-            yield _Task(Step("store", f"{name}/", GPTME if what == foreign.GPTME else None, detail), setting)
+    folders = [Path(store.folder) for store in memory.roots().roots if store.scope == PROJECT]
+    if folders and not root.user and (what := foreign.foreign_contents(folders[0])):
+        name = _FOLDER if not foreign.foreign_contents(root.path / _FOLDER) else f".{_FOLDER}"
+        detail = f"for the project's memory, since {root.show(folders[0])}/ holds {what}"
+        setting = partial(memory.configure, {"memory_dir": name}, scope=PROJECT)
+        yield _Task(Step("use", f"{name}/", None, detail), setting)
 
 
 def _stores(memory: Memory, root: InstallRoot) -> Iterator[_Task]:
     """Open agentic-memory's stores where they are. Importing one into itself dates its beliefs' arrival."""
+    today, scopes = time.strftime("%Y-%m-%d"), (USER,) if root.user else (USER, PROJECT)
     for store in memory.roots().roots:
         folder = Path(store.folder)
-        if store.scope not in ((USER,) if root.user else (USER, PROJECT)) or (folder / "pending").exists():
+        heads = (foreign.head(folder / f"{section}.md") for section in SECTIONS)
+        if store.scope not in scopes or not any(_AGENTIC_COMMENT in head for head in heads):
             continue
-        if any(b"Format:" in foreign.head(folder / f"{section}.md") for section in SECTIONS):
+        beliefs = memory.list(section=BELIEFS, scope=USER if store.scope == USER else PROJECT)
+        is_news = not (plan.wired(root) or (folder / "pending").exists())
+        if is_news or any(awaits_arrival(belief, today) for belief in beliefs):
             detail = "as it is, since the format is ours; its beliefs age from today"
-            yield _Task(
-                Step("open", _shown(root, folder), AGENTIC, detail), partial(memory.import_from, folder)
-            )
+            step = Step("open", _shown(root, folder), AGENTIC, detail)
+            yield _Task(step, partial(memory.import_from, folder))
 
 
 def _sources(memory: Memory, root: InstallRoot) -> Iterator[_Task]:
     """Import what other tools remember. Instructions stay where they are, since the hosts load them."""
-    claude = places.claude_home(os.environ, Path.home())
     for source in memory.importable():
         path = Path(source.path)
         is_own = path == places.gptme_memory(os.environ, Path.home())
-        if places.is_instructions(path) or (root.user and not is_own):
+        if places.is_instructions(path) or (root.user and not is_own) or not (source.new or source.problem):
             continue
-        step = Step(
-            "import", _shown(root, path), _tool_of(source, is_own), plural(source.new, "entry", "entries")
-        )
+        entries = plural(source.new, "entry", "entries")
+        step = Step("import", _shown(root, path), _tool_of(source, is_own), entries)
         if source.problem:
             yield _Task(step._replace(action=FAILED if step.tool else LEAVE, detail=source.problem))
-        elif (
-            source.new and not is_own and (path.is_relative_to(claude) or not path.is_relative_to(root.path))
-        ):
+        elif not (is_own or path.is_relative_to(root.path)):  # the only other place outside the project
             yield from _read_live(memory, step)
-        elif source.new:
-            scope: WriteScope = (
-                PROJECT if step.tool and not is_own and _is_shared(memory, root, source) else USER
-            )
-            step = step._replace(detail=f"{step.detail}, to the {scope} scope")
-            yield _Task(step, partial(_import, memory, path, scope, step))
+        else:
+            is_shared = bool(step.tool) and not is_own and _is_shared(memory, root, source)
+            step = step._replace(detail=f"{entries}, to the {PROJECT if is_shared else USER} scope")
+            yield _Task(step, partial(_import, memory, path, step, is_shared=is_shared))
 
 
 def _is_shared(memory: Memory, root: InstallRoot, source: ImportSource) -> bool:
@@ -173,8 +168,8 @@ def _read_live(memory: Memory, step: Step) -> Iterator[_Task]:
         yield _Task(Step("read", step.file, "Claude Code", detail), setting)
 
 
-def _import(memory: Memory, path: Path, scope: WriteScope, step: Step) -> list[Step]:
-    done = memory.import_from(path, scope=PROJECT if scope == PROJECT else None)
+def _import(memory: Memory, path: Path, step: Step, *, is_shared: bool) -> list[Step]:
+    done = memory.import_from(path, scope=PROJECT if is_shared else None)
     if done.status == "spooled":
         raise MemorySkillError("the store cannot be written from here, so the entries are only spooled")
     within = f"{step.file}/" if path.is_dir() else step.file.removesuffix(path.name)
