@@ -20,6 +20,7 @@ RUNS = 21
 SLOW_RUNS = 3
 GPTME_UP_TO = 10_000  # it reads a file for each entry, so larger stores take minutes
 ENTITIES = 300
+DAYS = 1_000  # over which the entries are spread
 COMMAND = str(Path(sys.executable).with_name("memory-skill"))
 # A child's peak memory starts from its parent's, so a small process has to start the measured one.
 PEAK_MEMORY = """
@@ -92,6 +93,7 @@ class Bench:
         yield "before-tool hook, nothing to say", self.multiple(lambda: self.quiet_tool_hook("before-tool"))
         yield "tool hook, nothing to say", self.multiple(lambda: self.quiet_tool_hook("tool"))
         yield "`remember`, with gate, index and master", self.multiple(self.remember)
+        yield "`remember --date`, in the middle of the file", self.multiple(self.remember_past, SLOW_RUNS)
         yield "`recall` after an outside edit", self.multiple(self.recall_after_edit, SLOW_RUNS)
         peak = self.run(sys.executable, "-S", "-c", PEAK_MEMORY, COMMAND, "recall", "--", self.passage(10))
         yield "peak memory of a warm `recall`", f"{int(peak.stderr.split()[-1]) / 1e6:.0f} MB"
@@ -142,6 +144,9 @@ class Bench:
     def remember(self) -> None:
         self.run(COMMAND, "remember", self.entry_text())
 
+    def remember_past(self) -> None:
+        self.run(COMMAND, "remember", self.entry_text(), "--date", str(date.today() - timedelta(DAYS // 2)))
+
     def time_gptme(self, gptme: Path) -> str:
         folder = self.folder / "gptme"
         folder.mkdir()
@@ -159,7 +164,7 @@ class Bench:
         entities = self.random.sample(sorted(set(common)), ENTITIES)
         experiences, facts = ["## Experiences\n"], ["## World Knowledge\n"]
         for number, text in enumerate(self.texts):
-            day = date.today() - timedelta(1_000 * number // len(self.texts))
+            day = date.today() - timedelta(DAYS * number // len(self.texts))
             tagged = f"{{entities: {self.random.choice(entities)}}} {text}"
             id = "".join(self.random.choices("abcdefghjkmnpqrstvwxyz0123456789", k=10))
             if number % 5:

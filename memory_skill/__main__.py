@@ -3,6 +3,9 @@
 import gc
 import sys
 
+# Most commands end before they have made this many, and a server still collects. Python's own figure is 700.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 def main() -> None:
     arguments = sys.argv[1:]
@@ -11,13 +14,16 @@ def main() -> None:
         from memory_skill.hosts.hooks.main import serve
 
         serve(arguments)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from memory_skill.cli.app import run
 
-    sys.exit(run(arguments))
+    status = run(arguments)
+    gc.freeze()  # or the interpreter searches every object for cycles, several times, on its way out
+    sys.exit(status)
 
 
 def is_hook(arguments: list[str]) -> bool:
-    """A hook never reaches typer, which is slow to load and exits 2 on a slip: hosts then drop the prompt."""
+    """Tell whether this is a hook. Those skip typer: it is slow, and its exit 2 on a slip drops a prompt."""
     words = arguments[: arguments.index("--")] if "--" in arguments else arguments
     if "--help" in words or "-h" in words:
         return False

@@ -1,4 +1,7 @@
-"""Reading what a caller gives, as arguments or in a plan, into an entry's fields or a filter."""
+"""Reading what a caller gives, as arguments or in a plan, into an entry's fields or a filter.
+
+A search needs only the filter, so what compiles the patterns of the file format is imported where it is used.
+"""
 
 import datetime
 import re
@@ -9,10 +12,7 @@ from memory_skill import checks, model
 from memory_skill.checks import check_count as check_count
 from memory_skill.checks import require
 from memory_skill.errors import UsageError
-from memory_skill.markdown import comment, tags
 from memory_skill.markdown.dates import parse_date
-from memory_skill.markdown.figures import parse_confidence
-from memory_skill.markdown.text import normalise
 from memory_skill.model import Entry, Filter
 
 if TYPE_CHECKING:
@@ -60,7 +60,10 @@ def with_named_tags(fields: Mapping[str, Any], earlier: Mapping[str, str]) -> di
 
 
 def tidy(entry: Entry) -> Entry:
-    """The entry as it will read back: each label on one line, and no list with repeats."""
+    """Return the entry as it will read back: each label on one line, and no list with repeats."""
+    from memory_skill.markdown import comment, tags
+    from memory_skill.markdown.text import normalise
+
     fields: dict[str, Any] = {name: _label(getattr(entry, name) or "") or None for name in _LABELS}
     for name in (*_LISTS, *_ID_LISTS):
         fields[name] = tuple(dict.fromkeys(filter(None, map(_label, getattr(entry, name)))))
@@ -122,6 +125,8 @@ def _one_of(choices: tuple[str, ...]) -> Callable[[str, Any], str | None]:
 
 
 def _confidence(name: str, value: Any) -> float:
+    from memory_skill.markdown.figures import parse_confidence
+
     try:
         return parse_confidence(str(value).strip())
     except ValueError as error:

@@ -91,9 +91,8 @@ def list_entries(
     """
     filters = options.filters(locals())
     empty = "No entry passes these filters." if any(filters.values()) or scope != "both" else _EMPTY
-    memory = console.open_memory(path)
-    entries = memory.list(scope=scope, limit=limit, **filters | {"here": here or titles})
-    line = partial(contents_line, known=memory.known_secrets()) if titles else entry_line
+    entries = console.open_memory(path).list(scope=scope, limit=limit, **filters | {"here": here or titles})
+    line = partial(contents_line, known=console.known_secrets()) if titles else entry_line
     console.emit(as_json, {"entries": entries}, map(line, entries) if entries else [empty])
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import functools
 import json
 import re
 import shutil
@@ -32,18 +33,20 @@ def begin(caught: list[warnings.WarningMessage]) -> None:
     """Start a command. The warnings that arrive in `caught` are shown with its result."""
     global _caught, _memory
     _caught, _memory = caught, None
+    known_secrets.cache_clear()
 
 
 def open_memory(path: Path | None) -> Memory:
-    """The memory that this command works on. Its project's secrets are masked in all output."""
+    """Open the memory that this command works on. Its project's secrets are masked in all output."""
     global _memory
     _memory = Memory(path)
+    known_secrets.cache_clear()
     return _memory
 
 
 def emit(as_json: bool, result: Any, lines: Iterable[str], status: int = 0) -> None:
     """Print the result as JSON, or its lines for people; then exit with `status`."""
-    notes, known = _take_warnings(), _known_secrets()
+    notes, known = _take_warnings(), known_secrets()
     if as_json:
         print(safe_json(to_data(result) | ({"warnings": notes} if notes else {}), known))
     else:
@@ -55,13 +58,13 @@ def emit(as_json: bool, result: Any, lines: Iterable[str], status: int = 0) -> N
 
 
 def say(lines: Iterable[str]) -> None:
-    known = _known_secrets()
+    known = known_secrets()
     for line in lines:
         print(_fit(safe_text(line, known), sys.stdout))
 
 
 def fail(code: str, message: str, status: int, as_json: bool) -> int:
-    known = _known_secrets()
+    known = known_secrets()
     if as_json:
         print(safe_json({"error": {"code": code, "message": message}}, known))
     else:
@@ -174,7 +177,9 @@ def _take_warnings() -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _known_secrets() -> frozenset[str]:
+@functools.cache
+def known_secrets() -> frozenset[str]:
+    """Return the .env secrets of the project that this command has opened. Finding them walks its folders."""
     with contextlib.suppress(MemorySkillError):
         return _memory.known_secrets() if _memory else frozenset()
     return frozenset()

@@ -32,9 +32,8 @@ def handoff(scope: options.Scope = "both", path: Folder = None, as_json: Json = 
 
     Example: memory-skill handoff
     """
-    memory = console.open_memory(path)
-    state = memory.handoff(scope=scope)
-    console.emit(as_json, state, [] if as_json else handoff_lines(state, memory.known_secrets()))
+    state = console.open_memory(path).handoff(scope=scope)
+    console.emit(as_json, state, [] if as_json else handoff_lines(state, console.known_secrets()))
 
 
 def log(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, flag, option
-from memory_skill.output.chats import fenced, hit_lines
 from memory_skill.output.data import to_json
 from memory_skill.output.lines import entry_line, plural, size
 from memory_skill.output.passages import RECALL_BYTES, fitted_lines
@@ -64,7 +63,7 @@ def recall(
             chats=chats,
             **filters,
         )
-    lines = [] if as_json else _lines(results, k, text, budget, memory.known_secrets())
+    lines = [] if as_json else _lines(results, k, text, budget, console.known_secrets())
     console.emit(as_json, to_json(results), lines)
     if not as_json:
         _note_fallback(results, explain)
@@ -78,12 +77,18 @@ def _note_fallback(results: "Results", explain: bool) -> None:
         print(safe_text(f"Searched by words only. {results.fallback}", frozenset()), file=sys.stderr)
 
 
+def _chat_lines(results: "Results") -> list[str]:
+    from memory_skill.output.chats import fenced, hit_lines
+
+    return list(fenced(hit_lines(results.chats)))
+
+
 def _lines(
     results: "Results", k: int, query: str, budget: int | None, known: Collection[str]
 ) -> Iterator[str]:
     """Yield the hits as text. Unless a budget has chosen among them, long ones are cut to a passage."""
     entries = [hit.entry for hit in results]
-    passages = list(fenced(hit_lines(results.chats))) if results.chats else []
+    passages = _chat_lines(results) if results.chats else []
     if budget is None:
         room = RECALL_BYTES - _LAST_LINE_BYTES - sum(size(line) + 1 for line in passages)
         lines = fitted_lines(entries, query, room, known, credited=False)
