@@ -92,7 +92,7 @@ class _Delimiters:
         return not in_a_bullet or self.lines[start].startswith(" ")
 
     def comment_end(self, start: int) -> int | None:
-        """Return the last line of the comment. It may enclose whole entries, if a line of its own closes it."""
+        """Return the comment's last line. It may enclose whole entries, if a line of its own closes it."""
         end = _next(self.arrows, start)
         if end is None or end == start or not ends_in_id(self.lines[end]):
             return end
@@ -128,7 +128,7 @@ def _parse(lines: list[str]) -> tuple[list[Block], list[int]]:
 
 
 def _is_prose(title: list[str]) -> bool:
-    """Tell whether the lines above a `---` are a paragraph, whose writer meant a rule and not an underline."""
+    """Tell whether the lines above a `---` are a paragraph, whose writer meant a rule, not an underline."""
     return len(title) > 1 or title[0].rstrip().endswith((".", "。")) or ends_in_id(title[0])
 
 

@@ -42,13 +42,14 @@ def read_entry(content: str, section: str, entity: str | None = None) -> ParsedL
 
 def sealed_comment(content: str, entity: str | None) -> tuple[str, str] | None:
     """Return an entry's comment and the same with up-to-date seals, or None if it needs no change."""
-    if not (ours := comment.find_comment(content)) or content.startswith(_TOMBSTONE + " <!-- id"):
+    if not (ours := comment.find_comment(content)) or f"status: {FORGOTTEN}" in ours[0]:
         return None
     flags = comment.flags_in(ours[0])
     wanted = [flag for flag in flags if not flag.startswith((_EXACT, _HEADING))]
     front = content[: ours.start()]
+    as_read = _as_written(front, "", wanted)[0].strip()
     for name, written, in_place in (
-        (_EXACT, front.strip(), front + spelling.COMMENT),
+        (_EXACT, as_read, front + spelling.COMMENT),
         (_HEADING, entity, ""),
     ):
         in_place = in_place or f"# {written}"

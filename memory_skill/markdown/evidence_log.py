@@ -1,6 +1,6 @@
 """Which evidence has moved a belief, in its comment: `ev-4k2m9x: reinforce +0.15 2026-11-09 kq7w4d8hn2`.
 
-Each entry of evidence has a key of its own, so that the records of two branches unite. The key is a digest of the
+Each has a key of its own, so that the records of two branches unite. The key is a digest of the
 evidence's text: that outlasts a promotion, and names no personal id in a project's file.
 """
 

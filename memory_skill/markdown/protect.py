@@ -44,19 +44,23 @@ def protected(document: Document, done: Iterable[Item] = ()) -> str:
         return document.text
     raw, newline = _sealed_lines(document, {item.content for item in done}), line_ending(document.text)
     comments = {b.start: document.lines[b.start].strip() for b in document.blocks if b.kind == COMMENT}
+    headings = {
+        item.heading.start for item in document.items if item.heading and is_fragile(item.heading.title)
+    }
     told = set()  # the first lines of the blocks that Prettier passes over
     for block, following in pairwise(document.blocks):
         if comments.get(block.start) == PRETTIER_OFF:
             told.add(following.start)
-            if following.kind == HEADING or comments.get(following.start) in (PRETTIER_OFF, MARKDOWNLINT_OFF):
+            is_other_heading = following.kind == HEADING and following.start not in headings
+            if is_other_heading or comments.get(following.start) in (PRETTIER_OFF, MARKDOWNLINT_OFF):
                 raw[block.start] = ""  # what it stood for is gone
     is_large = len(document.text) > SMALL_FILE
     groups = [
         (start, items) for start, items in _groups(document) if is_large or any(map(_is_tempting, items))
     ]
-    for start, items in groups:
-        if start not in told and (items[0].bullet or _is_tempting(items[0])):
-            raw[start] = PRETTIER_OFF + newline + raw[start]
+    starts = headings | {start for start, (first, *_) in groups if first.bullet or _is_tempting(first)}
+    for start in starts - told:
+        raw[start] = PRETTIER_OFF + newline + raw[start]
     if groups:
         start, (first, *_) = groups[0]
         start = first.heading.start if first.heading else start

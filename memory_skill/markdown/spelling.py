@@ -26,6 +26,8 @@ _STEADY = re.compile(
 )
 _CONTEXT = re.compile(r"(?:\*\*[\d-]+\*\* )?(?:\[[a-z][a-z0-9-]+\] )?")
 _SPECIAL = re.compile(r"[\\*_`\[\]]|[^\S ]|  |<\S|&[#\w]+;|~~|\A(?:[-+>#=]|\d+[.)] )")
+_TABLE = re.compile(r"\|\s*\\?:?-+:?\s*\||-:?\s*\|\s*\\?:?-")
+_TABLE_RULES = re.compile(r"\||(?<![^\s|]):?-+:?(?![^\s|])")
 _EDIT = re.compile(r"([0-9]{1,6})(?:\.([0-9]{1,6})\.(.*))?")
 _MARKS = {"strong_open": "**", "strong_close": "**", "em_open": "*", "em_close": "*", "hardbreak": "\\\n"}
 
@@ -86,7 +88,7 @@ def rendering(markdown: str) -> str:
             case "list_item_open":
                 parts.append("\n" + "  " * (len(lists) - 1) + lists[-1])
             case "inline":
-                parts.append(_inline(token.content))
+                parts.append(_inline(token.content).strip())
             case "fence" | "code_block":
                 parts.append(f"{gap}```{token.info.strip()}\n{_without_comment(token.content).rstrip()}\n```")
             case "html_block":
@@ -102,12 +104,12 @@ def _inline(markdown: str) -> str:
     parser = _parser()
     parts: list[str] = []
     ends: list[str] = []  # of the links that are open
-    prose = ""
+    prose, in_table = "", bool(_TABLE.search(markdown))
     for token in parser.inline.parse(markdown, parser, {}, []):
         if token.type in ("text", "text_special", "softbreak"):
             prose += token.content if token.type != "softbreak" else " "
             continue
-        parts.append(_prose(prose))
+        parts.append(_prose(prose, in_table))
         prose = ""
         title = f' "{token.attrs["title"]}"' if "title" in token.attrs else ""
         match token.type:
@@ -122,14 +124,12 @@ def _inline(markdown: str) -> str:
                 parts.append(f"![{_inline(token.content)}]({token.attrs['src']}{title})")
             case _:
                 parts.append(_MARKS.get(token.type) or " ".join(token.content.split()))
-    return "".join([*parts, _prose(prose)])
+    return "".join([*parts, _prose(prose, in_table)])
 
 
-def _prose(text: str) -> str:
-    """Collapse spaces, and the padding of a table, which only some formatters know for one."""
-    if "|" in text:
-        text = re.sub(r"(?<=\| ):?-+:?(?= +\|)", "---", re.sub(r"\s+\||\|", " | ", text).replace("|  ", "| "))
-    return re.sub(r"\s+", " ", text)
+def _prose(text: str, in_table: bool) -> str:
+    """Collapse spaces. A table loses its rules too: one formatter pads them, another wraps them."""
+    return re.sub(r"\s+", " ", _TABLE_RULES.sub(" ", text) if in_table else text)
 
 
 def _without_comment(text: str) -> str:

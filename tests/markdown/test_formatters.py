@@ -28,6 +28,7 @@ TEXTS = [
     "Two  spaces,\ta tab, ` padded ` code and an escape \x1b[31m.",
     "Steps:\n1) build\n2) test\n   * unit\n   + slow\n\n~~~js\nconst a   = {b:1}\n~~~\n\n"
     "    indented\n\n***\nEnd  \nnow",
+    "Sizes:\n\na | b\n--|--\n1 | 2\nand a row that is none",
     "| a | b |\n|---|:-:|\n| long cell | 2 |",
     "# A heading\nTitle\n=====\n> quoted\nlazy",
     "A fence that is left open:\n```sh\nmake test",
@@ -74,7 +75,14 @@ def test_every_entry_reads_the_same_afterwards(memory, repo, formatter, branch):
     formatted = snapshot(repo)
     memory.remember("One more.", scope="project", section="reflections")
     assert memory.list(all=True, section=["experiences", "world", "beliefs", "summary"]) == before
-    assert all(snapshot(repo)[name] == formatted[name] for name in formatted if name.startswith("memory"))
+    assert [name for name, data in snapshot(repo).items() if formatted.get(name, data) != data] in (
+        [],
+        ["MEMORY.md"],
+    )
+    memory.apply(
+        {"scope": "project", "changes": [{"action": "retag", "id": e.id, "topic": "x"} for e in before]}
+    )
+    assert {entry.text for entry in before} < set(texts(memory.list()))
 
 
 @pytest.mark.parametrize("formatter", ["prettier", "markdownlint", "mdformat wrap"])
@@ -166,7 +174,8 @@ def test_hard_entries_survive_whatever_mdformat_would_accept(wrap):
         before, after = (MarkdownIt().render(each).split() for each in (text, formatted))
         if before == after and "&#x2028;" not in text:
             tried += 1
-            assert parse(formatted).entries() == [entry], (seed, text, formatted)
+            for again in (formatted, protected(parse(formatted))):
+                assert parse(again).entries() == [entry], (seed, text, again)
     assert tried > 200
 
 
