@@ -249,6 +249,7 @@ class Batch:
             elif target.scope == PROJECT:
                 warn("The project's entry is hidden for you alone. Promote the new one to mend it for all.")
             named.append(target.id)
-            self.before.setdefault(target.id, target)
+            if target.id not in self.lines:  # else it is new in this batch, or is in `before` already
+                self.before.setdefault(target.id, target)
             self._superseded.add(target.id)
         return entry._replace(supersedes=tuple(dict.fromkeys(named)))
