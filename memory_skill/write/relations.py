@@ -17,6 +17,7 @@ DISAGREE, RECUR, REPEAT = "disagree", "recur", "repeat"
 _SAME_MATTER = 0.42  # likeness; above it most pairs of real lessons repeat or correct each other
 _OTHER_START = 0.2  # of an entry's first terms; if the other has less, it sets out from another subject
 _WITH_OTHER_START = 0.6  # is needed then, since such entries are more often mere neighbours
+_ONE_POINT = 15  # terms; an entry this short has no room for a subject of its own beside what it shares
 _WITH_A_SIGN = 0.33  # is enough when something besides the shared words says how they relate
 _TWO_TERMS = {False: 0.6, True: 0.35}  # is needed where only two are shared, by whether both are failures
 _CLAIM = 300  # characters at the start of an entry, where it says what holds or what happened
@@ -25,7 +26,8 @@ _NEGATED_WORDS = 2  # after a negation, as in "do not force pushes"
 
 _CLAUSE = re.compile(r"[.;:!?](?:\s|\Z)|[,()—\n]| -+ | (?:so|but|because|since|and|or|as|when|if) ")
 _NEGATION = re.compile(
-    r"(?<![-_])\b(?:no|not|never|cannot|without|avoid|dont|doesnt|cant|instead of|rather than)\b"
+    r"(?<![-_])(?<!failed )(?<!fails )(?<!fail )"  # what fails without a thing needs it
+    r"\b(?:no|not|never|cannot|without|avoid|dont|doesnt|cant|instead of|rather than)\b"
     r"(?![-_]| just| only)|n['’]t\b",
     re.IGNORECASE,
 )
@@ -124,7 +126,8 @@ def _relation(corpus: Corpus, pair: Pair) -> tuple[str, str] | None:
     if changed and not is_thin:
         return DISAGREE, "one says that something has changed"
     common_start = min(corpus.echo(*terms), corpus.echo(*terms[::-1]))
-    if likeness < (_WITH_OTHER_START if common_start < _OTHER_START else _SAME_MATTER):
+    is_apart = common_start < _OTHER_START and min(map(len, terms)) > _ONE_POINT
+    if likeness < (_WITH_OTHER_START if is_apart else _SAME_MATTER):
         return None
     if (shared > 1 or _swaps(one, other)) and (sign := _difference(one, other)):
         return DISAGREE, sign
