@@ -160,13 +160,16 @@ def _in_file(entry: Entry, file: SourceFile, fields: Fields) -> Entry:
     is_logged = entry.section == EXPERIENCES and not entry.kind and DECISION in file.path.stem.lower()
     cue = {WHEN: description.replace(";", ",")} if description and description != entry.title else {}
     status, reason = records.status_of(_text(fields, STATUS))
+    # Related files are often named loosely, and citing one that is not there would mark the entry stale.
+    cited = [name for name in entry.files if any((each / name).exists() for each in file.path.parents[:3])]
+    loose = {"related-files": ", ".join(entry.files)} if len(cited) < len(entry.files) else {}
     return entry._replace(
         status=status if entry.live else entry.status,
         reason=entry.reason or reason,
         section=EXPERIENCES if style.is_dated else entry.section,
         context=DECISION if is_logged else entry.context,
-        files=(*kinds.globs_of(fields), *entry.files),
-        tags={**entry.tags, **cue},
+        files=(*kinds.globs_of(fields), *cited),
+        tags={**entry.tags, **cue, **loose},
         meta={"imported": file.name},
     )
 

@@ -119,16 +119,17 @@ def test_a_record_that_changes_supersedes_what_it_said(memory, repo):
     assert texts(memory.list()) == ["Races\n\n**Problem:** Two writers.\n\n**Rule:** Lock it first."]
 
 
-def test_a_logged_learning_is_titled_by_its_summary(read):
+def test_a_logged_learning_is_titled_by_its_summary(read, tmp_path):
+    write(tmp_path / "source/src/scan.py", "pass")
     (entry,) = read(
         ".learnings/LEARNINGS.md",
         "# Learnings\n\n**Areas**: web | ops\n\n## [LRN-20260110-001] correction\n\n"
         "**Logged**: 2026-01-10T08:00:00Z\n**Priority**: high\n\n### Summary\nScanners want CRLF\n\n"
-        "### Suggested Action\nConvert first.\n\n### Metadata\n- Related Files: src/scan.py\n\n---\n",
+        "### Suggested Action\nConvert first.\n\n### Metadata\n- Related Files: src/scan.py, cfg.ini\n\n---\n",
     )
     assert entry.text == "Scanners want CRLF\n\n### Suggested Action\nConvert first."
     assert (entry.title, entry.date, entry.files) == ("Scanners want CRLF", "2026-01-10", ("src/scan.py",))
-    assert entry.tags["priority"] == "high"
+    assert (entry.tags["priority"], entry.tags["related-files"]) == ("high", "src/scan.py, cfg.ini")
 
 
 @pytest.mark.parametrize(
