@@ -1,7 +1,9 @@
-"""Write transcripts in the shapes that Claude Code and Codex write them."""
+"""Write transcripts in the shapes that the hosts write them."""
 
+import contextlib
 import json
 import re
+import sqlite3
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -27,6 +29,15 @@ class ChatFile:
         self.time += timedelta(seconds=1)
         stamp = self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         return self.raw(json.dumps({"timestamp": stamp, **record}).encode() + b"\n")
+
+    def delete(self):
+        self.path.unlink()
+
+    def talk(self, *messages):
+        """The person and the agent, in turn."""
+        for at, text in enumerate(messages):
+            (self.agent if at % 2 else self.person)(text)
+        return self
 
     def next_call(self):
         self.calls += 1
@@ -138,4 +149,158 @@ class CodexChat(LegacyCodexChat):
         return self.item("FileChange", changes={file: {"type": "update"}})
 
 
-EVERY_FORMAT = [ClaudeChat, CodexChat, LegacyCodexChat]
+class CopilotChat(ChatFile):
+    host = "copilot"
+
+    def place(self, home):
+        return home / ".copilot/session-state" / self.id / "events.jsonl"
+
+    def begin(self):
+        self.event("session.start", sessionId=self.id, context={"cwd": self.folder})
+
+    def event(self, kind, **data):
+        return self.write(type=kind, data=data)
+
+    def person(self, text, **fields):
+        return self.event("user.message", **{"content": text, "delivery": "idle", **fields})
+
+    def agent(self, text):
+        return self.event("assistant.message", content=text, toolRequests=[])
+
+    def tool(self, name, arguments, output):
+        call = self.next_call()
+        request = {"toolCallId": call, "name": name, "arguments": arguments}
+        self.event("assistant.message", content="", toolRequests=[request])
+        return self.event(
+            "tool.execution_complete", toolCallId=call, success=True, result={"content": output}
+        )
+
+    def shell(self, command, output, code=0):
+        return self.tool(
+            "bash", {"command": command}, f"{output}\n<shellId: 0 completed with exit code {code}>"
+        )
+
+    def mcp(self, server, tool, output):
+        return self.tool(f"{server}-{tool}", {}, output)
+
+    def edit(self, file):
+        return self.tool("edit", {"path": file}, "Updated.")
+
+    def hook(self, text):
+        return self.event("hook.end", output={"additionalContext": text})
+
+
+class GeminiChat(ChatFile):
+    host = "gemini"
+
+    def place(self, home):
+        project = home / ".gemini/tmp" / re.sub(r"\W", "-", self.folder)
+        project.mkdir(parents=True, exist_ok=True)
+        (project / ".project_root").write_text(self.folder)
+        return project / f"chats/session-{self.time:%Y-%m-%dT%H-%M}-{self.id[:8]}.jsonl"
+
+    def begin(self):
+        self.write(sessionId=self.id, kind="main").person("<session_context>\nToday\n</session_context>")
+
+    def message(self, kind, content, id=None, **fields):
+        self.last = id or self.next_call()
+        self.time += timedelta(seconds=1)
+        record = {"id": self.last, "timestamp": self.time.isoformat(), "type": kind, "content": content}
+        return self.raw(json.dumps(record | fields).encode() + b'\n{"$set": {"lastUpdated": "now"}}\n')
+
+    def person(self, text):
+        return self.message("user", [{"text": text}])
+
+    def agent(self, text):
+        return self.message("gemini", text[:5]).message("gemini", text, self.last)
+
+    def tool(self, name, arguments, output):
+        call = {"id": self.next_call(), "name": name, "args": arguments}
+        result = [{"functionResponse": {"response": {"output": output}}}]
+        self.message("gemini", "", toolCalls=[call])
+        return self.message("gemini", "", self.last, toolCalls=[call | {"result": result}]).message(
+            "user", result
+        )
+
+    def shell(self, command, output, code=0):
+        exit_line = f"Exit Code: {code}\n" if code else ""
+        told = f"Output: {output or '(empty)'}\n{exit_line}Process Group PGID: 9"
+        return self.tool(
+            "run_shell_command", {"command": command}, f"<untrusted_context>\n{told}\n</untrusted_context>"
+        )
+
+    def mcp(self, server, tool, output):
+        return self.tool(f"mcp_{server}_{tool}", {}, output)
+
+    def edit(self, file):
+        return self.tool("replace", {"file_path": file}, "Updated.")
+
+    def hook(self, text):
+        return self.person(f"<hook_context>{text.replace('<', '&lt;').replace('>', '&gt;')}</hook_context>")
+
+
+class OpenCodeChat(ChatFile):
+    host = "opencode"
+
+    def place(self, home):
+        return home / ".local/share/opencode/opencode.db"
+
+    def run(self, statement, *values):
+        with contextlib.closing(sqlite3.connect(self.path)) as db, db:
+            db.execute("PRAGMA synchronous = OFF")
+            db.execute(statement, values)
+        return self
+
+    def begin(self):
+        self.run("PRAGMA journal_mode = WAL")
+        self.run("CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, time_created)")
+        self.run("CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, data)")
+        self.run("CREATE TABLE IF NOT EXISTS part (message_id, data)")
+        self.run("INSERT INTO session VALUES (?, NULL, ?, ?)", self.id, self.folder, self.milliseconds)
+
+    @property
+    def milliseconds(self):
+        return int(self.time.timestamp() * 1000)
+
+    def delete(self):
+        self.run("DELETE FROM session WHERE id = ?", self.id)
+
+    def message(self, role, *parts, **fields):
+        self.time += timedelta(seconds=1)
+        self.last = str(uuid.uuid4())
+        data = json.dumps({"role": role, "time": {"created": self.milliseconds}, **fields})
+        self.run("INSERT INTO message VALUES (?, ?, ?, ?)", self.last, self.id, self.milliseconds, data)
+        for part in parts:
+            self.part(**part)
+        return self
+
+    def part(self, **data):
+        return self.run("INSERT INTO part VALUES (?, ?)", self.last, json.dumps(data))
+
+    def person(self, text):
+        return self.message("user", {"type": "text", "text": text})
+
+    def agent(self, text):
+        return self.message("assistant", {"type": "step-start"}, {"type": "text", "text": text})
+
+    def tool(self, name, arguments, output, **metadata):
+        state = {"input": arguments, "output": output, "metadata": metadata}
+        return self.message(
+            "assistant", {"type": "tool", "tool": name, "callID": self.next_call(), "state": state}
+        )
+
+    def shell(self, command, output, code=0):
+        return self.tool("bash", {"command": command}, output, exit=code)
+
+    def mcp(self, server, tool, output):
+        return self.tool(f"{server}_{tool}", {}, output)
+
+    def edit(self, file):
+        return self.tool("edit", {"filePath": file}, "Updated.")
+
+    def hook(self, text):
+        return self.message("user", {"type": "text", "text": text, "synthetic": True})
+
+
+EVERY_FILE_FORMAT = [ClaudeChat, CodexChat, LegacyCodexChat, CopilotChat, GeminiChat]
+EVERY_FORMAT = [*EVERY_FILE_FORMAT, OpenCodeChat]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 PERSON = "person"
 AGENT = "agent"
 DIALOGUE = (PERSON, AGENT)
+RECALLED = "recalled"  # what the agent was given from memory; never shown
 SUMMARY = "summary"  # the activity log's line about a session
 
 

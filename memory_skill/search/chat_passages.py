@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from math import hypot
 
 from memory_skill.index.chats import Message
@@ -11,7 +12,7 @@ from memory_skill.search.passages import best_passage
 # An exchange is a message of the person's with its replies. It goes on with a talk if this much of its weight
 # is in terms that the talk has used, or if it says too little to tell ("Right, leave it at 7").
 ON_TOPIC = 0.15
-LITTLE_WEIGHT = 6.0
+FEW_TERMS = 8
 # Twice as much is needed once a talk is this long, since it has then used many words, or after more asides.
 LONG_TALK = 4
 MOST_ASIDES = 2
@@ -57,9 +58,22 @@ def talk_about(
                 taken.update(range(min(at, last), max(at, last) + 1) if near else (at,))
                 topic |= terms[at]
                 last, trailing = at, True
-            elif trailing := trailing and near and whole < LITTLE_WEIGHT:
+            elif (
+                trailing := trailing and near and sum(len(each.codes) for each in exchanges[at]) <= FEW_TERMS
+            ):
                 taken.add(at)
     return [message for at in sorted(taken) for message in exchanges[at]]
+
+
+def best_coverage(messages: Sequence[Message], weights: Mapping[int, float]) -> float:
+    """Return the largest share of these terms' weight that one exchange has."""
+    held = (
+        set(weights).intersection(chain(*(each.codes for each in exchange)))
+        for exchange in _exchanges(messages)
+    )
+    return max((sum(map(weights.__getitem__, terms)) for terms in held), default=0) / (
+        sum(weights.values()) or 1
+    )
 
 
 def decided(

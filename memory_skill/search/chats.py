@@ -32,16 +32,16 @@ FEWEST_SHARED = 2  # terms, for the floor: one rare word in common is often chan
 SHARE_UNASKED = 0.8
 SHARE_ASKED = 0.4
 
-# Two stretches are about one matter if one matches the other's main terms this well, as a share of how the
-# other matches them itself.
+# A stretch is about the same matter as a talk if one exchange in it has this much of the talk's main terms.
 MAIN_TERMS = 20
 SAME_MATTER = 0.24
-ASKED_WEIGHT = 2  # of a main term that the query has too
+ASKED_WEIGHT = 2  # of a main term that the talk was found by
 MOST_OF_A_MATTER = 3
 
 # The first ranking reads the rarest terms' postings, this many, and the exact one that many stretches.
 POSTINGS_READ = 3_000
 CANDIDATES = 20
+CANDIDATE_SHARE = 0.2  # of the best first ranking, which repeats and length cannot make up for
 
 _LIGHT = frozenset(map(term_code, LIGHT_TERMS))
 
@@ -120,6 +120,7 @@ class ChatSearch:
             for row in self._index.holders(code) if self._held[code] else ():
                 rough[row] += weights[code]
         rows = sorted(sorted(rough.keys() - self._hidden), key=rough.__getitem__)[-CANDIDATES:]
+        rows = [row for row in rows if rough[row] >= CANDIDATE_SHARE * rough[rows[-1]]]
         return sorted(
             self._index.stretches(rows), key=lambda each: (-_match(weights, each.counts), -each.row)
         )
@@ -135,7 +136,7 @@ class ChatSearch:
         runs_on = [each.row for each in following if talk and talk[-1] not in stretch.dialogue]
         counts = Counter(chain.from_iterable(set(message.codes) for message in talk))
         weighed = {code: weight * (1 + log(counts[code])) for code, weight in self.weights(counts).items()}
-        weighed |= {code: ASKED_WEIGHT * weighed[code] for code in weighed.keys() & self._query.keys()}
+        weighed |= {code: ASKED_WEIGHT * weighed[code] for code in weighed.keys() & about.keys()}
         main = {code: weighed[code] for code in sorted(counts, key=weighed.__getitem__)[-MAIN_TERMS:]}
         return Found(stretch, self.relevance(stretch.counts), talk, frozenset((stretch.row, *runs_on)), main)
 
@@ -167,10 +168,14 @@ class ChatSearch:
 
     def _alike(self, found: Found) -> list[Stretch]:
         """Return the stretches that are about the same as a talk, the closest first."""
-        least = SAME_MATTER * _match(found.main_terms, found.stretch.counts)
-        return [
-            each for each in self._ranked(found.main_terms) if _match(found.main_terms, each.counts) >= least
-        ]
+        from memory_skill.search.chat_passages import best_coverage
+
+        covered = {
+            each: best_coverage(each.dialogue, found.main_terms) for each in self._ranked(found.main_terms)
+        }
+        return sorted(
+            (each for each in covered if covered[each] >= SAME_MATTER), key=lambda each: -covered[each]
+        )
 
     def _order(self, stretch: Stretch) -> tuple[str, float, int]:
         """Return what sorts stretches by time. Times are to the second, so the file's own can decide."""

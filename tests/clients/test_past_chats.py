@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 import pytest
-from clients.harness import SESSION_SECONDS, shell
+from clients.harness import HOSTS, SESSION_SECONDS, shell
 from clients.mock_model import Call
+from past_chats import ABOUT_ROUNDING, ROUNDING
 
 from support import write
 
@@ -79,6 +80,31 @@ def test_a_real_private_chat_yields_nothing(machine, host):
     assert list(machine.home.glob(f".{host}/*/**/*.jsonl"))
     assert machine.memory_skill("sessions", "pending")["chats"] == []
     assert machine.memory_skill("recent-chats")["chats"] == []
+
+
+def test_a_decision_in_a_codex_chat_reaches_a_later_claude_code_session_unsaved(machine):
+    machine.memory_skill("install", "--target", "claude", "--target", "codex", "--no-scan", "--chats")
+    machine.session("codex", f"{ROUNDING[0]} {ROUNDING[2]}", ROUNDING[3])
+    assert machine.memory_skill("list")["entries"] == []
+
+    assert ROUNDING[3] not in machine.session("claude", "Why does the login page flicker?", "ok").requests[-1]
+    assert f"agent: {ROUNDING[3]}" in machine.session("claude", ABOUT_ROUNDING, "ok").requests[-1]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_each_clients_chat_is_indexed_as_its_turn_ends_without_what_we_injected(machine, host):
+    machine.memory_skill("install", "--target", host, "--no-scan", "--chats")
+    machine.memory_skill("remember", KNOWN, "--pin")
+    machine.session(host, PROMPT, shell(host, "cat schema.sql"), f"{KNOWN} {FINDING}")
+    [index] = machine.home.glob(".cache/memory-skill/chats-*/*.sqlite")
+    assert [text.encode() in index.read_bytes() for text in (PROMPT, KNOWN)] == [True, False]
+
+    [hit] = machine.memory_skill("recall", "--chats", "schema file missing")["chats"]
+    page = machine.memory_skill(*hit["command"].split()[1:])
+    typed = f'"{PROMPT}"' if host == "opencode" else PROMPT  # `opencode run` quotes its argument
+    assert (hit["host"], shown(hit)) == (host, [("person", typed), ("agent", f"[recalled]. {FINDING}")])
+    assert ("failed", "cat schema.sql\ncat: schema.sql: No such file or directory") in shown(page)
+    assert page["skipped"] == {}
 
 
 def test_compacting_and_forking_repeat_nothing(machine):

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from memory_skill.results.chat_hits import AGENT as AGENT
 from memory_skill.results.chat_hits import PERSON as PERSON
+from memory_skill.results.chat_hits import RECALLED as RECALLED
 
 COPY = "copy"  # stands for the host of a transcript that we keep ourselves
 
 FAILED = "failed"  # a command, and what it printed
 WORKED = "worked"  # a command that succeeded where one like it had failed
 EDITED = "edited"  # a file
-RECALLED = "recalled"  # what the agent was given from memory; never shown
 UNSURE = "unsure"  # the person's or a hook's, or taken back: never shown, but it can mark the chat private
 
 

@@ -64,7 +64,7 @@ class ChatReader:
 
     `#private` may be the last thing typed, so nothing may be shown until the iteration has ended.
     Up to line `after`, only what was recalled is given. Reading stops between lines once `pause` says so.
-    Every turn that can be shown passes through `screen`.
+    The turns pass through `screen`.
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class ChatReader:
         after: int = 0,
         bookmark: Bookmark | None = None,
         pause: Callable[[], bool] = bool,
-        screen: Callable[[Turn], Turn] = lambda turn: turn,
+        screen: Callable[[Iterator[Turn]], Iterator[Turn]] = iter,
     ) -> None:
         self.skipped: Counter[str] = Counter()
         self.last_line = 0  # the last whole one: a torn line after it may still be completed
@@ -89,6 +89,9 @@ class ChatReader:
         self._failures = dict(bookmark.failures)  # checksums of each program, and of how it last failed
 
     def __iter__(self) -> Iterator[Turn]:
+        return self._screen(self._read())
+
+    def _read(self) -> Iterator[Turn]:
         try:
             for line in self._format.lines(self._transcript, self._start):
                 yield from self._turns(line)
@@ -127,8 +130,7 @@ class ChatReader:
         for event in events or ():
             for role, text in self._follow(event):
                 if (text := text.strip()) and (line.number > self._after or role == RECALLED):
-                    turn = Turn(role, text, line.number, utc_time(line.record.get("timestamp")))
-                    yield turn if role == RECALLED else self._screen(turn)
+                    yield Turn(role, text, line.number, utc_time(line.record.get("timestamp")))
 
     def _follow(self, event: Event) -> Iterator[Said]:
         if isinstance(event, Called):

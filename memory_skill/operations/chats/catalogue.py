@@ -77,7 +77,7 @@ def read(workspace: Workspace, chat: Chat, use: Callable[[ChatReader], T]) -> T 
     withheld = Withheld(workspace)
     try:
         after = _inherited(workspace, chat, withheld, seen={chat.id})
-        return use(ChatReader(chat.transcript, after, screen=withheld.screened))
+        return use(ChatReader(chat.transcript, after, screen=withheld.without_forgotten))
     except PrivateChatError:
         state.remove_copies(workspace, chat.id)
         return None

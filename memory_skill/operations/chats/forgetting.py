@@ -59,14 +59,14 @@ def _clear_copy(workspace: Workspace, copy: Chat, withheld: Withheld) -> None:
     """Rewrite a copy without what was forgotten.
 
     One that the setting made loses as much as the index does. One that the person asked for loses only the
-    messages that say it, and `forget` offers to drop the rest.
+    exchanges that say it, and `forget` offers to drop the rest.
     """
     automatic = copy.path.parent != state.folder(workspace)
     try:
         if automatic and withheld.is_behind_forgotten(copy.id):
             copy.path.unlink()
         elif any(withheld.says_forgotten(turn.text) for turn in ChatReader(copy.transcript)):
-            turns = iter(ChatReader(copy.transcript, screen=withheld.screened))
+            turns = withheld.without_forgotten(ChatReader(copy.transcript))
             if automatic:
                 turns = (turn for cut in stretches.cut(turns, withheld) for turn in cut.turns)
             parent, _ = fork_of(copy.transcript) or ("", 0)

@@ -84,12 +84,12 @@ class Indexer:
         """Read what just these transcripts have gained. Returns whether there was time for all."""
         changed = []
         for source in sources:
-            if now := next(FORMATS[source.reader].transcripts(Path(source.path), source.key), None):
-                changed += [(source, now)] if now.stamp != source.stamp else []
-            else:
-                with self._index.transaction():
-                    self._remove(source)
-        in_time = self._read_all(changed)
+            now = next(FORMATS[source.reader].transcripts(Path(source.path), source.key), None)
+            if now is None:  # it may have been moved, or our copy may now stand in for it
+                self.catch_up()
+            elif now.stamp != source.stamp:
+                changed.append((source, now))
+        in_time = self._read_all(changed) and not is_late(self._workspace.deadline)
         barring.purge(self._workspace, self._index)
         return in_time
 

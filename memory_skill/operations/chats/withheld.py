@@ -1,7 +1,7 @@
 """What stays out of every chat for good: excluded chats, and what was forgotten.
 
 The list is a file in the state folder that is only added to. It holds no text. A forgotten sentence is a
-set of 16-bit checksums of its terms, which recognise it in other words but cannot be read back.
+set of 16-bit checksums of its terms: many words share each, though a guess can be tested against them.
 """
 
 import contextlib
@@ -11,7 +11,7 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from memory_skill.index.chat_entries import session_names
 from memory_skill.index.chats import term_codes
 from memory_skill.model import Entry
 from memory_skill.operations.chats import state
-from memory_skill.results.chat_hits import Turn
+from memory_skill.results.chat_hits import PERSON, RECALLED, Turn
 from memory_skill.store import files
 from memory_skill.workspace.workspace import Workspace
 
@@ -33,6 +33,7 @@ _SHARE = 0.6
 _FEWEST_TERMS = 3
 # within this many times as many terms. Further apart, common words meet by chance in any long message.
 _SPREAD = 3
+_MOST_HELD = 200  # turns of one exchange; a longer run of the agent's work counts as several
 _SENTENCE_END = r"(?<=[.!?;])\s+|(?<=[。！？])|\n"
 
 
@@ -66,9 +67,25 @@ class Withheld:
         codes = [code & _BITS for code in term_codes(text)]
         return any(_stand_together(sentence, codes) for sentence in self._candidates(set(codes)))
 
-    def screened(self, turn: Turn) -> Turn:
-        """Return the turn, with a mark in place of its text if that says something forgotten."""
-        return turn._replace(text=REMOVED) if self.says_forgotten(turn.text) else turn
+    def without_forgotten(self, turns: Iterable[Turn]) -> Iterator[Turn]:
+        """Yield the turns, with one mark in place of each exchange in which something forgotten is said."""
+        if not self._sentences:
+            yield from turns
+            return
+        exchange: list[Turn] = []
+        for turn in turns:
+            if turn.role == PERSON or len(exchange) == _MOST_HELD:
+                yield from self._screened(exchange)
+                exchange = []
+            exchange.append(turn)
+        yield from self._screened(exchange)
+
+    def _screened(self, exchange: list[Turn]) -> list[Turn]:
+        """Return an exchange, or the mark for it. What was recalled in it is never shown, and must pass."""
+        shown = [turn for turn in exchange if turn.role != RECALLED]
+        if not any(self.says_forgotten(turn.text) for turn in shown):
+            return exchange
+        return [shown[0]._replace(text=REMOVED), *(turn for turn in exchange if turn.role == RECALLED)]
 
     def _candidates(self, present: set[int]) -> list[frozenset[int]]:
         return [sentence for sentence in self._sentences if len(sentence & present) >= _needed(sentence)]

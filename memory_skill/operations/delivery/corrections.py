@@ -33,29 +33,19 @@ _QUOTED = r'(?sm)```.*?(?:```|\Z)|^[ \t]*(?:>|#|//|\*[ \t]).*?$|"[^"\n]{12,}"|�
 _SENTENCE = r"(?:[^.!?;\n。]|[.!?](?=\w))+[.!?]*"
 
 # These mark a sentence wherever they stand in it.
-_PHRASES = (
-    *("from now on", "from here on", "henceforth", "going forward", "as a rule", "for future reference"),
-    *("i told you", "i've told you", "i have told you", "i already told you", "i keep telling you"),
-    *("i said before", "i've said before", "i've said this", "i asked you not to", "i've asked you"),
-    *("standing rule", "house rule", "don't ever", "do not ever", "dont ever", "never ever", "never again"),
-    *("ab jetzt", "ab sofort", "merk dir", "à partir de maintenant", "désormais", "dorénavant"),
-    *("de ahora en adelante", "a partir de ahora", "recuerda que", "de agora em diante", "a partir de agora"),
-    *(
-        "d'ora in poi",
-        "отныне",
-        "запомни",
-        "今後は",
-        "これからは",
-        "从现在起",
-        "从现在开始",
-        "以后不要",
-        "记住",
-    ),
-)
+_PHRASES = """
+    from now on, from here on, henceforth, for future reference, i keep telling you, i already told you,
+    i said before, i've said before, i've said this, i asked you not to, i've asked you, standing rule,
+    house rule, don't ever, do not ever, dont ever, never ever, ab jetzt, ab sofort, merk dir,
+    à partir de maintenant, désormais, dorénavant, de ahora en adelante, a partir de ahora, recuerda que,
+    de agora em diante, a partir de agora, d'ora in poi, отныне, запомни, 今後は, これからは, 从现在起,
+    从现在开始, 以后不要, 请记住
+""".replace("\n   ", "").strip().split(", ")  # fmt: skip
 _EXASPERATED = ("how many times do i", "how many times have i", "how many times must i", "didn't i tell you")
 
 # The rest count only where a clause starts. A pattern is compiled only if its words are in the sentence.
-_CLAUSE = r"(?:^|[,:!—–] *| - )(?:(?:no|nope|ok|okay|and|also|but|so|please|pls|just|again|btw)\b[ ,]+)*"
+_OPENERS = "no|nope|ok|okay|yes|good|great|thanks|wait|hey|actually|and|also|but|so|please|pls|just|again|btw"
+_CLAUSE = rf"(?:^|[,:!—–] *| - )(?:(?:{_OPENERS})\b[ ,]+)*"
 _REFUSAL = r"^(?:no|nope|wrong|stop)\b[ ,!:—–-]+"
 _HERE = r"(?:here|in (?:this|our) (?:repo|repository|project|codebase|team))\b"
 # After `never` or `always`, anything but these is taken for a verb that gives an order.
@@ -66,6 +56,7 @@ _NO_ORDER = (
 )
 _PATTERNS = {
     ("never", "always"): (
+        r"(?!, *(?:never|always))"  # "it is a list, never a set"
         rf"{_CLAUSE}(?:(?:you|we) (?:should|must) |i (?:want|need) you to "
         r"|(?:make sure|remember) (?:to|you) )?"
         rf"(?:never|always),? {_NO_ORDER}|{_REFUSAL}(?:we|you) (?:never|always) {_NO_ORDER}"
@@ -79,6 +70,10 @@ _PATTERNS = {
         "next time",
         "future",
     ): rf"{_CLAUSE}(?:next time|in (?:the )?future)(?:,| please| don't| do not| use| ask| run)",
+    ("told you",): r"\bi(?:'ve| have)? told you(?! (?:the wrong|wrong|about|earlier that it))",
+    ("going forward", "as a rule"): (
+        rf"{_CLAUSE}(?:going forward(?! in| to| through)|as a rule)|(?:going forward|as a rule)(?:[,.!]|$)"
+    ),
     ("you keep", "you always"): rf"{_CLAUSE}you (?:keep \w+ing|always forget)\b",
     ("again",): rf"{_CLAUSE}(?:don't|do not) (?:do|use|touch|edit|add|push|commit)\b.{{0,60}} again\b",
     ("stop ",): rf"{_CLAUSE}stop (?:adding|asking|apologi[sz]ing|doing|putting|saying|suggesting|using)\b",
@@ -154,7 +149,7 @@ def _entry_about(workspace: Workspace, rule: str) -> Entry | None:
     from memory_skill.operations.read.recall import recall
 
     rule = rule.lower()
-    for phrase in (*_PHRASES, *_EXASPERATED):
+    for phrase in (*_PHRASES, *_EXASPERATED, "told you", "going forward"):
         rule = rule.replace(phrase, " ")
     said = set(analyse(rule)) - LIGHT_TERMS
     here = Filter(here=True)

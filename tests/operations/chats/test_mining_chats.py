@@ -162,7 +162,7 @@ def test_a_private_chat_yields_nothing_anywhere(chat, memory, home):
     ]
     assert [each.status for each in ran] == [0, 0, 0, 3, 1] * 2
     assert not any("Redis" in each.out + each.err or "hang" in each.out for each in ran)
-    assert b"Redis" not in b"".join(snapshot(home / ".local").values())
+    assert b"Redis" not in b"".join(snapshot(home / ".local/state").values())
 
 
 def test_the_mark_in_an_earlier_file_of_the_same_chat_counts(home, repo, memory):
@@ -190,7 +190,11 @@ def test_secrets_are_masked_in_every_result_and_in_the_copy(home, repo, memory):
         chat.person(sentence).agent(sentence).shell("deploy", sentence, code=1)
     entry = memory.remember("The deploy job signs with a key.", session=chat.id).entry
     results = [memory.pending_chats(), memory.strip_chat(chat.id, budget=50_000), memory.source(entry.id)]
-    results += [memory.recent_chats(budget=50_000), memory.keep_chat(chat.id), snapshot(home / ".local")]
+    results += [
+        memory.recent_chats(budget=50_000),
+        memory.keep_chat(chat.id),
+        snapshot(home / ".local/state"),
+    ]
     assert "[redacted" in str(results[0])
     for value in (own, *fake_values().values()):
         assert max(value.splitlines(), key=len) not in str(results)

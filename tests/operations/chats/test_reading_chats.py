@@ -1,11 +1,22 @@
+import hashlib
 import json
 
 import pytest
-from chat_files import EVERY_FORMAT, ClaudeChat, CodexChat
+from chat_files import (
+    EVERY_FILE_FORMAT,
+    EVERY_FORMAT,
+    ClaudeChat,
+    CodexChat,
+    CopilotChat,
+    GeminiChat,
+    OpenCodeChat,
+)
 
 from memory_skill.importers.transcripts.finding import chats_in, host_transcripts, last_active
 from memory_skill.importers.transcripts.quotes import without_recalled
 from memory_skill.importers.transcripts.reading import ChatReader, PrivateChatError
+
+from support import write
 
 LESSON = "The worker stalls when the heartbeat is shorter than the longest job"
 
@@ -44,8 +55,10 @@ def test_a_chat_is_found_with_its_id_host_and_folder(chat, home):
 
 
 def test_a_moved_configuration_folder_is_followed(home, tmp_path):
-    ids = {kind(tmp_path, "/src/shop").person("Hello").id for kind in (ClaudeChat, CodexChat)}
+    ids = {kind(tmp_path, "/src/shop").person("Hello").id for kind in EVERY_FORMAT}
     moved = {"CLAUDE_CONFIG_DIR": str(tmp_path / ".claude"), "CODEX_HOME": str(tmp_path / ".codex")}
+    moved |= {"COPILOT_HOME": str(tmp_path / ".copilot"), "GEMINI_CLI_HOME": str(tmp_path)}
+    moved |= {"XDG_DATA_HOME": str(tmp_path / ".local/share")}
     assert {found.id for found in find_chats(moved, home)} == ids
     assert list(find_chats({}, home)) == []
 
@@ -80,6 +93,7 @@ def test_tools_leave_only_failures_their_mending_and_edited_files(chat, read):
     ]
 
 
+@pytest.mark.parametrize("chat", EVERY_FILE_FORMAT, indirect=True)
 def test_torn_lines_and_unknown_records_are_counted(chat, home):
     chat.person("One").raw(b'{"type": "us\n').write(type="hologram").person("Two").raw(b'{"type"')
     reading = read_chat(next(find_chats({}, home)))
@@ -91,11 +105,17 @@ def test_torn_lines_and_unknown_records_are_counted(chat, home):
 @pytest.mark.parametrize(
     "odd", [None, 7, "text", [], [None, 3, {"type": []}], {"type": {}, "content": 1}], ids=str
 )
+@pytest.mark.parametrize("chat", EVERY_FILE_FORMAT, indirect=True)
 def test_fields_of_the_wrong_type_are_passed_over(chat, read, odd):
     chat.person("One")
     for kind in ("user", "assistant", "attachment", "event_msg", "response_item", odd):
         chat.write(type=kind, message=odd, attachment=odd, payload=odd, origin=odd, timestamp=odd)
         chat.write(type=kind, payload={"type": "item_completed", "item": odd})
+    for kind in ("user.message", "assistant.message", "tool.execution_complete", "hook.end", "gemini"):
+        chat.write(type=kind, data=odd, toolCalls=odd, id=odd)
+        chat.write(
+            type=kind, data={"toolRequests": odd, "result": odd}, toolCalls=[{"result": odd, "args": odd}]
+        )
     assert read() == [("person", "One")]
 
 
@@ -200,6 +220,7 @@ def test_the_private_mark_ends_the_reading(chat, read, text):
         read()
 
 
+@pytest.mark.parametrize("chat", EVERY_FILE_FORMAT, indirect=True)
 def test_the_private_mark_counts_in_a_torn_line(chat, read):
     chat.person("Hello").raw(b'{"type": "user", "message": {"content": "one\\n#private and')
     with pytest.raises(PrivateChatError):
@@ -211,3 +232,57 @@ def test_only_the_person_can_mark_a_chat_and_only_with_that_word(chat, read):
     chat.agent("Type #private to opt out").shell("cat a.js", "class A { #private; }")
     chat.hook("<memory-data>\nType #private\n</memory-data>")
     assert [role for role, _ in read()] == ["person", "agent"]
+
+
+def test_our_own_nudge_is_not_typing_in_any_host(chat, read):
+    chat.person("Hello").person("[memory-skill] Before you finish, run the sweep.")
+    assert read() == [("person", "Hello")]
+
+
+def test_copilots_subagents_and_stop_feedback_are_not_typing(home, read):
+    chat = CopilotChat(home, "/src/shop").person("Hello").person("Keep going", delivery="queued")
+    chat.person("Search the code", source="agent-1").write(
+        type="assistant.message", agentId="1", data={"content": "x"}
+    )
+    assert read() == [("person", "Hello")]
+    chat.person("#private", delivery="queued")
+    with pytest.raises(PrivateChatError):
+        read()
+
+
+def test_what_was_taken_back_in_gemini_is_gone_but_its_private_mark_holds(home, read):
+    chat = GeminiChat(home, "/src/shop").talk("One", "First").person("Two")
+    second = chat.last
+    chat.agent("Second").write(**{"$rewindTo": second}).talk("Three", "Third")
+    assert [text for _, text in read()] == ["One", "First", "Three", "Third"]
+    chat.person("#private").write(**{"$rewindTo": chat.last})
+    with pytest.raises(PrivateChatError):
+        read()
+
+
+def test_an_older_gemini_chat_is_one_document_in_a_folder_named_by_a_hash(home, read):
+    messages = [
+        {"id": "1", "type": "user", "content": "Hello"},
+        {"id": "2", "type": "gemini", "content": "Hi"},
+    ]
+    folder = home / ".gemini/tmp" / hashlib.sha256(b"/src/shop").hexdigest()
+    write(
+        folder / "chats/session-1-abc.json", json.dumps({"sessionId": "abc", "messages": messages}, indent=2)
+    )
+    write(home / ".gemini/projects.json", json.dumps({"projects": {"/src/shop": "shop"}}))
+    assert read() == [("person", "Hello"), ("agent", "Hi")]
+    assert [found.folder for found in find_chats({}, home)] == ["/src/shop"]
+
+
+def test_opencodes_subagents_and_summaries_are_not_the_chat(home, read):
+    chat = OpenCodeChat(home, "/src/shop").person("Hello")
+    chat.message("assistant", {"type": "text", "text": "So far..."}, summary=True)
+    child = OpenCodeChat(home, "/src/shop").person("Search the code")
+    child.run("UPDATE session SET parent_id = ? WHERE id = ?", chat.id, child.id)
+    assert read() == [("person", "Hello")]
+
+
+def test_a_damaged_opencode_database_hides_no_other_chat(home, claude, read):
+    write(home / ".local/share/opencode/opencode.db", "not a database" * 100)
+    claude.person("Hello")
+    assert read() == [("person", "Hello")]

@@ -38,7 +38,7 @@ def test_a_kept_copy_stands_in_once_the_host_has_deleted_the_chat(chat, memory):
     before = memory.source(entry.id)
     chat.person("Not mined yet")
     copy = memory.keep_chat(chat.id)
-    chat.path.unlink()
+    chat.delete()
     assert memory.source(entry.id) == before._replace(kept=True, file=copy.file)
     assert texts(memory.strip_chat(chat.id).turns) == ["Not mined yet"]
     memory.apply({"session": chat.id, "changes": [], "reason": "Nothing."})
@@ -50,7 +50,7 @@ def test_a_chat_that_repeated_the_lesson_is_a_source_too(chat, memory, home, rep
     entry, later = learn(memory, chat, "project"), ClaudeChat(home, repo).person("The heartbeat again")
     learn(memory, later, "project")
     assert memory.source(entry.id).chat == chat.id
-    chat.path.unlink()
+    chat.delete()
     assert memory.source(entry.id).chat == later.id
 
 
@@ -59,7 +59,7 @@ def test_a_missing_source_says_why(chat, memory):
         memory.source(memory.remember("Typed at a terminal.").entry.id)
     unrelated = memory.remember("Deploys need VPN.", session=chat.id).entry
     assert "Nothing in it matches" in cli("source", unrelated.id).out
-    chat.path.unlink()
+    chat.delete()
     with pytest.raises(NotFoundError, match="sessions keep"):
         memory.source(unrelated.id)
 
@@ -69,9 +69,10 @@ def test_forgetting_names_the_kept_chat_and_dropping_removes_only_the_copy(chat,
     entry = learn(memory, chat, scope)
     memory.keep_chat(chat.id)
     assert f"memory-skill sessions drop {chat.id}" in cli("forget", entry.id, "--yes").out
-    assert b"heartbeat" in b"".join(snapshot(home / ".local").values())
+    kept = b"".join(snapshot(home / ".local").values())
+    assert (b"heartbeat" in kept, b"changelog" in kept) == (False, True)
     assert cli("sessions", "drop", chat.id[:8]).status == 0
-    assert b"heartbeat" not in b"".join(snapshot(home / ".local").values())
+    assert b"changelog" not in b"".join(snapshot(home / ".local").values())
     assert chat.path.exists()
     assert cli("sessions", "drop", chat.id).status == 1
 

@@ -1,0 +1,106 @@
+import pytest
+from hook_payloads import Agent
+
+from memory_skill.operations.delivery.corrections import lasting_rule
+
+from support import snapshot, write
+
+LASTING = """
+No, never commit straight to main.
+no, always use pnpm here
+From now on, run the linter before you commit.
+from now on can you keep answers short?
+I told you before: the tests need Redis.
+I’ve told you not to touch the lockfile!
+Remember that we deploy on Tuesdays.
+Remember: migrations are append-only.
+remember to always bump the version
+Please don't ever force-push.
+Looks good. Also, always add a changelog entry.
+NEVER edit generated files
+You should never mock the database.
+How many times do I have to say it? Tabs.
+No, we never use default exports.
+In this repo we always squash.
+We use uv, not pip.
+Next time, ask before deleting a branch.
+In future please write the test first.
+You keep adding comments that say nothing.
+Stop using emojis in commit messages.
+Don't do that again.
+Going forward the API is versioned by header.
+Ab jetzt bitte keine Emojis.
+今後はpnpmを使ってください
+"""
+PASSING = """
+the spinner never stops
+no rush
+No, the other file.
+never mind, it works now
+Never seen that error before.
+Always fails on the second run.
+It always returns null, never an empty list.
+The fallback is octet-stream, never text/plain.
+The job starts, never finishes, and leaves a lock.
+we never got the webhook
+We always get a 500 from the proxy.
+Do you remember that flaky test?
+Remember that bug we had last week, it is back.
+I can't remember that flag.
+Add a "remember me" box to the login form.
+Should we always retry on 503?
+Change the banner to "From now on, prices include tax".
+Set restart: always in the compose file.
+The next time the job runs it crashes.
+Stop the server and run it again.
+I told you the wrong port, sorry, it is 8081.
+Going forward in the history skips a page.
+Treat the pattern as a rule name.
+Fix this: ```# never call this directly```
+"""
+
+
+@pytest.mark.parametrize("prompt", LASTING.strip().splitlines())
+def test_a_lasting_correction_is_noticed(prompt):
+    assert lasting_rule(prompt)
+
+
+@pytest.mark.parametrize("prompt", PASSING.strip().splitlines())
+def test_the_same_words_in_passing_are_not(prompt):
+    assert lasting_rule(prompt) is None
+
+
+def test_only_what_stands_around_a_paste_is_the_persons():
+    paste = "log line\n" * 200 + "Never call this twice.\n" + "log line\n" * 200
+    assert lasting_rule(f"Why this?\n{paste}") is None
+    assert lasting_rule(f"{paste}From now on, check the log first.")
+
+
+def test_the_hook_adds_one_line_a_few_times_a_session_and_stores_nothing(repo, home):
+    agent = Agent(repo)
+    lines = [agent.prompt(f"No, never edit file{number}.") for number in range(5)]
+    assert [line.count("\n") if line else None for line in lines] == [0, 0, 0, None, None]
+    assert "`memory-skill remember" in lines[0] and "--pin" in lines[0]
+    assert agent.stop() is None
+    assert b"never edit" not in b"".join((snapshot(home) | snapshot(repo)).values())
+    assert Agent(repo, session="next").prompt("No, never edit file0.") == lines[0]
+
+
+def test_a_correction_that_an_entry_already_makes_shows_it_again(repo, memory):
+    memory.remember("The staging database is reset every night.")
+    entry, agent = memory.remember("Never push straight to main; open a pull request.").entry, Agent(repo)
+    agent.prompt("push straight to main or open a pull request")
+    text = agent.prompt("I told you before, do not push to main")
+    assert (
+        text.index(entry.text) < text.index("</memory-data>") < text.index(f"`memory-skill pin {entry.id}`")
+    )
+    memory.pin(entry.id)
+    text = agent.prompt("No, never push to main!")
+    assert ("--before" in text, "memory-skill pin" in text) == (True, False)
+    assert entry.id not in agent.prompt("From now on, write the main heading in lower case.")
+
+
+def test_it_can_be_turned_off_and_ignores_what_nobody_typed(repo, user_folder):
+    assert Agent(repo).prompt("<task-notification>Never use tabs.</task-notification>") == ""
+    write(user_folder / "memory-skill.config.json", '{"corrections": false}')
+    assert Agent(repo).prompt("No, never use tabs.") == ""
