@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from memory_skill.gate.duplicates import repeat_key
-from memory_skill.index import terms
+from memory_skill.index import backlog, terms
+from memory_skill.index.backlog import Placed
 from memory_skill.index.rows import Known, is_stable, known_files, pack, stamp, unpack
 from memory_skill.markdown.document import Item
 from memory_skill.markdown.ids import base_id
@@ -24,6 +25,8 @@ from memory_skill.store.store import ARCHIVE, Store
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
 _UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
+_BATCHES_KEPT = 30  # of a file that is left unfinished: the work of a few hooks, and quick to write
+_BYTES_PARSED_A_SECOND = 15_000_000  # a third of what an ordinary machine does
 _LINES_A_FILE = 5  # opening and recording a file takes about as long as indexing this many lines
 _MOST_LINES_TO_PURGE_IN_A_HURRY = 10_000  # about a tenth of a second
 
@@ -38,7 +41,7 @@ _VALUES = ", ".join([f"nullif(?, {_NULL})"] * len(_COLUMNS.split(",")))
 
 @contextlib.contextmanager
 def _no_collections() -> Iterator[None]:
-    """A build makes millions of objects and no cycles. Looking for some would take a tenth of its time."""
+    """Turn off the collector. A build makes no cycles, and looking for some takes a tenth of its time."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -56,8 +59,11 @@ class _Pace:
         self.batch = _UNHURRIED_BATCH if deadline is None else _BATCH
         self.done = 0  # lines
 
-    def is_late(self) -> bool:
-        return self.deadline is not None and self.done >= _BATCH and time.monotonic() > self.deadline
+    def is_late(self, seconds_needed: float = 0.0) -> bool:
+        """Tell whether to stop rather than begin a step. One that is interrupted loses the whole run's work."""
+        if self.deadline is None or self.done < _BATCH:
+            return False
+        return time.monotonic() + seconds_needed > self.deadline
 
 
 @_no_collections()
@@ -76,6 +82,7 @@ def catch_up(
     for name in known:
         _match(db, name, [])
         db.execute("DELETE FROM files WHERE name = ?", (name,))
+    backlog.clear(db)
     if tombstones is not None and _tombstones(db) > tombstones:  # as when a pull brings one
         lines = sum(count for count, _ in terms.totals(db).values())
         if deadline is None or lines <= _MOST_LINES_TO_PURGE_IN_A_HURRY:
@@ -100,7 +107,7 @@ def follow(db: sqlite3.Connection, store: Store, change: Prepended) -> None:
 
 
 def repeat_hash(entry: Entry) -> int:
-    """Equal for true repeats."""
+    """Return a number that is equal for true repeats."""
     return _number(repeat_key(entry))
 
 
@@ -118,30 +125,35 @@ def _catch_up_file(
     settled = is_stable(signature)
     file = files.read(path)
     now = Known(stamp(signature), zlib.crc32(file.data or b""), settled)
-    complete = True
     unchanged = known is not None and known.checksum == now.checksum
     if not (known and known.signature and unchanged):
-        if pace.is_late():
+        while unchanged and not pace.is_late() and (batch := backlog.take(db, name, now.checksum)):
+            _add(db, name, batch)
+            pace.done += len(batch)
+        if pace.is_late(len(file.data or b"") / _BYTES_PARSED_A_SECOND):
             return False
         pace.done += _LINES_A_FILE
         items = [item for item in store.parse(name, file.text).items if not item.ancestor]
         new = (_left_over if unchanged else _match)(db, name, items)
-        complete = _add_in_batches(db, name, new, pace)
-    _record(db, name, now if complete else Known(None, now.checksum, False))
-    return complete
+        if left := _add_in_batches(db, name, new, pace):
+            backlog.keep(db, name, now.checksum, left[:_BATCHES_KEPT])
+            _record(db, name, Known(None, now.checksum, False))
+            return False
+    _record(db, name, now)
+    return True
 
 
 def _record(db: sqlite3.Connection, name: str, known: Known) -> None:
     db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", (name, *known))
 
 
-def _left_over(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tuple[int, Item]]:
-    """The items that a build which ran out of time did not reach. It had matched the rest."""
+def _left_over(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[Placed]:
+    """Return the items that a build which ran out of time did not reach. It had matched the rest."""
     done = {position for (position,) in db.execute("SELECT position FROM lines WHERE file = ?", (name,))}
     return [(position, item) for position, item in enumerate(reversed(items)) if position not in done]
 
 
-def _match(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tuple[int, Item]]:
+def _match(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[Placed]:
     """Make the file's rows match its items, and return the items that have none.
 
     Positions count from the bottom, so adding on top moves none.
@@ -164,17 +176,20 @@ def _match(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[tup
     return new
 
 
-def _add_in_batches(db: sqlite3.Connection, name: str, new: Sequence[tuple[int, Item]], pace: _Pace) -> bool:
-    for start in range(0, len(new), pace.batch):
-        if start and pace.is_late():
-            return False
-        batch = new[start : start + pace.batch]
+def _add_in_batches(
+    db: sqlite3.Connection, name: str, new: Sequence[Placed], pace: _Pace
+) -> list[Sequence[Placed]]:
+    """Index the items, and return the batches that there was no time for."""
+    batches = [new[start : start + pace.batch] for start in range(0, len(new), pace.batch)]
+    for count, batch in enumerate(batches):
+        if count and pace.is_late():
+            return batches[count:]
         _add(db, name, batch)
         pace.done += len(batch)
-    return True
+    return []
 
 
-def _add(db: sqlite3.Connection, name: str, items: Sequence[tuple[int, Item]]) -> None:
+def _add(db: sqlite3.Connection, name: str, items: Sequence[Placed]) -> None:
     (row,) = db.execute("SELECT coalesce(max(row), 0) FROM lines").fetchone()
     added, values = [], []
     for position, item in items:
@@ -211,10 +226,10 @@ def _remove(db: sqlite3.Connection, rows: Sequence[int]) -> None:
     _resolve(db, {base_id(entry.id) for _, entry in removed})
 
 
-def _resolve(db: sqlite3.Connection, stems: Iterable[str]) -> None:
-    """Decide again which of the lines with each stem stands for its entry."""
+def _resolve(db: sqlite3.Connection, bases: Iterable[str]) -> None:
+    """Decide again which of the lines with each base id stands for its entry."""
     query = "SELECT row, file, data, merged FROM lines WHERE stem = ? ORDER BY file, position"
-    for base in stems:
+    for base in bases:
         found = db.execute(query, (base,)).fetchall()
         if not found:
             continue

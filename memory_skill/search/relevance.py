@@ -98,7 +98,7 @@ class _Part:
                 self.places.setdefault(term, place)
             if len(terms) > 1 and not is_unspaced(word[0]):
                 self.names[terms[-1]] = terms[:-1]
-        self.discount = discount * (1 + (sum(self.weights.values()) / LONG_PROMPT) ** LENGTH_POWER)
+        self.discount: float = discount * (1 + (sum(self.weights.values()) / LONG_PROMPT) ** LENGTH_POWER)
 
     def evidence(self, match: Match, held: list[str], headings: list[set[str]]) -> float:
         forms = {term: form for term, form in match.forms.items() if term in self.weights}

@@ -6,6 +6,7 @@ import pytest
 
 from memory_skill.errors import NotReadyError
 from memory_skill.index import sync
+from memory_skill.store.store import Store
 from memory_skill.workspace.workspace import Workspace
 
 from support import snapshot, texts, write
@@ -55,6 +56,56 @@ def test_indexing_that_runs_out_of_time_goes_on_where_it_stopped(memory, user_fo
 
     assert 0 < counts[0] < counts[1] < 2_500
     assert texts(memory.recall("lesson 3", 1)) == ["Lesson 3."]
+
+
+def hurried(repo):
+    """Index as a hook does whose time is already up. Return whether the index is complete."""
+    workspace = Workspace(repo, None, {}, deadline=time.monotonic())
+    try:
+        return bool(workspace.view())
+    except NotReadyError:
+        return False
+    finally:
+        workspace.close()
+
+
+def test_hooks_alone_finish_a_large_file_without_parsing_it_each_time(memory, user_folder, repo, monkeypatch):
+    write(user_folder / "experiences.md", "".join(f"- Lesson {n}.\n" for n in range(4_500)))
+    parsed, parse = [], Store.parse
+    monkeypatch.setattr(Store, "parse", lambda *given: parsed.append(given[1]) or parse(*given))
+
+    assert [hurried(repo) for _ in range(5)] == [False, False, False, False, True]
+    assert parsed == ["experiences.md"] * 2
+    assert len(memory.recall("lesson", 10_000)) == 4_500
+
+
+def test_an_edit_while_a_file_is_half_indexed_is_seen(memory, user_folder, repo):
+    lessons = "".join(f"- Lesson {n}.\n" for n in range(2_500))
+    file = write(user_folder / "experiences.md", f"- The zyxwvut plan.\n{lessons}")
+    assert not hurried(repo)
+
+    file.write_text(f"- Another plan.\n{lessons}")
+
+    assert texts(memory.recall("plan")) == ["Another plan."]
+    assert b"yxwvut" not in index_file(memory).read_bytes()
+
+
+def test_a_small_store_is_finished_however_late_the_hook_is(user_folder, repo):
+    for name in ("experiences", "beliefs", "world_knowledge"):
+        write(user_folder / f"{name}.md", f"- One of the {name}.\n")
+
+    assert hurried(repo)
+
+
+def test_a_tombstone_from_elsewhere_takes_the_words_out_of_the_index(memory, store):
+    secret, _ = store("Die zyxwvutungen sind nicht mit dem Plan gekommen.", "Another plan.")
+    path = index_file(memory)
+    before = path.read_bytes()
+    memory.forget(secret.id)
+    path.write_bytes(before)  # as a teammate's index is, when a pull changes the files
+
+    assert texts(memory.recall("plan")) == ["Another plan."]
+    assert b"yxwvut" not in path.read_bytes()
 
 
 @pytest.mark.parametrize(

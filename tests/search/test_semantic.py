@@ -77,6 +77,15 @@ def test_one_sentence_of_a_long_prompt_is_enough(downloaded, memory, store):
     assert texts(memory.recall(chatter + "My car did not start today.", floor=True)) == [CAR]
 
 
+def test_a_cue_is_compared_by_its_meaning(downloaded, memory, store):
+    store({"text": "Ask Noor for the blue folder first.", "when": ["my automobile will not start"]}, *OTHERS)
+
+    assert texts(memory.recall("the car is not starting", floor=True)) == [
+        "Ask Noor for the blue folder first."
+    ]
+    assert texts(memory.recall("fruit", 1)) == [OTHERS[1]]
+
+
 def test_each_entry_is_embedded_once(downloaded, memory, store):
     store(*OTHERS)
     seen = []
