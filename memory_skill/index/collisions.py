@@ -13,7 +13,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def outranked(root: Index, nearer: Sequence[Index], is_here: Callable[[Sequence[str]], bool]) -> list[str]:
-    """The ids of those whose id, text or note name a nearer store has too, dead or alive.
+    """Return the ids of those whose id, text or note name a nearer store has too, dead or alive.
 
     So a note that was imported shows once, and does not come back when its copy is corrected.
     """

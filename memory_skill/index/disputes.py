@@ -36,5 +36,5 @@ class Forks:
 
 
 def is_generated(entry: Entry) -> bool:
-    """A summary that only quotes other entries is nobody's opinion, and the next reflect replaces it."""
+    """Tell whether reflect wrote this summary from quotes. It is nobody's opinion, so in no dispute."""
     return entry.quotes_others and QUOTED in entry.meta and not entry.author

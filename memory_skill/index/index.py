@@ -16,10 +16,10 @@ from memory_skill.store import files
 from memory_skill.store.store import Store, is_fragment
 
 # Raise the first part with any change to the schema, to Entry, or to how Markdown is read.
-VERSION = 6_000 + terms.VERSION
+VERSION = 7_000 + terms.VERSION
 
 SCHEMA = """
-CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, settled INTEGER);
+CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, stable INTEGER);
 -- One row for each line of Markdown. Of the lines with one id, only the winner has `id` set.
 CREATE TABLE lines (
     row INTEGER PRIMARY KEY, file TEXT, position INTEGER, hash INTEGER, stem TEXT, data BLOB, merged BLOB,
@@ -51,7 +51,7 @@ _CHUNK = 1 << 20
 
 
 class Index:
-    """`path` None keeps the index in memory. `folded` leaves the fragments out."""
+    """One store's index, in the file `path` or with None in memory. `folded` leaves the fragments out."""
 
     def __init__(self, store: Store, path: Path | None, *, folded: bool = False) -> None:
         self.store = store
@@ -63,7 +63,7 @@ class Index:
 
     @cached_property
     def db(self) -> sqlite3.Connection:
-        """Until a file is opened, empty tables in memory. A search passes an empty store by without them."""
+        """The connection: to empty tables in memory, until a file is opened."""
         db = _in_memory()
         _create(db)
         return db
@@ -180,19 +180,19 @@ class Index:
             found += 1
             if name not in known or known[name].signature != stamp(signature):
                 return False
-            if not known[name].settled and not self._confirm(name, path, signature, known[name]):
+            if not known[name].stable and not self._confirm(name, path, signature, known[name]):
                 return False
         self.state = known
         return found == len(known)
 
     def _confirm(self, name: str, path: Path, signature: files.Signature, known: Known) -> bool:
-        settled = is_stable(signature)
+        stable = is_stable(signature)
         if _checksum(path) != known.checksum:
             return False
-        if settled:
+        if stable:
             with contextlib.suppress(sqlite3.OperationalError):
                 self.db.execute(
-                    "UPDATE files SET settled = 1 WHERE name = ? AND signature = ? AND checksum = ?",
+                    "UPDATE files SET stable = 1 WHERE name = ? AND signature = ? AND checksum = ?",
                     (name, known.signature, known.checksum),
                 )
         return True

@@ -22,7 +22,7 @@ class Known(NamedTuple):
 
     signature: str | None
     checksum: int
-    settled: bool
+    stable: bool
 
 
 def known_files(db: sqlite3.Connection) -> dict[str, Known]:
@@ -35,7 +35,7 @@ def stamp(signature: files.Signature) -> str:
 
 
 def is_stable(signature: files.Signature) -> bool:
-    """Whether any edit from now on must change the signature. Ask before reading the file."""
+    """Tell whether any edit from now on must change the signature. Ask before reading the file."""
     tick = _TICK_NS if signature.modified_ns % 10**9 or signature.changed_ns % 10**9 else _COARSE_TICK_NS
     return all(
         abs(time.time_ns() - moment) > tick for moment in (signature.modified_ns, signature.changed_ns)

@@ -17,7 +17,7 @@ from memory_skill.index.backlog import Placed
 from memory_skill.index.rows import Known, is_stable, known_files, pack, stamp, unpack
 from memory_skill.markdown.document import Item
 from memory_skill.markdown.ids import base_id
-from memory_skill.markdown.merge import merge
+from memory_skill.markdown.merge import is_orphan, merge
 from memory_skill.model import ARCHIVED, FORGOTTEN, Entry
 from memory_skill.store import files
 from memory_skill.store.fold import Prepended
@@ -60,7 +60,7 @@ class _Pace:
         self.done = 0  # lines
 
     def is_late(self, seconds_needed: float = 0.0) -> bool:
-        """Tell whether to stop rather than begin a step. One that is interrupted loses the whole run's work."""
+        """Tell whether to stop rather than begin a step. If one is interrupted, the whole run is lost."""
         if self.deadline is None or self.done < _BATCH:
             return False
         return time.monotonic() + seconds_needed > self.deadline
@@ -72,7 +72,7 @@ def catch_up(
 ) -> bool:
     """Index what has changed, in the caller's transaction. Return False if the deadline cut that short."""
     known, pace = known_files(db), _Pace(deadline)
-    tombstones = _tombstones(db) if known else None
+    tombstones, hidden = _forgotten(db)
     for name, path in sources:
         if (signature := files.signature(path)) is None:
             continue
@@ -83,15 +83,20 @@ def catch_up(
         _match(db, name, [])
         db.execute("DELETE FROM files WHERE name = ?", (name,))
     backlog.clear(db)
-    if tombstones is not None and _tombstones(db) > tombstones:  # as when a pull brings one
+    now_tombstones, now_hidden = _forgotten(db)
+    if now_tombstones > tombstones or now_hidden < hidden:  # a forgotten text went, as in a pull or a fold
         lines = sum(count for count, _ in terms.totals(db).values())
         if deadline is None or lines <= _MOST_LINES_TO_PURGE_IN_A_HURRY:
             terms.purge(db)
     return True
 
 
-def _tombstones(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT count(*) FROM lines WHERE section = ?", (FORGOTTEN,)).fetchone()[0])
+def _forgotten(db: sqlite3.Connection) -> tuple[int, int]:
+    """Return the number of tombstones, and of the lines that they hide."""
+    query = """SELECT total(section = :forgotten), total(section != :forgotten) FROM lines
+        WHERE stem IN (SELECT stem FROM lines WHERE section = :forgotten)"""
+    tombstones, hidden = db.execute(query, {"forgotten": FORGOTTEN}).fetchone()
+    return int(tombstones), int(hidden)
 
 
 def follow(db: sqlite3.Connection, store: Store, change: Prepended) -> None:
@@ -120,11 +125,11 @@ def _catch_up_file(
     known: Known | None,
     pace: _Pace,
 ) -> bool:
-    if known and known.settled and known.signature == stamp(signature):
+    if known and known.stable and known.signature == stamp(signature):
         return True
-    settled = is_stable(signature)
+    stable = is_stable(signature)
     file = files.read(path)
-    now = Known(stamp(signature), zlib.crc32(file.data or b""), settled)
+    now = Known(stamp(signature), zlib.crc32(file.data or b""), stable)
     unchanged = known is not None and known.checksum == now.checksum
     if not (known and known.signature and unchanged):
         while unchanged and not pace.is_late() and (batch := backlog.take(db, name, now.checksum)):
@@ -251,7 +256,7 @@ def _resolve(db: sqlite3.Connection, bases: Iterable[str]) -> None:
 def _columns(entry: Entry, *, archived: bool) -> list[Any]:
     values = (
         entry.id,
-        ARCHIVED if archived and entry.live else entry.status,
+        ARCHIVED if (archived or is_orphan(entry)) and entry.live else entry.status,
         entry.section,
         entry.date,
         entry.context,

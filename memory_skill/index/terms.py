@@ -43,12 +43,12 @@ _IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
 def entity_term(name: Iterable[str]) -> str:
-    """The one term that stands for an entity, given the terms of its name."""
+    """Return the one term that stands for an entity, given the terms of its name."""
     return ENTITY_PREFIX + "".join(name)
 
 
 def linked_names(entry: Entry) -> tuple[str, ...]:
-    """What an entry is about: its entities, and the other ends of its causal tags."""
+    """Return what an entry is about: its entities, and the other ends of its causal tags."""
     return (*entry.entities, *entry.causes, *entry.caused_by, *entry.enables, *entry.prevents)
 
 
@@ -131,7 +131,7 @@ def containing(db: sqlite3.Connection, parts: Sequence[str]) -> list[str]:
 
 
 def entity_starts(db: sqlite3.Connection, wanted: Iterable[str]) -> list[str]:
-    """Those of the terms with which some entity's name may begin."""
+    """Return those of the terms with which some entity's name may begin."""
     found = db.execute(
         "SELECT value FROM json_each(?1) WHERE EXISTS"
         " (SELECT 1 FROM vocabulary WHERE term BETWEEN ?2 || value AND ?2 || value || char(0x10FFFF))",
@@ -141,7 +141,7 @@ def entity_starts(db: sqlite3.Connection, wanted: Iterable[str]) -> list[str]:
 
 
 def holders(db: sqlite3.Connection, form: str) -> list[int]:
-    """The posting keys of the lines that hold every term of `form`, which are separated by spaces."""
+    """Return the posting keys of the lines that hold every one of `form`'s space-separated terms."""
     match = " ".join(f'"{term}"' for term in form.split())
     (keys,) = db.execute("SELECT group_concat(rowid) FROM postings(?)", (match,)).fetchone()
     return list(json.loads(f"[{keys}]")) if keys else []

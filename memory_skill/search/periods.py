@@ -29,7 +29,7 @@ class Period(NamedTuple):
 
 
 def named_period(query: str, today: date) -> Period | None:
-    """The first period that the query names. One with no year is the latest that has begun."""
+    """Return the first period that the query names. One with no year is the latest that has begun."""
     words = [word.strip(".,;:!?()\"'").removesuffix("'s") for word in query.lower().split()]
     for at, word in enumerate(words):
         if word in _TRIGGERS or word.startswith(("19", "20")):

@@ -56,10 +56,9 @@ class Query:
         self.size = statistics.lines
         self.mean_length = max(statistics.length, 1) / max(statistics.lines, 1)
         self.function_words = _function_words(text) if statistics.languages else frozenset()
-        self.light = LIGHT_TERMS.union(light)
         said = self.words(text)
-        if self.function_words:
-            self.light |= _listed_terms(said, self.function_words)
+        self.function_terms = _listed_terms(said, self.function_words) if self.function_words else set()
+        self.light = LIGHT_TERMS.union(light, self.function_terms)
         asked = [term for _, found in said for term in found]
         counts = Counter(asked)
         renamed = list(variants.same_names(asked, aliases))

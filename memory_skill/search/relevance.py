@@ -26,6 +26,7 @@ ORDINARY_LENGTH = 100
 B = 0.6  # BM25's share of length normalisation
 # Rarity is counted as if the stores had this many more entries about other things.
 UNSEEN_ENTRIES = 30
+LISTED_WORD = 0.5  # a word that another language lists as a function word is lighter than a light one
 CODE_NAME = 1.5  # a name from code, matched whole, against a word's 1
 # Two words that stand together in the prompt and in the entry gain this part of their weight.
 PHRASE = 0.3
@@ -58,7 +59,12 @@ class Gauge:
     def __init__(self, query: Query) -> None:
         self._query = query
         size = query.size + UNSEEN_ENTRIES
-        rarities = {term: rarity(held or 1, size) / rarity(1, size) for term, held in query.holding.items()}
+        rarities = {
+            term: rarity(held or 1, size)
+            / rarity(1, size)
+            * (LISTED_WORD if term in query.function_terms else 1)
+            for term, held in query.holding.items()
+        }
         self._parts = [_Part(query.words(query.text), query, rarities, 1.0)]
         self._floor = FLOOR * (1 + PER_SIZE * log(max(query.size, 1) / ORDINARY_STORE))
         said = [words for words in map(query.words, sentences(query.text)) if words]
@@ -71,13 +77,18 @@ class Gauge:
                 ]
 
     def match(self, line: Line) -> Match:
-        return Match(line, self._query, _damping)
+        """Compare a line with the prompt. A word of its title or cues counts in full, however long it is."""
+        match, headed = Match(line, self._query, _damping), line.headings.split()
+        for term, form in match.forms.items():
+            if form in headed:
+                match.counts[term] = max(match.counts[term], self._query.forms[form][term])
+        return match
 
     def relevance(self, match: Match, similarity: float | None = None) -> float:
         """Return the relevance of a line that `match` has compared with the prompt."""
         held = match.line.terms.split()
         title, *cues = [set(heading.split()) for heading in match.line.headings.split("\n")]
-        headings = [title, set(held[:OPENING_TERMS]), *cues]
+        headings = [set(held[:OPENING_TERMS]), title, *cues]
         evidence = max(part.evidence(match, held, headings) for part in self._parts)
         if similarity is not None:
             evidence += MEANING * (similarity - (NEUTRAL_WITH_CUES if cues else NEUTRAL_SIMILARITY))
@@ -88,6 +99,8 @@ class _Part:
     """A prompt, or one sentence of it: what each of its terms is worth, and where it stands."""
 
     def __init__(self, words: list[Word], query: Query, rarities: dict[str, float], discount: float) -> None:
+        self._light = query.light
+        self._code = {terms[-1] for word, terms in words if _is_code(word)}
         self.weights: dict[str, float] = {}
         self.places: dict[str, int] = {}
         self.names: dict[str, tuple[str, ...]] = {}  # the term of a whole name, and those of its parts
@@ -101,18 +114,21 @@ class _Part:
         self.discount: float = discount * (1 + (sum(self.weights.values()) / LONG_PROMPT) ** LENGTH_POWER)
 
     def evidence(self, match: Match, held: list[str], headings: list[set[str]]) -> float:
-        forms = {term: form for term, form in match.forms.items() if term in self.weights}
+        forms = {term: form for term, form in match.forms.items() if self.weights.get(term)}
         if not forms:
             return 0.0
         worth = {term: self.weights[term] * match.counts[term] for term in forms}
-        for term in self._in_phrases(forms, held):
+        telling = {term: form for term, form in forms.items() if term not in self._light}
+        for term in self._in_phrases(telling, held):
             worth[term] += PHRASE * self.weights[term]
         # A name counts as a whole or by its parts, not as both.
         doubled = sum(
             min(worth[whole], sum(worth.get(part, 0.0) for part in set(self.names[whole])))
             for whole in worth.keys() & self.names.keys()
         )
-        matched = set(" ".join(forms.values()).split())
+        matched = set(" ".join(telling.values()).split())
+        if len({self.places[term] for term in telling}) < 2 and self._code.isdisjoint(telling):
+            headings = headings[1:]  # one word is often in the opening by chance
         covered = max(len(heading & matched) / (len(heading) + 1) for heading in headings)
         return (sum(worth.values()) - doubled) * (1 + HEADING * covered) / self.discount
 

@@ -104,10 +104,10 @@ def _compounds(statistics: Statistics, unknown: Mapping[str, str]) -> Iterator[V
     least = {term: _shortest_part(term, statistics) for term in unknown if not term[0].isdigit()}
     long_enough = [term for term in least if len(unknown[term]) >= least[term]]
     wanted = sorted(long_enough, key=len, reverse=True)[:MAX_COMPOUND_WORDS]
-    for form in statistics.containing([term[: least[term]] for term in wanted]):
+    for form in statistics.containing([term[:MIN_FOREIGN_PART_LENGTH] for term in wanted]):
         for term in wanted:
             # As a compound's last part, a word may have lost more of its ending than it does alone.
-            at = form.rfind(term[: least[term]])
+            at = form.rfind(term[:MIN_FOREIGN_PART_LENGTH])
             is_last_part = at > 0 and analyse(form[:at] + unknown[term]) == [form]
             if is_last_part or (term in form and len(term) >= least[term]):
                 yield term, form, ENDING

@@ -52,7 +52,7 @@ def test_a_name_from_code_is_enough(memory, store):
 def test_a_request_is_heard_beside_a_long_paste_and_the_paste_is_not(memory, store, order):
     store(
         HANG,
-        "A job that a worker has picked is hidden for a minute, or until the lease is returned.",
+        "The backup takes 12 minutes, of which 3 go to copying the mail queue.",
         *OTHERS,
     )
 
@@ -65,7 +65,8 @@ def test_a_match_is_strong_or_weak(store, repo):
     workspace = Workspace(repo, None, {})
 
     found = [
-        relevant(workspace, prompt) for prompt in ("is redis up for the tests", "integration tests hang")
+        relevant(workspace, prompt)
+        for prompt in ("list the integrations that talk to the old staging redis", "integration tests hang")
     ]
     workspace.close()
 
@@ -108,10 +109,11 @@ def test_one_far_better_entry_of_another_project_comes_first(memory, store, else
 
 def test_an_extractive_summary_stays_behind_its_sources(memory, store):
     facts = ["Redis evicts old keys.", "Redis needs a password.", "Redis listens on port 6380."]
+    facts += ["Redis runs in Docker.", "Redis is backed up nightly."]
     store(*({"text": text, "entities": ["redis"]} for text in facts))
     memory.reflect()
 
     hits = memory.recall("redis keys password port", 10)
 
-    assert [hit.entry.quotes_others for hit in hits] == [False, False, False, True]
+    assert [hit.entry.quotes_others for hit in hits] == [False] * 5 + [True]
     assert texts(memory.recall("redis keys password port", 1))[0] in facts

@@ -8,7 +8,7 @@ from memory_skill.search.go_aheads import is_go_ahead
 from memory_skill.workspace.workspace import Workspace
 
 MOST_ENTRIES = 3
-STRONG = 1.5  # times the floor
+STRONG = 2.0  # times the floor: a match this good is seldom chance
 _COMMAND_CHARACTERS = 200  # enough to name the tool and its target; the rest would drown the error
 # An error's distinctive words decide, so the search that offers entries to that test is lenient.
 _ERROR_CANDIDATES = 10
