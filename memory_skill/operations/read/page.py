@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TextIO
 
 from memory_skill.errors import StoreError, UsageError, warn
 from memory_skill.markdown.evidence_log import read_changes
@@ -15,9 +16,8 @@ from memory_skill.workspace.workspace import Workspace
 PAGES = "pages"  # in the cache folder
 
 
-def write_page(workspace: Workspace, scope: str, out: str | os.PathLike[str] | None) -> Page:
+def write_page(workspace: Workspace, scope: str, out: str | os.PathLike[str] | TextIO | None) -> Page:
     """By default the page goes to the cache folder, where no commit can pick up personal entries."""
-    path = absolute(out) if out else workspace.cache / PAGES / f"{folder_key(workspace.root / 'page')}.html"
     entries = workspace.view(scope).entries(Filter(dead=True))
     replaces = {entry.id: list(entry.supersedes) for entry in entries}
     for entry in entries:
@@ -25,7 +25,12 @@ def write_page(workspace: Workspace, scope: str, out: str | os.PathLike[str] | N
             replaces[successor].append(entry.id)
     shown = [viewer.Shown(entry, replaces[entry.id], _grounds(entry)) for entry in entries]
     project = workspace.identity.name if workspace.identity else None
-    _save(path, viewer.render(shown, project, workspace.today, workspace.known_secrets))
+    page = viewer.render(shown, project, workspace.today, workspace.known_secrets)
+    if not (out is None or isinstance(out, str | os.PathLike)):
+        out.write(page)
+        return Page("-", len(entries))
+    path = absolute(out) if out else workspace.cache / PAGES / f"{folder_key(workspace.root / 'page')}.html"
+    _save(path, page)
     repository = workspace.repository
     if repository and path.is_relative_to(repository.root) and any(entry.scope == USER for entry in entries):
         warn(f"{path.name} holds your personal entries, and is inside the repository. Do not commit it.")
