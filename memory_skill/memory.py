@@ -585,12 +585,13 @@ class Memory:
 
     # Overviews
 
-    def view(self, out: str | os.PathLike[str] | None = None, *, scope: Scope = BOTH) -> "memory_skill.Page":
+    def view(self, out: str | os.PathLike[str] | TextIO | None = None, *, scope: Scope = BOTH) -> "memory_skill.Page":
         """Write one self-contained HTML page of the entries.
 
         Args:
-            out: The file to write. Default: one in the cache folder.
-            scope: Which store: "user", "project" or "both".
+            out: The file to write, or an open text stream. Default: a file outside the project, which the
+                browser can read and `forget` deletes.
+            scope: "user", "both", or "project", which shows what a teammate sees.
         """
         from memory_skill.operations.read.page import write_page
 
