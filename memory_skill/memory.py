@@ -585,7 +585,9 @@ class Memory:
 
     # Overviews
 
-    def view(self, out: str | os.PathLike[str] | TextIO | None = None, *, scope: Scope = BOTH) -> "memory_skill.Page":
+    def view(
+        self, out: str | os.PathLike[str] | TextIO | None = None, *, scope: Scope = BOTH
+    ) -> "memory_skill.Page":
         """Write one self-contained HTML page of the entries.
 
         Args:
