@@ -41,19 +41,25 @@ def resolve(view: View, id: str) -> Entry | None:
     return entry
 
 
+def explanation_rows(why: Explanation) -> Iterator[tuple[str, str, Entry | None]]:
+    """Yield the account of a confidence, each row as a figure, its words, and the entry that they lead to."""
+    yield write_figure(why.start), "when formed", None
+    yield from (("", "from", source) for source in why.sources)
+    for step in why.steps:
+        missing = "" if step.evidence else " an entry that is not in this store"
+        yield _signed(step.change), f"{step.verdict}, {step.date}:{missing}", step.evidence
+    if why.other:
+        yield _signed(why.other), "earlier decay, or an edit", None
+    if why.decay:
+        yield _signed(why.decay), f"decay: no support since {why.supported}", None
+
+
 def explanation_lines(why: Explanation) -> Iterator[str]:
     """Yield an explanation as a column of figures, each with its cause."""
     yield f"confidence: {write_figure(why.now)}"
-    yield f"  {write_figure(why.start):>6} when formed"
-    yield from (f"         from {entry_line(source)}" for source in why.sources)
-    for step in why.steps:
-        evidence = entry_line(step.evidence) if step.evidence else "an entry that is not in this store"
-        yield f"  {_signed(step.change)} {step.verdict}, {step.date}: {evidence}"
-    if why.other:
-        yield f"  {_signed(why.other)} earlier decay, or an edit"
-    if why.decay:
-        yield f"  {_signed(why.decay)} decay: no support since {why.supported}"
+    for figure, words, entry in explanation_rows(why):
+        yield f"  {figure:>6} {words}{f' {entry_line(entry)}' if entry else ''}"
 
 
 def _signed(change: float) -> str:
-    return f"{'-' if change < 0 else '+'}{write_figure(abs(change))}".rjust(6)
+    return f"{'-' if change < 0 else '+'}{write_figure(abs(change))}"
