@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from memory_skill.markdown.comment import REVISION
 from memory_skill.markdown.evidence_log import with_all_changes
 from memory_skill.markdown.ids import base_id, is_made_for, text_digest
 from memory_skill.markdown.seeds import spell
@@ -27,8 +26,8 @@ def tombstone(entry: Entry, today: str, **meta: str) -> Entry:
 
 
 def is_orphan(entry: Entry) -> bool:
-    """Tell whether only revisions are left of an entry, as when its own line was reverted or deleted."""
-    return REVISION in entry.marks
+    """Tell whether only a revision is left of an entry."""
+    return bool(entry.marks)
 
 
 def digest_of(line: Entry) -> str:
@@ -117,8 +116,7 @@ def _unite(lines: list[Entry]) -> Entry:
     steps, as folds on several clones do, comes to the same.
     """
     winner = lines[0]
-    marks = min(line.marks for line in lines)  # it is a mere revision only if every line is
-    fields: dict[str, Any] = {"supersedes": _union(lines, "supersedes"), "marks": marks}
+    fields: dict[str, Any] = {"supersedes": _union(lines, "supersedes"), "marks": ()}
     if winner.status == FORGOTTEN:
         return winner._replace(**fields)
     if deaths := [line for line in lines if line.status != LIVE]:

@@ -39,6 +39,7 @@ def backups(folder: Path) -> list[Path]:
 def erase_from_copies(store: Store, entries: Sequence[Entry]) -> None:
     """Remove these entries from the backups and the conflict copies. The caller holds the lock."""
     for name, path in [*((MASTER, path) for path in backups(store.folder)), *conflict_copies(store)]:
+        files.remove_temporaries(path)
         file = files.read(path)
         files.save(file, without_entries(store, name, file.text, entries))
 

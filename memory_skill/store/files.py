@@ -132,6 +132,12 @@ def temporaries(path: Path) -> tuple[Path, Path]:
     return path.with_name(f".{path.name}{TEMPORARY}"), path.with_name(f".{path.name}.old{TEMPORARY}")
 
 
+def remove_temporaries(path: Path) -> None:
+    """Remove what a writer that was killed left beside this file. It may hold the file's old content."""
+    for temporary in temporaries(path):
+        temporary.unlink(missing_ok=True)
+
+
 def _swap(target: Path, new: Path, old: Path, expected: bytes | None) -> bool:
     """Put `new` in the target's place, unless someone else has saved that.
 

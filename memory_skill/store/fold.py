@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from memory_skill.errors import StoreError
 from memory_skill.markdown import protect
+from memory_skill.markdown.comment import REVISION
 from memory_skill.markdown.document import Document, Item
 from memory_skill.markdown.edit import Edit, line_ending, write_document
 from memory_skill.markdown.ids import base_id
-from memory_skill.markdown.merge import is_orphan, merge
+from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, PROMOTED_TO, Entry
 from memory_skill.store import files
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
@@ -66,12 +67,12 @@ class Fold:
         additions: dict[str, list[Entry]] = {}
         for group in self.lines.values():
             for entry, lines in _entries(group):
-                if is_orphan(entry):
-                    for line in lines:
-                        edits[line.source].remove(line.item)
-                    continue
+                entry = entry._replace(marks=())
                 homes = [line for line in lines if not is_fragment(line.source)]
-                entry, target = move(entry) or (entry, _target(entry, homes))
+                if not homes and lines and all(is_shelved(line.source, line.entry) for line in lines):
+                    target = ARCHIVE  # as it is, so that it is live again if the entry's own line turns up
+                else:
+                    entry, target = move(entry) or (entry, _target(entry, homes))
                 home = next((line for line in homes if line.source == target), None)
                 if home and home.entry.section == entry.section:
                     lines.remove(home)
@@ -148,6 +149,11 @@ class Fold:
         after = b"".join((encoding.encode(edited.text), memoryview(data)[cut:]))
         files.replace(path, after, expected=data)
         return Prepended(source, data, after, edited.items[: len(entries)])
+
+
+def is_shelved(source: str, line: Entry) -> bool:
+    """Tell whether this line alone leaves its entry dead: it is archived, or a fragment's mere revision."""
+    return source == ARCHIVE or (REVISION in line.marks and is_fragment(source))
 
 
 def protect_files(store: Store) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from memory_skill.errors import StoreError, UsageError
@@ -16,12 +16,15 @@ from memory_skill.model import EXPERIENCES, Entry
 from memory_skill.store import files
 
 
-def render(entries: Sequence[Entry], revised: Container[str] = ()) -> bytes:
+def render(entries: Sequence[Entry], before: Mapping[str, Entry] | None = None) -> bytes:
     """Return the fragment for these entries, the last of them on top, once it reads back as they are.
 
-    Live entries whose ids are in `revised` are marked, so that they do not outlive the line that they revise.
+    A live entry that revises one in `before` is marked, so that it does not outlive the line that it revises.
     """
-    entries = [e._replace(marks=(REVISION,) if e.live and e.id in revised else ()) for e in entries]
+    revised = {
+        entry.id for entry in entries if entry.live and (before or {}).get(entry.id, entry).rev < entry.rev
+    }
+    entries = [entry._replace(marks=(REVISION,) if entry.id in revised else ()) for entry in entries]
     document = Document(write_document(reversed(entries)), EXPERIENCES)
     text = protected(document)
     check_file_size(len(data := text.encode()), "This change")

@@ -32,7 +32,7 @@ def fold_and_refresh(
     The caller holds the lock, and has refreshed the index. The entries with these base ids are left on one
     line each too, and `move` may send any of them to another file.
     """
-    if store.scope == PROJECT and workspace.repository:
+    if store.scope == PROJECT and workspace.repository and (workspace.folds(store) or store.fragments()):
         attributes.write_shared(store, workspace.repository)
     set_up_merging(workspace, store)
     index = workspace.index(store)

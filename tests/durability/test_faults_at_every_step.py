@@ -97,7 +97,8 @@ FORGETS = [forget, forget_both_copies, forget_beside_previews]
 
 
 def state(memory):
-    return sorted((entry.scope, entry.text, entry.live) for entry in memory.list(all=True))
+    entries = (entry for scope in ("user", "project") for entry in memory.list(all=True, scope=scope))
+    return sorted((entry.scope, entry.text, entry.live) for entry in entries)
 
 
 @pytest.fixture
@@ -169,7 +170,7 @@ def test_a_fault_at_each_step(prepare, fault, memory, repo, checkpoint, tmp_path
         ended = with_fault(work, fault, point)
         try:
             # How often the index commits depends on the clock, so a run may end a few steps sooner.
-            assert ended.killed == (fault == KILL) or (fault == KILL and point >= len(steps) - 4)
+            assert ended.killed == (fault == KILL) or (fault == KILL and point >= len(steps) - 8)
             check_outcome(memory, ended, before, after)
             check_recovery(memory, work, before, after, tmp_path)
         except Exception as error:

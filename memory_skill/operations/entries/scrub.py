@@ -105,6 +105,7 @@ def _uncommitted(workspace: Workspace, store: Store) -> list[Path]:
 
 def _remove_entries(path: Path, entries: Sequence[Entry]) -> None:
     """Remove the entries from a fragment, and the fragment if that leaves nothing in it."""
+    files.remove_temporaries(path)
     file = files.read(path)
     parse = partial(Document, section=EXPERIENCES, name=str(path))
     if (text := erase.from_file(file.text, entries, parse)) == file.text:
@@ -116,6 +117,7 @@ def _remove_entries(path: Path, entries: Sequence[Entry]) -> None:
 
 
 def _remove_records(log: Path, quotations: erase.Quotations) -> None:
+    files.remove_temporaries(log)
     for tries_left in reversed(range(_LOG_TRIES)):
         file = files.read(log)
         kept = [line for line in file.text.split("\n") if not quotations.are_in(_decoded(line))]

@@ -62,7 +62,7 @@ def resolve_store(workspace: Workspace, store: Store, *, prose_too: bool = False
     copies = {path: _take_in(store, name, path) for name, path in conflict_copies(store)}
     index = workspace.index(store)
     index.refresh()
-    if not left:
+    if not left and (workspace.folds(store) or not store.fragments()):
         fold_and_refresh(workspace, store, lookups.doubled(index))
     if unmerged:
         changed = {*unmerged, *(name for name, _ in before ^ _signatures(store))}

@@ -111,12 +111,49 @@ def test_a_revision_on_a_branch_does_not_bring_back_what_was_reverted(one):
     one.git("merge", "--quiet", "--no-edit", "work")
     assert one.live() == ["First.", "Third."]
     one.memory.curate()
-    assert (one.live(), one.holds("30 seconds"), one.holds("revision")) == (
-        ["First.", "Third."],
-        False,
-        False,
-    )
+    assert (one.live(), one.holds("revision")) == (["First.", "Third."], False)
+    assert one.memory.get(one.ids[1]).status == "archived"
     assert one.memory.get(one.ids[2]).pinned
+
+
+def pinned_on_a_branch(clone):
+    """Returns the fragments of a new entry and of its revision."""
+    clone.branch("work")
+    id = clone.learn("New.")
+    clone.memory.apply({"scope": "project", "changes": [{"action": "retag", "id": id, "pinned": True}]})
+    return sorted(clone.folder.glob("memory/pending/*.md"))
+
+
+@pytest.mark.filterwarnings("ignore:This is not the default branch")
+def test_a_revision_that_is_folded_before_its_entry_arrives_is_kept_for_it(team):
+    one = team.clone("one")
+    first, _ = pinned_on_a_branch(one)
+    late = first.read_bytes()
+    first.unlink()
+    for _ in range(2):
+        one.memory.curate()
+    assert (one.live(), one.holds("New.")) == ([], True)
+
+    write(first, late)
+    one.memory.curate()
+    assert [(entry.text, entry.pinned) for entry in one.memory.list()] == [("New.", True)]
+
+
+def test_a_revision_that_is_moved_to_a_section_file_by_hand_is_an_entry(team):
+    one = team.clone("one")
+    first, second = pinned_on_a_branch(one)
+    first.unlink()
+    second.rename(one.folder / "memory/experiences.md")
+    assert one.live() == ["New."]
+
+
+def test_an_entry_added_and_superseded_in_one_change_is_no_revision(memory):
+    changes = [{"action": "add", "section": "entity_summaries", "entities": ["api"], "text": t} for t in "AB"]
+    memory.apply({"scope": "project", "changes": changes})
+    assert sorted((entry.text, entry.status) for entry in memory.list(all=True)) == [
+        ("A", "superseded"),
+        ("B", "live"),
+    ]
 
 
 def test_entries_that_share_lines_are_not_spliced(one, two):
