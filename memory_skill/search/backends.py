@@ -50,6 +50,8 @@ def choose(
         if not models.installed():
             raise SemanticError(NOT_INSTALLED)
         folder = models.locate(model or models.DEFAULT_MODEL, download=insist)
+        if unattended and model in ("", models.DEFAULT_MODEL):
+            _check_english(query)
         if deadline is not None and deadline - time.monotonic() < LOADING_SECONDS:
             raise SemanticError("There is no time left to load the model.")
         limit = None if insist else UNATTENDED_BACKLOG if unattended else AUTO_BACKLOG
@@ -63,6 +65,14 @@ def choose(
         if insist:
             raise
         return Chosen(LEXICAL, str(error))
+
+
+def _check_english(query: str) -> None:
+    """Raise unless the query may be English. The default model finds all foreign texts alike."""
+    from memory_skill.index.languages import detect
+
+    if detect(trimmed(query)):
+        raise SemanticError("The default model knows only English.")
 
 
 def _check_backlog(view: View, identity: str, limit: int | None) -> None:

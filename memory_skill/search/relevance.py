@@ -45,7 +45,10 @@ AT_AN_END, IN_THE_MIDDLE = 0.05, 0.45
 # What the similarity of meaning adds to the evidence, or takes from it when it is below the neutral value.
 MEANING = 14.0
 NEUTRAL_SIMILARITY = 0.32
-NEUTRAL_WITH_CUES = 0.35  # the best of several similarities is higher
+# The best of several similarities is higher by chance: this much for cues, and with the log of the sentences.
+NEUTRAL_FOR_CUES = 0.03
+NEUTRAL_PER_SENTENCES = 0.05
+MOST_UNLIKE = 0.1  # a model sees little in a name from code, so it may take only this much away
 
 # Scripts without spaces are indexed as characters and pairs, so these make about 1 for a word. A word has
 # two Han characters, and twice as many of a script that spells sounds.
@@ -59,15 +62,14 @@ class Gauge:
     def __init__(self, query: Query) -> None:
         self._query = query
         size = query.size + UNSEEN_ENTRIES
-        rarities = {
-            term: rarity(held or 1, size)
-            / rarity(1, size)
-            * (LISTED_WORD if term in query.function_terms else 1)
-            for term, held in query.holding.items()
-        }
+        rarest = rarity(1, size)
+        rarities = {term: rarity(held or 1, size) / rarest for term, held in query.holding.items()}
+        for term in query.function_terms:
+            rarities[term] *= LISTED_WORD
         self._parts = [_Part(query.words(query.text), query, rarities, 1.0)]
         self._floor = FLOOR * (1 + PER_SIZE * log(max(query.size, 1) / ORDINARY_STORE))
         said = [words for words in map(query.words, sentences(query.text)) if words]
+        self._neutral = NEUTRAL_SIMILARITY + NEUTRAL_PER_SENTENCES * log(len(said) or 1)
         if len(said) > 1:
             lines = query.text.strip().split("\n")
             ends = [said[0], said[-1], *map(query.words, {lines[0], lines[-1]} - {query.text})]
@@ -91,7 +93,9 @@ class Gauge:
         headings = [set(held[:OPENING_TERMS]), title, *cues]
         evidence = max(part.evidence(match, held, headings) for part in self._parts)
         if similarity is not None:
-            evidence += MEANING * (similarity - (NEUTRAL_WITH_CUES if cues else NEUTRAL_SIMILARITY))
+            evidence += MEANING * max(
+                similarity - self._neutral - NEUTRAL_FOR_CUES * bool(cues), -MOST_UNLIKE
+            )
         return max(evidence, 0.0) * (WITH_CUES if cues else 1) / self._floor
 
 
@@ -115,10 +119,10 @@ class _Part:
 
     def evidence(self, match: Match, held: list[str], headings: list[set[str]]) -> float:
         forms = {term: form for term, form in match.forms.items() if self.weights.get(term)}
-        if not forms:
+        telling = {term: form for term, form in forms.items() if term not in self._light}
+        if not telling:
             return 0.0
         worth = {term: self.weights[term] * match.counts[term] for term in forms}
-        telling = {term: form for term, form in forms.items() if term not in self._light}
         for term in self._in_phrases(telling, held):
             worth[term] += PHRASE * self.weights[term]
         # A name counts as a whole or by its parts, not as both.
@@ -154,9 +158,13 @@ def _shares(word: str, terms: tuple[str, ...]) -> Iterable[tuple[str, float]]:
 
 def _is_code(word: str) -> bool:
     """Tell whether a word is written as a name from code is, and no word or brand such as "YouTube"."""
-    if "_" in word or "." in word or "/" in word:
-        return not word[0].isdigit()
-    return (word[0].islower() and not word.islower()) or (len(word) > 5 and word.isupper())
+    if word[0].isdigit():
+        return False
+    if "." in word or "/" in word:
+        return len(word) > len("and/or")
+    if word.isupper():
+        return "_" in word or len(word) > len("LICENSES")
+    return "_" in word or (word[0].islower() and not word.islower())
 
 
 def _unspaced_share(term: str) -> float:

@@ -21,7 +21,7 @@ COMPARED_TOGETHER = 4_096  # bounds the memory that a search needs
 SENTENCE = 0.9  # what a likeness to one sentence of the query is worth
 CUE = 0.87  # and to one cue or the title: short texts look alike more readily
 MOST_CUES = 8
-SENTENCES_AT_EACH_END = 6
+SENTENCES_AT_EACH_END = 3
 MIN_SENTENCE_WORDS = 4
 STORED_AS = np.dtype("<f2")  # half the bytes of single precision
 

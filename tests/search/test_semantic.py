@@ -86,6 +86,14 @@ def test_a_cue_is_compared_by_its_meaning(downloaded, memory, store):
     assert texts(memory.recall("fruit", 1)) == [OTHERS[1]]
 
 
+def test_an_english_model_has_no_say_on_a_prompt_in_another_language(downloaded, memory, store):
+    store("La cola de correos se atasca con los adjuntos grandes.")
+
+    found = memory.recall("No sé por qué se ve mal el logo en la cabecera", floor=True)
+
+    assert (found, found.backend) == ([], "lexical")
+
+
 def test_each_entry_is_embedded_once(downloaded, memory, store):
     store(*OTHERS)
     seen = []
