@@ -17,11 +17,11 @@ from memory_skill.index.backlog import Placed
 from memory_skill.index.rows import Known, is_stable, known_files, pack, stamp, unpack
 from memory_skill.markdown.document import Item
 from memory_skill.markdown.ids import base_id
-from memory_skill.markdown.merge import is_orphan, merge
+from memory_skill.markdown.merge import merge
 from memory_skill.model import ARCHIVED, FORGOTTEN, Entry
 from memory_skill.store import files
-from memory_skill.store.fold import Prepended
-from memory_skill.store.store import ARCHIVE, Store
+from memory_skill.store.fold import Prepended, is_shelved
+from memory_skill.store.store import Store
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
 _UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
@@ -201,7 +201,7 @@ def _add(db: sqlite3.Connection, name: str, items: Sequence[Placed]) -> None:
         if entry := item.read().entry:
             row += 1
             added.append((row, entry))
-            columns = _columns(entry, archived=name == ARCHIVE)
+            columns = _columns(entry, archived=is_shelved(name, entry))
             values.append((row, name, position, _hash(item), base_id(entry.id), pack(entry), *columns))
     db.executemany(
         f"INSERT INTO lines (row, file, position, hash, stem, data, {_COLUMNS}) "
@@ -245,7 +245,8 @@ def _resolve(db: sqlite3.Connection, bases: Iterable[str]) -> None:
             [unpack(data) for _, _, data, _ in found], [file for _, file, _, _ in found]
         ):
             row = found[places[0]][0]
-            columns = _columns(entry, archived=all(found[place][1] == ARCHIVE for place in places))
+            archived = all(is_shelved(found[place][1], unpack(found[place][2])) for place in places)
+            columns = _columns(entry, archived=archived)
             db.execute(
                 f"UPDATE lines SET (merged, {_COLUMNS}) = (?, {_VALUES}) WHERE row = ?",
                 (pack(entry), *columns, row),
@@ -256,7 +257,7 @@ def _resolve(db: sqlite3.Connection, bases: Iterable[str]) -> None:
 def _columns(entry: Entry, *, archived: bool) -> list[Any]:
     values = (
         entry.id,
-        ARCHIVED if (archived or is_orphan(entry)) and entry.live else entry.status,
+        ARCHIVED if archived and entry.live else entry.status,
         entry.section,
         entry.date,
         entry.context,
