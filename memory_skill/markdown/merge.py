@@ -25,11 +25,6 @@ def tombstone(entry: Entry, today: str, **meta: str) -> Entry:
     return gone._replace(meta={"of": text_digest(entry.text), **meta})
 
 
-def is_orphan(entry: Entry) -> bool:
-    """Tell whether only a revision is left of an entry."""
-    return bool(entry.marks)
-
-
 def digest_of(line: Entry) -> str:
     """Return the digest of the line's text, or of the text that a tombstone stands for."""
     return line.meta.get("of", "") if line.status == FORGOTTEN else text_digest(line.text)

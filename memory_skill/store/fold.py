@@ -23,6 +23,7 @@ from memory_skill.text import Encoding
 
 # A new entry nearly always goes on top, so only this much of a large file has to be parsed.
 _HEAD_BYTES = protect.SMALL_FILE
+_MOST_BYTES_UNASKED = 4 << 20  # a larger file takes hundreds of MB to protect, so it waits for its own write
 _FEW_IDS = 8  # with more, searching each line for all of them costs as much as reading it
 
 
@@ -67,11 +68,11 @@ class Fold:
         additions: dict[str, list[Entry]] = {}
         for group in self.lines.values():
             for entry, lines in _entries(group):
-                entry = entry._replace(marks=())
-                homes = [line for line in lines if not is_fragment(line.source)]
+                homes = [line for line in lines if not is_fragment(line.source) and not _is_parked(line)]
                 if not homes and lines and all(is_shelved(line.source, line.entry) for line in lines):
-                    target = ARCHIVE  # as it is, so that it is live again if the entry's own line turns up
+                    entry, target = entry._replace(marks=(REVISION,)), ARCHIVE
                 else:
+                    entry = entry._replace(marks=())
                     entry, target = move(entry) or (entry, _target(entry, homes))
                 home = next((line for line in homes if line.source == target), None)
                 if home and home.entry.section == entry.section:
@@ -160,10 +161,19 @@ def protect_files(store: Store) -> None:
     """Protect from formatters the files that are not yet, such as those that an earlier release wrote."""
     for source in (*SECTION_FILES, ARCHIVE):
         with contextlib.suppress(OSError, StoreError):  # it is tried again at the next write
-            head = files.first_bytes(store.path(source), _HEAD_BYTES + 1)
-            if head and not protect.is_large_and_protected(head):
+            head = files.first_bytes(path := store.path(source), _HEAD_BYTES + 1)
+            if (
+                head
+                and not protect.is_large_and_protected(head)
+                and path.stat().st_size <= _MOST_BYTES_UNASKED
+            ):
                 file, document = store.load(source)
                 files.save(file, protect.protected(document))
+
+
+def _is_parked(line: Line) -> bool:
+    """Tell whether the line is a revision that waits in the archive for its entry's own line."""
+    return line.source == ARCHIVE and REVISION in line.entry.marks
 
 
 def _entries(group: list[Line]) -> Iterable[tuple[Entry, list[Line]]]:

@@ -48,7 +48,10 @@ def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -
         raise UsageError("Name the entries to forget. `memory-skill forget --match TEXT` finds them.")
     check_plan_size(len(ids))
     named, summaries = _decide(Batch(workspace), ids, scope)
-    stores = [store for store in workspace.stores() if any(entry.scope == store.scope for entry in named)]
+    # A forget that was cut short may have had work left in the other scope, on a promoted copy.
+    is_repeated = any(entry.status == FORGOTTEN for entry in named)
+    scopes = {entry.scope for entry in named}
+    stores = [s for s in workspace.stores(scope) if s.scope in scopes or (is_repeated and s.exists())]
     folding = [store for store in stores if now or workspace.folds(store)]
     # Such a master is backed up at its next fold, and only their text tells whose its previews are.
     _fold(workspace, [store for store in folding if legacy.is_generated(_master(store))])
@@ -58,9 +61,9 @@ def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -
     (named, summaries), spooled, _ = commit(workspace, lambda batch: _decide(batch, ids, scope), fold=now)
     entries = named + summaries
     gone = [entry for entry in entries if entry.status != FORGOTTEN]
-    if len(gone) < len(entries):
+    if is_repeated:
         _fold(workspace, folding)
-    scrub.scrub_leftovers(workspace, entries)
+    scrub.scrub_leftovers(workspace, stores, entries)
 
     pending = [entry for entry in entries if _still_written(workspace, entry)]
     own = {store: [entry for entry in entries if entry.scope == store.scope] for store in stores}

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import mmap
-import shutil
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from memory_skill.markdown import erase
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.ids import base_id
 from memory_skill.model import EXPERIENCES, PROJECT, Entry
-from memory_skill.operations.read.page import PAGES
+from memory_skill.operations.read.page_folders import remove_pages
 from memory_skill.store import copies, files, lock
 from memory_skill.store.store import MASTER, Store
 from memory_skill.workspace.workspace import Workspace
@@ -32,23 +31,23 @@ def scrub_quotations(workspace: Workspace, entries: Sequence[Entry]) -> None:
         _scrub_copies(workspace, store, entries)
 
 
-def scrub_leftovers(workspace: Workspace, entries: Sequence[Entry]) -> None:
+def scrub_leftovers(workspace: Workspace, stores: Sequence[Store], entries: Sequence[Entry]) -> None:
     """Clear spools, a branch's own fragments, pages and indexes. Tombstones are enough for this."""
     for path in (path for folder in workspace.private for path in folder.glob("*/**/*.md")):
         with _reporting(path):
             _remove_entries(path, entries)
-    for store in workspace.stores():
+    for store in stores:
         own = [entry for entry in entries if entry.scope == store.scope]
         uncommitted = _uncommitted(workspace, store) if own else []
         if uncommitted or lock.leftovers(store):
             with _reporting(store.folder), lock.writing(store, workspace.settings.lock_timeout):
                 for path in uncommitted:
                     _remove_entries(path, own)
-    shutil.rmtree(workspace.cache / PAGES, ignore_errors=True)
+    remove_pages(workspace)
     _delete_other_indexes(workspace, entries)
-    for index in map(workspace.index, workspace.stores()):
+    for index in map(workspace.index, stores):
         index.refresh()
-        if any(entry.scope == index.store.scope for entry in entries) and not index.purge():
+        if not index.purge():
             warn(f"The index in {workspace.cache} is read-only and may still hold the text. Delete it.")
 
 

@@ -111,7 +111,8 @@ def test_a_revision_on_a_branch_does_not_bring_back_what_was_reverted(one):
     one.git("merge", "--quiet", "--no-edit", "work")
     assert one.live() == ["First.", "Third."]
     one.memory.curate()
-    assert (one.live(), one.holds("revision")) == (["First.", "Third."], False)
+    assert one.live() == ["First.", "Third."]
+    assert "revision" not in (one.folder / "memory/world_knowledge.md").read_text()
     assert one.memory.get(one.ids[1]).status == "archived"
     assert one.memory.get(one.ids[2]).pinned
 
