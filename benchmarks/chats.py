@@ -95,13 +95,13 @@ def quality(folder: Path, data: dict[str, Any], prompts: list[str]) -> bool:
     for number, decoy in enumerate(data["decoys"]):
         machine.write_dialogue(decoy, 1 + number % 60)
     machine.run("config", "chats", "search")
-    machine.run("recall", "--chats", "first pass")
+    machine.run("recall", "--chats", "--backend", "lexical", "first pass")
     quiet = sum(not machine.hook("prompt", task["prompt"]).output for task in tasks)
     unrelated = sum("past chats" not in machine.hook("prompt", prompt).output for prompt in prompts)
     found = whole = 0
     for task in tasks:
         paths = [machine.write_dialogue(chat, 40 - 10 * at) for at, chat in enumerate(task["chats"])]
-        machine.run("recall", "--chats", "next pass")
+        machine.run("recall", "--chats", "--backend", "lexical", "next pass")
         output = machine.hook("prompt", task["prompt"]).output
         found += paths[-1].stem in output
         whole += all(path.stem in output for path in paths)
@@ -176,7 +176,7 @@ def cost(folder: Path, chats: int, megabytes: int) -> bool:
     plan = {"changes": [{"text": writer.prose(writer.topic(), 30)} for _ in range(ENTRIES)]}
     machine.run("apply", "--file", "-", given=json.dumps(plan))
     machine.run("config", "chats", "search")
-    first = machine.run("recall", "--chats", "first pass")
+    first = machine.run("recall", "--chats", "--backend", "lexical", "first pass")
     index = sum(path.stat().st_size for path in machine.home.glob(".cache/*/chats-*/*"))
     size = sum(path.stat().st_size for path in paths)
     print(f"{chats:,} chats, {size / MB:,.0f} MB. The index takes {index / MB:.0f} MB.")

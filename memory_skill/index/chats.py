@@ -6,26 +6,18 @@ A term is stored only as a checksum, so all text is in `stretches.turns`, and go
 import contextlib
 import json
 import marshal
-import os
 import sqlite3
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from memory_skill.index.analyser import analyse
+from memory_skill.index.chat_rows import Source, Stretch, term_codes, unpack
 from memory_skill.index.terms import VERSION as TERMS_VERSION
 from memory_skill.results.chat_hits import DIALOGUE, Turn
 
 # Raise the first part with any change to the schema, to a host's reader or to what is masked.
 VERSION = 2_000 + TERMS_VERSION
-
-SEARCHED = "searched"  # a chat of this project
-WATCHED = "watched"  # read only for `#private`, which would bar a chat of this project
-IGNORED = "ignored"  # another project's, or no chat at all
-BARRED = "barred"  # private or excluded, or a fork of such a chat
 
 _SCHEMA = """
 CREATE TABLE sources (
@@ -45,75 +37,8 @@ CREATE TABLE vocabulary (term INTEGER PRIMARY KEY, stretches INTEGER);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value)
 """
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_MOST_UNCOUNTED = 10_000  # terms; counting more at the commit could take a hook past its limit
 _WRITING_CACHE_KIB = 8_000  # holds a slice's changes, so that readers are kept out only while it commits
-
-
-class Source(NamedTuple):
-    """A transcript, and the chat that it holds."""
-
-    row: int | None
-    reader: str  # the format's name
-    path: str
-    key: str
-    state: str
-    id: str = ""
-    host: str = ""
-    folder: str = ""
-    parent: str = ""  # the chat that it is a fork of
-    copied_lines: int = 0
-    stamp: str = ""  # the transcript's, when it was read to its end; else empty
-    size: int = 0
-    modified: float = 0
-    asking: bool = False  # it ends in an unanswered call to memory
-    stalls: int = 0  # how often in a row a hook was ended while reading it
-
-
-class Message(NamedTuple):
-    """A turn of the dialogue, with the checksums of its terms in order."""
-
-    turn: Turn
-    codes: Sequence[int]
-
-
-class Stretch:
-    """Consecutive turns of a chat: the unit that is searched. It is unpacked on demand."""
-
-    def __init__(self, row: int, source: int, time: str, size: int, terms: bytes, turns: bytes) -> None:
-        self.row = row
-        self.source = source
-        self.time = time  # of its last turn
-        self.size = size  # bytes of dialogue, with any that was withheld
-        self.packed_turns = turns
-        self._terms: list[bytes] = _unpack(terms)  # of each turn
-
-    @cached_property
-    def counts(self) -> Mapping[int, int]:
-        """How often each term is said."""
-        return Counter(memoryview(b"".join(self._terms)).cast("I"))
-
-    @cached_property
-    def turns(self) -> list[Turn]:
-        return [Turn(*fields) for fields in _unpack(self.packed_turns)]
-
-    @cached_property
-    def dialogue(self) -> list[Message]:
-        pairs = zip(self.turns, self._terms, strict=True)
-        return [Message(turn, memoryview(terms).cast("I")) for turn, terms in pairs if turn.role in DIALOGUE]
-
-
-def term_code(term: str) -> int:
-    """Return the checksum that stands for a term."""
-    return zlib.crc32(term.encode())
-
-
-def term_codes(text: str) -> list[int]:
-    """Return the checksums of a text's terms, in order and with repeats."""
-    return list(map(zlib.crc32, map(str.encode, analyse(text))))
-
-
-def file_stamp(status: os.stat_result) -> str:
-    """Return what changes whenever a file does."""
-    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 class ChatIndex:
@@ -162,11 +87,7 @@ class ChatIndex:
         self._gained.clear()
         with self.db:
             yield
-            self.db.executemany(
-                "INSERT INTO vocabulary VALUES (?, ?)"
-                " ON CONFLICT (term) DO UPDATE SET stretches = stretches + excluded.stretches",
-                sorted(pair for pair in self._gained.items() if pair[1]),
-            )
+            self._count_terms()
 
     def note(self, name: str) -> Any:
         return self._value("SELECT value FROM notes WHERE name = ?", name)
@@ -209,7 +130,7 @@ class ChatIndex:
 
     def bookmark(self, source: Source) -> Any:
         data = self._value("SELECT data FROM bookmarks WHERE source = ?", source.row)
-        return _unpack(data) if data else None
+        return unpack(data) if data else None
 
     def save_bookmark(self, source: Source, bookmark: tuple[Any, ...]) -> None:
         self.db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (source.row, marshal.dumps(bookmark, 4)))
@@ -245,6 +166,8 @@ class ChatIndex:
         row = self.db.execute(insert, (source.row, time, size, *packed)).lastrowid
         self.db.execute("INSERT INTO postings(rowid, terms) VALUES (?, ?)", (row, _spelled(distinct)))
         self._gained.update(distinct)
+        if len(self._gained) > _MOST_UNCOUNTED:
+            self._count_terms()
 
     def remove_stretch(self, stretch: Stretch) -> None:
         delete = "INSERT INTO postings(postings, rowid, terms) VALUES ('delete', ?, ?)"
@@ -270,6 +193,15 @@ class ChatIndex:
                 self.db.execute("INSERT INTO postings(postings) VALUES ('optimize')")
             self.db.execute("VACUUM")
             self.set_note("residue", None)
+
+    def _count_terms(self) -> None:
+        """Bring the vocabulary up to date with the stretches that were added and removed."""
+        self.db.executemany(
+            "INSERT INTO vocabulary VALUES (?, ?)"
+            " ON CONFLICT (term) DO UPDATE SET stretches = stretches + excluded.stretches",
+            sorted(pair for pair in self._gained.items() if pair[1]),
+        )
+        self._gained.clear()
 
     def _version(self) -> int:
         return int(self._value("PRAGMA user_version"))
@@ -312,10 +244,3 @@ def _bytes(path: str) -> bytes:
 
 def _text(path: bytes) -> str:
     return path.decode(errors="surrogatepass")
-
-
-def _unpack(data: bytes) -> Any:
-    try:
-        return marshal.loads(data)
-    except (ValueError, EOFError, TypeError) as error:
-        raise sqlite3.DatabaseError("a row of the index is damaged") from error

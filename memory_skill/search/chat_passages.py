@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from math import hypot
 
-from memory_skill.index.chats import Message
+from memory_skill.index.chat_rows import Message
 from memory_skill.results.chat_hits import AGENT, PERSON, Turn
 from memory_skill.search.passages import best_passage
 

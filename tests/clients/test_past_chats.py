@@ -91,11 +91,24 @@ def test_a_decision_in_a_codex_chat_reaches_a_later_claude_code_session_unsaved(
     assert f"agent: {ROUNDING[3]}" in machine.session("claude", ABOUT_ROUNDING, "ok").requests[-1]
 
 
+def test_an_agent_in_codexs_sandbox_searches_chats_that_the_index_lacks_but_not_its_own(machine):
+    machine.memory_skill("config", "chats", "search")
+    machine.memory_skill("recall", "--chats", "anything")
+    machine.session("claude", ROUNDING[0], ROUNDING[3])
+    search = shell("codex", f"{machine.command} recall --chats invoice rounding")
+    last = machine.session("codex", ABOUT_ROUNDING, search, "ok").requests[-1]
+    assert (f"agent: {ROUNDING[3]}" in last, f"person: {ABOUT_ROUNDING}" in last) == (True, False)
+    [index] = machine.home.glob(".cache/memory-skill/chats-*/*.sqlite")
+    assert ROUNDING[3].encode() not in index.read_bytes()
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_each_clients_chat_is_indexed_as_its_turn_ends_without_what_we_injected(machine, host):
     machine.memory_skill("install", "--target", host, "--no-scan", "--chats")
     machine.memory_skill("remember", KNOWN, "--pin")
-    machine.session(host, PROMPT, shell(host, "cat schema.sql"), f"{KNOWN} {FINDING}")
+    # OpenCode does not store the brief, so there the agent has to have asked for what it quotes.
+    asked = [shell(host, f"{machine.command} recall ledger")] if host == "opencode" else []
+    machine.session(host, PROMPT, *asked, shell(host, "cat schema.sql"), f"{KNOWN} {FINDING}")
     [index] = machine.home.glob(".cache/memory-skill/chats-*/*.sqlite")
     assert [text.encode() in index.read_bytes() for text in (PROMPT, KNOWN)] == [True, False]
 

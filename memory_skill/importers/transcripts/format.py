@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memory_skill.importers.transcripts.events import Chat, Event, Fork, Position, RewrittenError, Transcript
 from memory_skill.importers.transcripts.records import Line, Record, read_lines
-from memory_skill.index.chats import file_stamp
+from memory_skill.index.chat_rows import file_stamp
 
 # A chat names its folder in its first message, which only bookkeeping can precede.
 HEAD_RECORDS = 200

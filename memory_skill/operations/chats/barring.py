@@ -4,7 +4,8 @@ import contextlib
 import zlib
 from collections.abc import Collection
 
-from memory_skill.index.chats import BARRED, SEARCHED, WATCHED, ChatIndex, Source, Stretch
+from memory_skill.index.chat_rows import BARRED, SEARCHED, WATCHED, Source, Stretch
+from memory_skill.index.chats import ChatIndex
 from memory_skill.operations.chats import state
 from memory_skill.operations.chats.opening import is_late
 from memory_skill.operations.chats.withheld import Withheld

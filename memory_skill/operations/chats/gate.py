@@ -5,15 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from memory_skill.index.chat_entries import forgotten_sessions
-from memory_skill.index.chats import (
-    BARRED,
-    IGNORED,
-    SEARCHED,
-    ChatIndex,
-    Source,
-    Stretch,
-    file_stamp,
-)
+from memory_skill.index.chat_rows import BARRED, IGNORED, SEARCHED, Source, Stretch, file_stamp
+from memory_skill.index.chats import ChatIndex
 from memory_skill.model import Filter
 from memory_skill.operations.chats.stretches import holds_forgotten
 from memory_skill.operations.chats.withheld import Withheld, spellings
@@ -32,15 +25,22 @@ class Gate:
     """Decides what may be shown. The transcripts in `refreshed` have just been read to their ends."""
 
     def __init__(
-        self, workspace: Workspace, index: ChatIndex, where: Filter, refreshed: set[int | None]
+        self,
+        workspace: Workspace,
+        index: ChatIndex,
+        where: Filter,
+        running: set[str],
+        refreshed: set[int | None],
     ) -> None:
         self.chats: dict[int, Source] = {}  # those that were admitted, by row
         self._workspace = workspace
         self._index = index
         self._where = where
+        self._running = running
         self._refreshed = refreshed
 
     def admits(self, stretch: Stretch) -> bool:
+        """Tell whether a stretch may be shown. Raise `StaleError` if its chat has to be read first."""
         chat = self._index.source(stretch.source)
         if chat is None or chat.state != SEARCHED or not self.passes_filter(chat.host, stretch.time):
             return False
@@ -55,20 +55,19 @@ class Gate:
         return True
 
     def passes_filter(self, host: str, moment: str) -> bool:
+        """Tell whether something said in this host at this time passes the search's filters."""
         where, date = self._where, day(moment)
-        return (where.agent or host).casefold() == host and (where.since or date) <= date <= (
-            where.until or date
-        )
+        in_period = (where.since or date) <= date <= (where.until or date)
+        return in_period and (where.agent or host).casefold() == host
 
     def withholds(self, id: str) -> bool:
-        """Tell whether a chat is private or excluded, a fork of such, or behind a forgotten entry."""
+        """Tell if a chat is running, private, excluded, a fork of such, or behind a forgotten entry."""
         lineage = list(self._lineage(id))
-        if any(each.state == BARRED for each in lineage):
+        if id in self._running or any(each.state == BARRED for each in lineage):
             return True
-        ids = {id, *(each.parent for each in lineage)}
-        return not self.withheld.excluded.isdisjoint(ids) or not self._forgotten_sessions.isdisjoint(
-            spellings(id) if self._forgotten_sessions else ()
-        )
+        if not self.withheld.excluded.isdisjoint({id, *(each.parent for each in lineage)}):
+            return True
+        return bool(self._forgotten_sessions) and not self._forgotten_sessions.isdisjoint(spellings(id))
 
     @cached_property
     def withheld(self) -> Withheld:

@@ -15,7 +15,8 @@ from memory_skill.importers.transcripts.finding import FORMATS, fork_of, host_tr
 from memory_skill.importers.transcripts.format import utc_time
 from memory_skill.importers.transcripts.quotes import Recalled, without_recalled
 from memory_skill.importers.transcripts.reading import Bookmark, ChatReader, PrivateChatError
-from memory_skill.index.chats import BARRED, IGNORED, SEARCHED, WATCHED, ChatIndex, Source
+from memory_skill.index.chat_rows import BARRED, IGNORED, SEARCHED, WATCHED, Source
+from memory_skill.index.chats import ChatIndex
 from memory_skill.operations.chats import barring, catalogue, consent, state, stretches
 from memory_skill.operations.chats.opening import is_late, with_index, with_index_if_free
 from memory_skill.operations.chats.withheld import Withheld, bring_home

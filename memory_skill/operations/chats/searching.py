@@ -2,16 +2,16 @@
 
 import time
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from memory_skill.index.chats import (
-    ChatIndex,
-    Source,
-    term_codes,
-)
+from memory_skill.index.chat_rows import Source, term_codes
+from memory_skill.index.chats import ChatIndex
 from memory_skill.model import Entry, Filter
-from memory_skill.search.chats import ChatSearch, Found
+from memory_skill.search.chats import ChatSearch
 from memory_skill.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memory_skill.search.chat_matters import Found
 
 # Where a host does not tell which session is asking, it is one that was written to this recently.
 _RUNNING_SECONDS = 120
@@ -21,7 +21,7 @@ class Talk(NamedTuple):
     """What one chat says about a matter."""
 
     chat: Source
-    found: Found
+    found: "Found"
 
     @property
     def mark(self) -> str:
@@ -59,19 +59,23 @@ def find_matters(
     floor: bool,
 ) -> list[list[Talk]]:
     """Return the best matters, each with its talks in order; none if one cannot be checked in time."""
-    hidden = {row for id in running for source in index.sources_of(id) for row in index.rows_of(source)}
-    with index.snapshot():
-        search = ChatSearch(index, query, hidden)
-        if not search.has_match(floor=floor):
-            return []
+
+    def new_search() -> ChatSearch:
+        with index.snapshot():
+            own = (source for id in running for source in index.sources_of(id))
+            return ChatSearch(index, query, {row for source in own for row in index.rows_of(source)})
+
+    if not (search := new_search()).has_match(floor=floor):
+        return []
     from memory_skill.operations.chats.gate import Gate, StaleError
+    from memory_skill.search.chat_matters import Gatherer
 
     refreshed: set[int | None] = set()
     while True:
-        gate = Gate(workspace, index, where, refreshed)
+        gate = Gate(workspace, index, where, running, refreshed)
         try:
             with index.snapshot():
-                matters = islice(search.matters(gate.admits, floor=floor), most)
+                matters = islice(Gatherer(search, gate.admits).matters(floor=floor), most)
                 return [[Talk(gate.chats[each.stretch.source], each) for each in found] for found in matters]
         except StaleError as stale:
             from memory_skill.operations.chats.indexing import Indexer
@@ -79,5 +83,4 @@ def find_matters(
             if not Indexer(workspace, index).refresh(stale.sources):
                 return []
             refreshed |= {source.row for source in stale.sources}
-            with index.snapshot():
-                search = ChatSearch(index, query, hidden)
+            search = new_search()

@@ -17,7 +17,7 @@ from typing import Any
 
 from memory_skill.errors import StoreError
 from memory_skill.index.chat_entries import session_names
-from memory_skill.index.chats import term_codes
+from memory_skill.index.chat_rows import term_codes
 from memory_skill.model import Entry
 from memory_skill.operations.chats import state
 from memory_skill.results.chat_hits import PERSON, RECALLED, Turn

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from memory_skill.index import chat_entries
-from memory_skill.index.chats import term_codes
+from memory_skill.index.chat_rows import term_codes
 from memory_skill.model import RETRACTED, SUPERSEDED, Entry
 from memory_skill.operations.chats.searching import Talk
 from memory_skill.operations.chats.withheld import says, spellings

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from memory_skill.index.chats import ChatIndex, term_codes
+from memory_skill.index.chat_rows import term_codes
+from memory_skill.index.chats import ChatIndex
 from memory_skill.model import Filter
 from memory_skill.operations.chats.gate import Gate
 from memory_skill.operations.chats.indexing import Indexer
@@ -19,7 +20,8 @@ from memory_skill.output.lines import BYTES_PER_TOKEN, entry_line, tokens
 from memory_skill.results.activity import Event
 from memory_skill.results.chat_hits import SUMMARY, ChatHit, Turn
 from memory_skill.results.recall import Results
-from memory_skill.search.chats import SHARE_ASKED, ChatSearch
+from memory_skill.search.chat_matters import SHARE_ASKED
+from memory_skill.search.chats import ChatSearch
 from memory_skill.workspace.workspace import Workspace
 
 ASKED_BYTES = 4_000  # without a budget: a matter with its amendments, and a second one
@@ -71,7 +73,7 @@ def _summaries(
     workspace: Workspace, index: ChatIndex, query: str, where: Filter, left_out: set[str]
 ) -> list[ChatHit]:
     """Return the best summary of each session in the activity log, the best first."""
-    gate = Gate(workspace, index, where, set())
+    gate = Gate(workspace, index, where, left_out, set())
     search = ChatSearch(index, query)
     scored = [
         (search.relevance(Counter(term_codes(event.text))), event) for event in _logged_summaries(workspace)
@@ -81,7 +83,7 @@ def _summaries(
         if not score or len(hits) == MOST_SUMMARIES:
             break
         id, turn = event.session, Turn(SUMMARY, event.text, 0, event.time)
-        if id in left_out or gate.withholds(id) or gate.withheld.says_forgotten(event.text):
+        if gate.withholds(id) or gate.withheld.says_forgotten(event.text):
             continue
         if gate.passes_filter(event.agent, event.time):
             command = (

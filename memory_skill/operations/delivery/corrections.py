@@ -48,22 +48,23 @@ _OPENERS = "no|nope|ok|okay|yes|good|great|thanks|wait|hey|actually|and|also|but
 _CLAUSE = rf"(?:^|[,:!—–] *| - )(?:(?:{_OPENERS})\b[ ,]+)*"
 _REFUSAL = r"^(?:no|nope|wrong|stop)\b[ ,!:—–-]+"
 _HERE = r"(?:here|in (?:this|our) (?:repo|repository|project|codebase|team))\b"
+_COMMON_ORDERS = "(?:add|ask|check|commit|delete|do|edit|push|put|run|touch|use|write)"
 # After `never` or `always`, anything but these is taken for a verb that gives an order.
 _NO_ORDER = (
-    r"(?!(?:\w+(?:[^e]ed|[^su]s|ly)|\w{3,}ing|mind|seen|heard|had|got|gotten|been|was|were|did|done|knew|saw|"
+    r"(?!(?:\w+(?:[^e]ed|[^su]s|[^ep]ly)|\w{3,}ing|mind|seen|heard|had|got|gotten|been|was|were|did|done|knew|saw|"
     r"thought|went|came|ran|made|felt|found|meant|said|sent|took|the|an?|in|on|at|to|with|when|after|before|"
-    r"and|or|not|true|false|null|none|empty|zero|same|happy|good|nice|there|so|too|quite)\b)[a-z]{2}"
+    r"and|or|not|true|false|null|none|empty|zero|same|happy|good|nice|here|there|up|full|so|too|quite)\b)[a-z]{2}"
 )
 _PATTERNS = {
     ("never", "always"): (
-        r"(?!, *(?:never|always))"  # "it is a list, never a set"
+        rf"(?!, *(?:never|always) (?!{_COMMON_ORDERS}\b))"  # "it is a list, never a set"
         rf"{_CLAUSE}(?:(?:you|we) (?:should|must) |i (?:want|need) you to "
         r"|(?:make sure|remember) (?:to|you) )?"
         rf"(?:never|always),? {_NO_ORDER}|{_REFUSAL}(?:we|you) (?:never|always) {_NO_ORDER}"
         rf"|{_HERE},? we (?:never|always)\b|^we (?:never|always) .*{_HERE}"
     ),
     ("remember", "forget", "in mind"): (
-        rf"{_CLAUSE}(?:remember|don't forget|keep in mind)(?:[:,] | this:| (?:we|i|our) "
+        rf"{_CLAUSE}(?:remember|don't forget|keep in mind)(?:[:,] | this\b(?! \w)| (?:we|i|our) "
         r"| that (?!(?:time|day|one|thing|bug|issue|error|\w+ (?:we|i|you|from|where))\b))"
     ),
     (
@@ -73,6 +74,10 @@ _PATTERNS = {
     ("told you",): r"\bi(?:'ve| have)? told you(?! (?:the wrong|wrong|about|earlier that it))",
     ("going forward", "as a rule"): (
         rf"{_CLAUSE}(?:going forward(?! in| to| through)|as a rule)|(?:going forward|as a rule)(?:[,.!]|$)"
+    ),
+    ("last time", "unless i ", "in this "): (
+        rf"{_CLAUSE}(?:for the last time|(?:don't|do not) .*"
+        r"(?:unless i (?:ask|say|tell)|in this (?:repo|project)))"
     ),
     ("you keep", "you always"): rf"{_CLAUSE}you (?:keep \w+ing|always forget)\b",
     ("again",): rf"{_CLAUSE}(?:don't|do not) (?:do|use|touch|edit|add|push|commit)\b.{{0,60}} again\b",

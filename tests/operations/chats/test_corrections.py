@@ -29,6 +29,11 @@ You keep adding comments that say nothing.
 Stop using emojis in commit messages.
 Don't do that again.
 Going forward the API is versioned by header.
+That's wrong, never do that.
+never apply migrations by hand
+For the last time, use rg.
+Don't add docstrings unless I ask.
+Don't use npm in this repo.
 Ab jetzt bitte keine Emojis.
 今後はpnpmを使ってください
 """
@@ -42,6 +47,8 @@ Always fails on the second run.
 It always returns null, never an empty list.
 The fallback is octet-stream, never text/plain.
 The job starts, never finishes, and leaves a lock.
+Run it for the last time.
+Don't worry about the tests here.
 we never got the webhook
 We always get a 500 from the proxy.
 Do you remember that flaky test?
