@@ -11,6 +11,7 @@ from memory_skill.importers.files import SourceFile, passed_over, read_each, rea
 from memory_skill.importers.folders import MARKDOWN, markdown_files, note_files
 from memory_skill.results.transfer import Skipped
 
+_OUR_STAMP = "\n<!-- Written by `memory-skill install`"
 _DEPTH = 3  # of folders below the one that is named: `.serena/memories/api/auth/`, `journal/2026/03/`
 
 
@@ -45,7 +46,9 @@ def _contents(files: list[SourceFile], skipped: list[Skipped]) -> SourceContents
     among_notes = len(files) > 1 and any(note.is_marked or note.is_index for note in found)
     as_notes, drafts = [], []
     for note in found:
-        if len(files) > 1 and not note.is_marked and (why := kinds.why_no_memory(note.path)):
+        if _OUR_STAMP in note.body or note.path.name == "ai-universal-memory.mdc":
+            skipped.append(Skipped(note.where, "generated", "a memory tool's own instructions"))
+        elif len(files) > 1 and not note.is_marked and (why := kinds.why_no_memory(note.path)):
             skipped.append(Skipped(note.where, "shape", f"{why}: if it is memory, import it by its own path"))
         elif _is_a_note(note, among_notes):
             as_notes.append(note.file)

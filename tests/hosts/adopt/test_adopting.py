@@ -210,6 +210,11 @@ def test_instructions_are_not_adopted_but_other_memory_is(repo, memory):
     assert texts(memory.list()) == ["Lock first"]
 
 
+def test_our_own_wiring_is_not_offered_as_memory(repo, memory):
+    cli("install", "--target", "all", "--no-scan")
+    assert memory.importable() == []
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(("answer", "entries"), [(b"y", 2), (b"n", 0)])
 def test_at_a_terminal_it_asks(universal, memory, answer, entries):
