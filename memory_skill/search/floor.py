@@ -42,7 +42,7 @@ def search(
             similar = similarities(index) if similarities else {}
             for line in candidates.matching(Pool(view, index, where), query, k + CANDIDATES, similar=similar):
                 match, similarity = gauge.match(line), similar.get(line.row)
-                if (relevance := gauge.relevance(match, similarity)) >= least:
+                if (relevance := gauge.relevance(match, similarity, least)) >= least:
                     scored.append(Scored(relevance, index, match, similarity))
         best = hits.load(view, hits.ordered(scored), k, summaries=False)
     if explain:

@@ -86,17 +86,21 @@ class Gauge:
                 match.counts[term] = max(match.counts[term], self._query.forms[form][term])
         return match
 
-    def relevance(self, match: Match, similarity: float | None = None) -> float:
-        """Return the relevance of a line that `match` has compared with the prompt."""
+    def relevance(self, match: Match, similarity: float | None = None, least: float = 0.0) -> float:
+        """Return the relevance of a line that `match` has compared with the prompt.
+
+        One below `least` may come out too low: a long prompt's sentences are then not all measured.
+        """
         held = match.line.terms.split()
         title, *cues = [set(heading.split()) for heading in match.line.headings.split("\n")]
         headings = [set(held[:OPENING_TERMS]), title, *cues]
-        evidence = max(part.evidence(match, held, headings) for part in self._parts)
+        floor, meaning = self._floor / (WITH_CUES if cues else 1), 0.0
         if similarity is not None:
-            evidence += MEANING * max(
-                similarity - self._neutral - NEUTRAL_FOR_CUES * bool(cues), -MOST_UNLIKE
-            )
-        return max(evidence, 0.0) * (WITH_CUES if cues else 1) / self._floor
+            meaning = MEANING * max(similarity - self._neutral - NEUTRAL_FOR_CUES * bool(cues), -MOST_UNLIKE)
+        needed = (least * floor - meaning) / _heading_factor(headings, match.forms.values())
+        hopeful = [part for part in self._parts if part.at_most(match) >= needed]
+        evidence = max((part.evidence(match, held, headings) for part in hopeful), default=0.0)
+        return max(evidence + meaning, 0.0) / floor
 
 
 class _Part:
@@ -117,7 +121,13 @@ class _Part:
                 self.names[terms[-1]] = terms[:-1]
         self.discount: float = discount * (1 + (sum(self.weights.values()) / LONG_PROMPT) ** LENGTH_POWER)
 
+    def at_most(self, match: Match) -> float:
+        """Return a quick upper bound of the evidence, before the factor for headings."""
+        shared = self.weights.keys() & match.counts.keys()
+        return sum([self.weights[term] * (match.counts[term] + PHRASE) for term in shared]) / self.discount
+
     def evidence(self, match: Match, held: list[str], headings: list[set[str]]) -> float:
+        """Return what this part's words say for a line, given the line's terms and its headings'."""
         forms = {term: form for term, form in match.forms.items() if self.weights.get(term)}
         telling = {term: form for term, form in forms.items() if term not in self._light}
         if not telling:
@@ -130,11 +140,9 @@ class _Part:
             min(worth[whole], sum(worth.get(part, 0.0) for part in set(self.names[whole])))
             for whole in worth.keys() & self.names.keys()
         )
-        matched = set(" ".join(telling.values()).split())
         if len({self.places[term] for term in telling}) < 2 and self._code.isdisjoint(telling):
             headings = headings[1:]  # one word is often in the opening by chance
-        covered = max(len(heading & matched) / (len(heading) + 1) for heading in headings)
-        return (sum(worth.values()) - doubled) * (1 + HEADING * covered) / self.discount
+        return (sum(worth.values()) - doubled) * _heading_factor(headings, telling.values()) / self.discount
 
     def _in_phrases(self, forms: dict[str, str], held: list[str]) -> set[str]:
         """Return the terms that stand near another in the prompt, and near the same one in the entry."""
@@ -146,6 +154,11 @@ class _Part:
                 if later - at <= NEAR_IN_ENTRY and 0 < abs(places[form] - places[other]) <= NEAR_IN_PROMPT:
                     together.update((form, other))
         return {term for term, form in forms.items() if form in together}
+
+
+def _heading_factor(headings: list[set[str]], forms: Iterable[str]) -> float:
+    matched = set(" ".join(forms).split())
+    return 1 + HEADING * max(len(heading & matched) / (len(heading) + 1) for heading in headings)
 
 
 def _shares(word: str, terms: tuple[str, ...]) -> Iterable[tuple[str, float]]:

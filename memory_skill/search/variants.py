@@ -1,7 +1,6 @@
 """Other forms in which a query's term may be stored: aliases, inflections, typos, endings and compounds."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
 
 from memory_skill.index.analyser import analyse, is_unspaced, name_terms, stem
 from memory_skill.index.english import ABBREVIATIONS
@@ -39,8 +38,10 @@ Variant = tuple[str, str, float]
 def same_names(asked: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str]]:
     """Yield pairs of a name that the query holds and another name for the same thing, both as terms."""
     text = f" {' '.join(asked)} "
-    groups = [[" ".join(name_terms(name)) for name in (main, *others)] for main, others in aliases.items()]
-    for group in (*groups, *_abbreviations()):
+    # To analyse every abbreviation would take longer than the search. A stem keeps its first three letters.
+    likely = [names for names in ABBREVIATIONS if any(f" {name[:3]}" in text for name in names)]
+    for names in (*((main, *others) for main, others in aliases.items()), *likely):
+        group = [" ".join(name_terms(name)) for name in names]
         for name in group:
             if name and f" {name} " in text:
                 yield from ((name, other) for other in group if other and other != name)
@@ -121,11 +122,6 @@ def _shortest_part(term: str, statistics: Statistics) -> int:
     if term[0] > "\u0590":  # from Hebrew on
         return MIN_NON_LATIN_PART_LENGTH
     return MIN_FOREIGN_PART_LENGTH if statistics.languages else MIN_PART_LENGTH
-
-
-@cache
-def _abbreviations() -> list[list[str]]:
-    return [[" ".join(analyse(name.replace("-", " "))) for name in group] for group in ABBREVIATIONS]
 
 
 def _edits(word: str) -> Iterator[str]:

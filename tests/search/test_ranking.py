@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memory_skill import Memory
+from memory_skill.index.analyser import name_terms
+from memory_skill.index.english import ABBREVIATIONS
+from memory_skill.search.variants import same_names
 
 from support import cli, new_repository, texts, write
 
@@ -59,6 +62,15 @@ def test_another_form_of_a_word_finds_it(memory, store, text, query):
     store(text, "Memory is cheap, so pull the plug on that.")
 
     assert texts(memory.recall(query))[0] == text
+
+
+def test_every_abbreviation_finds_the_rest_of_its_group():
+    for first, *others in ABBREVIATIONS:
+        for other in others:
+            pair = [" ".join(name_terms(name)) for name in (first, other)]
+            if pair[0] != pair[1]:
+                assert tuple(pair) in same_names(pair[0].split(), {})
+                assert tuple(pair[::-1]) in same_names(pair[1].split(), {})
 
 
 def test_the_word_itself_outranks_its_other_forms(memory, store):
