@@ -9,7 +9,7 @@ from memory_skill.importers.labels import DECISION
 from memory_skill.importers.records import is_decided
 from memory_skill.model import SUPERSEDED
 
-_CLAIM = re.compile(r"(?im)(?:^|status:|[,;.(])[\W_]{0,8}super[sc]ede(s|d[ _-]by)\b(.*)")
+_CLAIM = re.compile(r"(?im)(?:^|status:|[,;.(])[\W_]{0,8}super[sc]ede(s|d[ _-]by)\b\s?(.*)")
 _IN_PART = re.compile(r"(?i)\b(?:in part|part(?:ial)?ly|partial|only|sections?)\b")
 _NUMBERS = re.compile(r"(?i)(?:(?:[\W_]|and\b|adr){1,12}\d{1,8}\b)+")  # ": ADR-2 and 3"
 

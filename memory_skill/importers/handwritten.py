@@ -5,11 +5,11 @@ from collections import Counter
 
 from memory_skill.importers import bullets, kinds, outline, records
 from memory_skill.importers.bullets import Body
-from memory_skill.importers.dating import date_in, leading_date, stated_date, without_date
+from memory_skill.importers.dating import date_in, date_in_name, leading_date, stated_date, without_date
 from memory_skill.importers.drafts import Draft
 from memory_skill.importers.fields import Fields, split_fields
 from memory_skill.importers.files import SourceFile
-from memory_skill.importers.labels import DATE, DECISION, STATUS, SUMMARY, plain, warns
+from memory_skill.importers.labels import DATE, DECISION, STATUS, SUMMARY, facet, label, plain, warns
 from memory_skill.importers.passages import Passage
 from memory_skill.importers.units import Unit, units, whole
 from memory_skill.importers.values import as_tag
@@ -40,7 +40,8 @@ def drafts_in(file: SourceFile, skipped: list[Skipped], body: Body | None = None
     found = [each for each in body.passages if not _is_preamble(each, top, file, skipped)]
     has_decided = DECISION in top.facets and (top.is_record or STATUS in fields)
     is_decision = has_decided or kinds.is_decision_record(file.path)
-    parts = [] if is_decision or top.is_record else units(root, found, kinds.style_of(file.path))
+    is_one = is_decision or top.is_record or (_says_it_is_dead(top) and not date_in_name(file.path))
+    parts = [] if is_one else units(root, found, kinds.style_of(file.path))
     is_short = len(file.text) <= WHOLE_CHARS and kinds.is_read_whole(file.path, fields)
     if found and (not parts or (is_short and not _holds_several(parts))):
         return _of_whole_file(file, fields, whole(root), is_decision, skipped)
@@ -72,6 +73,12 @@ def holds_several(file: SourceFile) -> bool:
     return not outline.document(root).is_record and _holds_several(
         units(root, body.passages, kinds.style_of(file.path))
     )
+
+
+def _says_it_is_dead(top: outline.Section) -> bool:
+    """Return whether a status at the head of the file ends all of it, as "Status: rejected" does."""
+    said = (value for name, value in map(label, top.openings) if facet(name) == STATUS)
+    return top.facets.count(STATUS) == 1 and records.status_of(next(said, ""))[0] != LIVE
 
 
 def _is_preamble(passage: Passage, top: outline.Section, file: SourceFile, skipped: list[Skipped]) -> bool:
@@ -132,14 +139,15 @@ def _of_part(part: Unit | Passage, file: SourceFile, date: str, skipped: list[Sk
     if records.is_template(part, ""):
         skipped.append(Skipped(where, "markup", "is a template"))
         return []
-    entry = records.entry_of(part, {}, is_decision=DECISION in file.path.stem.lower() and bool(part.heading))
+    style, is_decision = kinds.style_of(file.path), DECISION in file.path.stem.lower() and bool(part.heading)
+    entry = records.entry_of(part, {}, is_decision=is_decision, is_daily=style.is_dated)
     entry = entry._replace(
         date=entry.date or date,
         context=entry.context or bullets.context_of(part.headings),
         topic=part.headings[-1] if part.headings else None,
     )
     name = " > ".join([*part.headings, entry.tags.get("logged-as") or entry.title or part.heading])
-    is_named = entry.title or kinds.style_of(file.path).by_section
+    is_named = entry.title or style.by_section
     origin = f"{file.path.resolve()}#{name}" if is_named else ""
     return [Draft(entry, where, bullets.seed_of(entry.text), origin=origin, lines=part.lines)]
 

@@ -13,7 +13,7 @@ _SPELLINGS = {
     r"|what (?:happened|went wrong|i did wrong)|failure(?: mode)?|wrong",
     "lesson": r"(?:the |key )?(?:lesson|learning|takeaway|insight)(?: learned)?|what (?:i|we) learned",
     "rule": r"(?:the |new |prevention )?rule(?: going forward)?|pattern|correction|correct(?: approach)?",
-    "why": r"why(?: it matters| this matters)?|rationale|reason(?:ing)?|justification|because",
+    "why": r"why(?: it matters| this matters| not| rejected)?|rationale|reason(?:ing)?|justification|because",
     "cause": r"(?:root )?causes?",
     "fix": r"(?:the |suggested )?(?:fix|solution|action)|resolution|workaround|prevention|remedy",
     "apply": r"how to apply|when to apply|applies to|next time|going forward",
@@ -37,7 +37,7 @@ DEPENDENT = frozenset(("why", "cause", "fix", "apply", "consequences", OPTIONS))
 _FACET = re.compile("|".join(f"(?P<{name}>{spelling})" for name, spelling in _SPELLINGS.items()))
 _LABEL = re.compile(
     r"[ \t>]*(?:[-*+][ \t]+)?(?:[^\w\s*_`\[|-]{1,3} )?"  # a bullet, an emoji
-    r"(?:(?P<bold>\*\*|__)(?P<strong>[^*\n:：]{1,40})(?:[:：](?P=bold)|(?P=bold) ?(?:[:：]|$))"
+    r"(?:(?P<bold>\*\*|__)(?P<strong>[^*\n:：]{1,40})(?:[:：.](?P=bold)|(?P=bold) ?(?:[:：]|$))"
     r"|(?P<plain>[^\W\d][\w /&'-]{0,39})(?::(?=\s|$)|：))[ \t]*(?P<value>.*)"
 )
 _TABLE_ROW = re.compile(r"\|[ *]*(?P<name>[^|*:]{1,40})[ *:]*\| *(?P<value>[^|]*?) *\|\s*$")

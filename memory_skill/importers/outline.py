@@ -176,14 +176,16 @@ def items(section: Section) -> list[Block]:
 
 
 def _is_entry(section: Section, dated: bool) -> bool:
-    """Return whether the heading is that of one memory: it has a number or a date, or is a sentence."""
+    """Return whether the heading is that of one memory: by its number, date, status or length."""
     words = without_date(section.title)
     if date_in(words):  # "Session 2026-02-04: Billing" is a day's log
         return False
     # Chinese and Japanese have about two characters to a word.
     length = len(re.findall(r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff][^\s\u3040-\u9fff]*", words))
     least = 1 if words != section.title else _EVENT_WORDS if dated else _SENTENCE_WORDS
-    if not (_NUMBERED.match(words) or length >= least) or not _is_one_text(section):
+    if not (_NUMBERED.match(words) or length >= least or STATUS in section.facets) or not _is_one_text(
+        section
+    ):
         return False
     bullets = [block for block in section.own if block.kind in ("bullet", "step")]
     sizes = [sum(map(len, section.lines[block.start : block.end])) for block in bullets]

@@ -35,6 +35,9 @@ _FIELD = re.compile(
     r"priority|area|severity|category|source|tags|deciders|decision.makers|authors?|consulted|informed"
     r"|reproducible|see also|pattern-key|recurrence-count|(?:first|last)-seen"
 )
+_FIELD_BESIDE = re.compile(
+    r"(?im)^(\W*\*\*(?:date|status)\b[^\n]{1,80}?) +[·•|] +(?=\*\*)"
+)  # "Date: x | Status: y"
 _LOGGED_ID = re.compile(r"\[[A-Z]+-[\w-]+\]")
 _PLACEHOLDER = re.compile(r"(?m)^\W*(?:\w+-)?YYYY-?MM|(?i:proposed ?[|/] ?(?:accepted|rejected))")
 
@@ -78,17 +81,17 @@ def is_template(unit: Unit, said: str) -> bool:
     )
 
 
-def entry_of(unit: Unit, given: dict[str, str], *, is_decision: bool) -> Entry:
+def entry_of(unit: Unit, given: dict[str, str], *, is_decision: bool, is_daily: bool = False) -> Entry:
     """Return a unit as an entry. `given` is what the frontmatter says, if the unit is the whole file."""
     body, fields = _parts(unit.body)
     fields = given | fields
     is_decision = is_decision or DECISION in fields or facet(unit.heading) == DECISION
+    is_decision = is_decision or bool(re.match(r"(?i)\W*adr\W*\d", unit.heading))
     first_line = body.partition("\n")[0].lstrip("-+ ").removeprefix("* ").strip()
     date = _date(unit, fields, first_line)
     said = fields.get(STATUS) or _status_in_headings(unit, is_decision)
     # In a day's log, "Status: rejected" tells what became of something else.
-    is_about_itself = is_decision or not (CORE | {SUMMARY}).isdisjoint(fields) or not fields.get(STATUS)
-    status, reason = status_of(said if is_about_itself or given else "")
+    status, reason = status_of("" if is_daily and not is_decision else said)
 
     heading, tags = without_date(unit.heading), dict(_tags(fields))
     if _LOGGED_ID.fullmatch(heading.partition(" ")[0]) and fields.get(SUMMARY):
@@ -160,6 +163,7 @@ def _tags(fields: dict[str, str]) -> Iterator[tuple[str, str]]:
 
 def _parts(text: str) -> Parts:
     """Read a record's fields. Those that open it, or stand under "Metadata", leave its text."""
+    text = _FIELD_BESIDE.sub(r"\1\n", text, count=1)
     lines, fields, lifted = text.split("\n"), dict[str, str](), set[int]()
     in_header, found = True, blocks(text)
     for place, block in enumerate(found):

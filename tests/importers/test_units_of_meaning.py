@@ -43,6 +43,27 @@ def test_a_decision_record_is_one_entry_with_its_title_date_and_status(read, rec
     assert "rejected" in entry.text.lower()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Log\n## Queues\n- **Status:** Rejected\n- Date: 2022-05-09\n- Queue all mail\n## Ink\n- Black",
+        "# Log\n## ADR-3: Queues\n**Date:** 2022-05-09 | **Status:** Rejected\n\nQueue all\n## Ink\n- Black",
+        "# Queues\n\n**Status:** REJECTED (2022-05-09)\n\n## Plan\n- Queue all mail\n## Cost\n- Low",
+    ],
+)
+def test_whatever_says_that_it_is_rejected_is_not_live(read, text):
+    found = read("plans.md", text)
+    assert [(entry.date, entry.live) for entry in found if "Queue all" in entry.text] == [
+        ("2022-05-09", False)
+    ]
+    assert [entry.text for entry in found if entry.live] in ([], ["Log > Ink: Black"])
+
+
+def test_in_a_days_log_a_status_tells_of_something_else(read):
+    (entry,) = read("2026-03-01.md", "## App review\n- Status: rejected\n- They want screenshots\n")
+    assert entry.live and entry.tags["status"] == "rejected"
+
+
 def test_a_numbered_file_among_decisions_is_a_record_in_any_language(read):
     (entry,) = read("adr/0002-post.md", "# Post\n\nStatus: Proposed\n\n## Kontext\n\n- Viel\n- Mehr\n")
     assert entry.text == "Post (status: Proposed)\n\n## Kontext\n\n- Viel\n- Mehr"
