@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from memory_skill.cli import console, options
 from memory_skill.cli.options import argument, flag, option
+from memory_skill.errors import UsageError
 from memory_skill.output.data import to_json
 from memory_skill.output.lines import entry_line, plural, size
 from memory_skill.output.passages import RECALL_BYTES, fitted_lines
@@ -18,7 +19,9 @@ _LAST_LINE_BYTES = 80
 
 
 def recall(
-    query: Annotated[list[str], argument("QUERY", "A question or some words, or - to read standard input.")],
+    query: Annotated[
+        list[str] | None, argument("QUERY", "A question or some words, or - to read standard input.")
+    ] = None,
     k: Annotated[int, option("-k --limit", "N", "How many hits at most (default 5).")] = 5,
     scope: options.Scope = "both",
     budget: options.Budget = None,
@@ -27,6 +30,10 @@ def recall(
         str | None, option("--backend", "NAME", "auto, lexical or semantic (which may download a model).")
     ] = None,
     chats: Annotated[bool, flag("--chats", "Search this project's past chats too.")] = False,
+    prompt: Annotated[str | None, option("--prompt", "TEXT", "The same as QUERY.")] = None,
+    format: Annotated[
+        Literal["text", "json"], option("--format", "FORMAT", "text, or json with gptme's `hits` as well.")
+    ] = "text",
     section: options.Section = None,
     entity: options.Entity = None,
     context: options.Context = None,
@@ -49,8 +56,10 @@ def recall(
 
     Example: memory-skill recall "why do the e2e tests hang?"
     """
-    filters = options.filters(locals())
-    memory, text = console.open_memory(path), console.read_text(" ".join(query), trim=True)
+    filters, as_json = options.filters(locals()), as_json or format == "json"
+    if (prompt is None) == (not query):
+        raise UsageError('Say what to search for, once: memory-skill recall "why do the tests hang?"')
+    memory, text = console.open_memory(path), console.read_text(prompt or " ".join(query or ()), trim=True)
     with console.progress_bar("Indexing") as progress:
         results = memory.recall(
             text,
@@ -64,9 +73,25 @@ def recall(
             **filters,
         )
     lines = [] if as_json else _lines(results, k, text, budget, console.known_secrets())
-    console.emit(as_json, to_json(results), lines)
+    console.emit(as_json, to_json(results) | (_for_gptme(results) if format == "json" else {}), lines)
     if not as_json:
         _note_fallback(results, explain)
+
+
+def _for_gptme(results: "Results") -> dict[str, Any]:
+    """Return the hits under the names that `gptme-util memory recall --format json` gives them."""
+    hits = [
+        {
+            "name": hit.entry.topic or hit.entry.id,
+            "description": hit.entry.title or hit.entry.text.partition("\n")[0],
+            "type": hit.entry.tags.get("type", hit.entry.section),
+            "scope": hit.entry.scope,
+            "score": round(hit.score, 4),
+            "body": hit.entry.text,
+        }
+        for hit in results
+    ]
+    return {"hits": hits}
 
 
 def _note_fallback(results: "Results", explain: bool) -> None:
@@ -80,7 +105,7 @@ def _note_fallback(results: "Results", explain: bool) -> None:
 def _chat_lines(results: "Results") -> list[str]:
     from memory_skill.output.chats import fenced, hit_lines
 
-    return list(fenced(hit_lines(results.chats)))
+    return list(fenced(hit_lines(results.chats or ())))
 
 
 def _lines(

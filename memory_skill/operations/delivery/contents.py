@@ -34,6 +34,8 @@ _OPENING = 1.0  # an entry that was just opened outranks one that was just writt
 _FAILURE = 0.5  # as much as a half-life of age: a mistake is what costs most to repeat
 _OWN_PROJECT = 0.5
 _OPEN_WORK = 1.0
+_ADVICE = 1.5  # Claude Code's `feedback` notes: what the person has told an agent holds at any age
+_DECISION = 0.5  # one that is in force outlasts the events around it
 
 
 def by_usefulness(workspace: Workspace, view: View, also: Sequence[Entry]) -> list[Entry]:
@@ -57,6 +59,8 @@ def usefulness(entry: Entry, usage: Mapping[str, tuple[int, str]], today: str) -
         + _FAILURE * (entry.outcome in ("failure", "mixed"))
         + _OWN_PROJECT * (not entry.is_global)
         + _OPEN_WORK * (entry.kind in OPEN_KINDS)
+        + _ADVICE * (entry.tags.get("type") == "feedback")
+        + _DECISION * (entry.context == "decision")
     )
 
 

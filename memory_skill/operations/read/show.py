@@ -81,12 +81,11 @@ def detail(view: View, entry: Entry) -> Detail:
     """Return an entry with its place, what it replaced and what replaced it."""
     from memory_skill.operations.read.explain import explain
 
-    replaces = _chain(entry, lambda new: [old for id in new.supersedes if (old := view.get(id))])
     return Detail(
         entry,
         *_locate(view, entry),
-        replaces,
-        _chain(entry, lambda old: _successors(view, old)),
+        _chain(entry, lambda new: predecessors(view, new)),
+        _chain(entry, lambda old: successors(view, old)),
         explain(view, entry),
     )
 
@@ -110,7 +109,13 @@ def named_successor(entry: Entry) -> str | None:
     return (entry.reason or "").removeprefix("by ") if entry.status == SUPERSEDED else None
 
 
-def _successors(view: View, entry: Entry) -> list[Entry]:
+def predecessors(view: View, entry: Entry) -> list[Entry]:
+    """Return the entries that this one replaces directly, tombstones included."""
+    return [old for id in entry.supersedes if (old := view.get(id))]
+
+
+def successors(view: View, entry: Entry) -> list[Entry]:
+    """Return the entries that replace this one directly, tombstones included."""
     other = view.get(named_successor(entry) or "")
     return [*view.replacements(entry), *([other] if other else [])]
 

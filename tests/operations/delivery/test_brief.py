@@ -194,3 +194,9 @@ def test_the_master_breaks_ties_by_weight_and_then_by_age(memory, user_folder):
     previews = re.findall(r"(?m)^- `\w+` (.*)", (user_folder / "MEMORY.md").read_text())
     assert previews[:15] == ["risk: A grave risk.", *(f"todo: Todo {n}." for n in range(19, 5, -1))]
     assert previews[15:] == ["A well attested fact.", *(f"Fact {n}." for n in range(19, 5, -1))]
+
+
+def test_old_advice_and_decisions_outrank_routine_events(memory):
+    advice = {"text": "Advice.", "date": "2020-01-01", "tags": {"type": "feedback"}}
+    memory.apply({"changes": [advice, {"text": "Decision.", "context": "decision"}, {"text": "Event."}]})
+    assert texts(listed(memory.brief()))[2] == "Event."

@@ -78,3 +78,10 @@ def test_recall_as_text_keeps_to_its_budget_and_json_stays_whole(memory):
     assert f"{30 - text.count('Case ')} more past the budget" in text
     assert cli("recall", "notarization keychain", "--budget", 20_000).out.count(LONG) == 5
     assert all(LONG in hit["text"] for hit in cli("recall", "keychain", "--json").json["results"])
+
+
+def test_recall_takes_gptmes_options_and_gives_its_keys(memory):
+    entry = memory.remember(REMEDY, title="Unlock the keychain").entry
+    (hit,) = cli("recall", "--prompt", "-", "--format", "json", stdin="keychain").json["hits"]
+    assert (hit["name"], hit["description"], hit["body"]) == (entry.id, "Unlock the keychain", REMEDY)
+    assert cli("recall").status == cli("recall", "keychain", "--prompt", "keychain").status == 2
