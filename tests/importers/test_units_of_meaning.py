@@ -146,9 +146,9 @@ def test_a_logged_learning_is_titled_by_its_summary(read, tmp_path):
         ".learnings/LEARNINGS.md",
         "# Learnings\n\n**Areas**: web | ops\n\n## [LRN-20260110-001] correction\n\n"
         "**Logged**: 2026-01-10T08:00:00Z\n**Priority**: high\n\n### Summary\nScanners want CRLF\n\n"
-        "### Suggested Action\nConvert first.\n\n### Metadata\n- Related Files: src/scan.py, cfg.ini\n\n---\n",
+        "### Suggested Action\nConvert.\n\n### Metadata\n- Related Files: src/scan.py, cfg.ini\n\n---\n",
     )
-    assert entry.text == "Scanners want CRLF\n\n### Suggested Action\nConvert first."
+    assert entry.text == "Scanners want CRLF\n\n### Suggested Action\nConvert."
     assert (entry.title, entry.date, entry.files) == ("Scanners want CRLF", "2026-01-10", ("src/scan.py",))
     assert (entry.tags["priority"], entry.tags["related-files"]) == ("high", "src/scan.py, cfg.ini")
 
