@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from memory_skill.agents import HOST_NAMES
-from memory_skill.cli import console
+from memory_skill.cli import adoption, console
 from memory_skill.cli.options import Folder, Json, flag, option
 from memory_skill.output.lines import entry_line, plural
 
 if TYPE_CHECKING:
+    from memory_skill.hosts.install import Report
     from memory_skill.hosts.status import Hosts
-    from memory_skill.hosts.wiring.install import Report
     from memory_skill.results.diagnose import Status
 
 _HOSTS = ", ".join(HOST_NAMES)
@@ -24,6 +24,7 @@ def install(
         list[str] | None, option("--target", "HOST", f"{_HOSTS}, all, or auto (the default): those found.")
     ] = None,
     user: User = False,
+    adopt: adoption.Adopt = False,
     mcp: Annotated[bool, flag("--mcp", "Also register the MCP server.")] = False,
     vendor: Annotated[
         bool, flag("--vendor", "Also put a copy of the command in the project, for clones that lack it.")
@@ -51,7 +52,8 @@ def install(
     Example: memory-skill install --target claude,codex
     """
     from memory_skill.cli.chats import offer_chats
-    from memory_skill.hosts.wiring import host, install
+    from memory_skill.hosts import install
+    from memory_skill.hosts.wiring import host
 
     left_out = {
         host.INSTRUCTIONS: skip_agents,
@@ -73,6 +75,7 @@ def install(
         {key: value for key, value in settings.items() if value is not None},
         user=user,
         scan=not no_scan,
+        approve=adoption.approval(adopt, as_json=as_json),
         dry_run=dry_run,
     )
     if not as_json:  # before any question, which the person answers in the light of it
@@ -95,7 +98,7 @@ def uninstall(
 
     Example: memory-skill uninstall --target cursor
     """
-    from memory_skill.hosts.wiring.install import uninstall
+    from memory_skill.hosts.install import uninstall
 
     report = uninstall(console.open_memory(path), target or ["all"], user=user, dry_run=dry_run)
     lines = [*_change_lines(report), "Your memory and its settings are untouched."]
@@ -154,6 +157,7 @@ def _change_lines(report: "Report") -> Iterator[str]:
 def _installed_lines(report: "Report") -> Iterator[str]:
     yield f"Memory for {', '.join(report.hosts)} in {report.root}"
     yield from _change_lines(report)
+    yield from adoption.lines(report.adoption)
     if report.scanned:
         yield f"The scan {'would record' if report.dry_run else 'recorded'}:"
         yield from (f"  {entry_line(entry)}" for entry in report.scanned)

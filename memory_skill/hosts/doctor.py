@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from memory_skill.errors import ConfigError, warn
+from memory_skill.hosts.install import MISSING_SERVER, has_server
 from memory_skill.hosts.vendored import placing
 from memory_skill.hosts.wiring import install_roots, plan
 from memory_skill.hosts.wiring.host import HOOKS, MCP, PERMISSIONS, VENDOR, InstallRoot
-from memory_skill.hosts.wiring.install import MISSING_SERVER, has_server
 from memory_skill.hosts.wiring.lines import COMMAND, VENDORED
 from memory_skill.hosts.wiring.staged import CREATED, FAILED, KEPT, REMOVED, UPDATED, Change, StagedEdits
 from memory_skill.memory import Memory

@@ -3,10 +3,12 @@
 import importlib.util
 import shlex
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory_skill.errors import MemorySkillError, UsageError, warn
+from memory_skill.hosts.adopt import backup
+from memory_skill.hosts.adopt.adoption import Adoption, Step, adopt
 from memory_skill.hosts.vendored import placing
 from memory_skill.hosts.wiring import install_roots, plan
 from memory_skill.hosts.wiring.host import HOOKS, MCP, PERMISSIONS, VENDOR, InstallRoot
@@ -29,10 +31,12 @@ class Report(NamedTuple):
     changes: list[Change]
     scanned: Sequence[Entry] = ()
     approvals: Sequence[str] = ()  # what the person must still allow
+    adoption: Adoption | None = None  # of another memory tool, if one was found
 
     @property
     def failed(self) -> bool:
-        return any(change.action == FAILED for change in self.changes)
+        is_stuck = bool(self.adoption and self.adoption.failed)
+        return is_stuck or any(change.action == FAILED for change in self.changes)
 
 
 def install(
@@ -44,6 +48,7 @@ def install(
     user: bool,
     scan: bool,
     dry_run: bool,
+    approve: Callable[[list[Step]], bool] = lambda steps: False,
 ) -> Report:
     """Wire hosts, save the settings and scan the project. A file that cannot be changed is only reported."""
     if user and {"shared", "name"} & set(settings):
@@ -55,6 +60,8 @@ def install(
     root = _root(memory, user)
     wanted = dict.fromkeys(plan.choose(targets, root), parts)
     changes = _configure(memory, root, settings, dry_run)
+    adoption = adopt(memory, root, parts, approve, dry_run=dry_run)
+    root = _root(memory, user)  # adopting may have given the project's memory another folder
     # All hosts of a project share its copy, so those that were wired before fall back on it too.
     earlier = {name: {*given, VENDOR} - {PERMISSIONS} for name, given in plan.wired(root).items()}
     staged = plan.wire(root, {**earlier, **wanted} if VENDOR in parts else wanted)
@@ -73,7 +80,13 @@ def install(
     if MCP in parts and not has_server():
         warn(MISSING_SERVER)
     return Report(
-        str(root.path), list(wanted), dry_run, wiring + changes, scanned, plan.approvals(root, wanted)
+        str(root.path),
+        list(wanted),
+        dry_run,
+        wiring + changes,
+        scanned,
+        plan.approvals(root, wanted),
+        adoption,
     )
 
 
@@ -87,6 +100,8 @@ def uninstall(memory: Memory, targets: Sequence[str], *, user: bool, dry_run: bo
     changes = staged.changes() if dry_run else staged.commit()
     if not user and plan.is_vendored(before) and before.keys() <= set(names):
         changes += placing.remove(root, dry_run=dry_run)
+    if before.keys() <= set(names):
+        changes += backup.restore(root, dry_run=dry_run)
     return Report(str(root.path), names, dry_run, changes)
 
 
