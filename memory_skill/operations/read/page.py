@@ -5,44 +5,58 @@ from pathlib import Path
 from typing import TextIO
 
 from memory_skill.errors import StoreError, UsageError, warn
-from memory_skill.markdown.evidence_log import read_changes
-from memory_skill.model import USER, Entry, Filter
-from memory_skill.operations.read.show import named_successor
+from memory_skill.index.index import Index
+from memory_skill.index.view import View
+from memory_skill.model import PROJECT, USER
+from memory_skill.operations.read.page_folders import default_page
+from memory_skill.operations.read.page_stories import stories
+from memory_skill.operations.read.usage import opened
 from memory_skill.output import viewer
 from memory_skill.results.reading import Page
-from memory_skill.store.places import absolute, folder_key
+from memory_skill.store.places import absolute
 from memory_skill.workspace.workspace import Workspace
 
-PAGES = "pages"  # in the cache folder
+STREAM = "-"  # a page's `file`, when it went to a stream
 
 
 def write_page(workspace: Workspace, scope: str, out: str | os.PathLike[str] | TextIO | None) -> Page:
-    """By default the page goes to the cache folder, where no commit can pick up personal entries."""
-    entries = workspace.view(scope).entries(Filter(dead=True))
-    replaces = {entry.id: list(entry.supersedes) for entry in entries}
-    for entry in entries:
-        if (successor := named_successor(entry)) in replaces and entry.id not in replaces[successor]:
-            replaces[successor].append(entry.id)
-    shown = [viewer.Shown(entry, replaces[entry.id], _grounds(entry)) for entry in entries]
+    """Write the page to a file or a stream. The project's page has nothing of the person who made it."""
+    if not (out is None or isinstance(out, str | os.PathLike) or hasattr(out, "write")):
+        raise UsageError(f"out must be a path or a text stream, not {type(out).__name__}.")
+    is_shared = scope == PROJECT
+    view = _teammates_view(workspace) if is_shared else workspace.view(scope)
+    told = stories(view, workspace.anchors, {} if is_shared else opened(workspace))
     project = workspace.identity.name if workspace.identity else None
-    page = viewer.render(shown, project, workspace.today, workspace.known_secrets)
+    heading = [project, "as a teammate sees it" if is_shared else None, workspace.today]
+    page = viewer.render(told, " · ".join(filter(None, heading)), workspace.known_secrets)
+    count = sum(story.listed for story in told)
     if not (out is None or isinstance(out, str | os.PathLike)):
         out.write(page)
-        return Page("-", len(entries))
-    path = absolute(out) if out else workspace.cache / PAGES / f"{folder_key(workspace.root / 'page')}.html"
+        return Page(STREAM, count)
+    path = absolute(out) if out else default_page(workspace)
     _save(path, page)
     repository = workspace.repository
-    if repository and path.is_relative_to(repository.root) and any(entry.scope == USER for entry in entries):
+    if repository and path.is_relative_to(repository.root) and any(s.entry.scope == USER for s in told):
         warn(f"{path.name} holds your personal entries, and is inside the repository. Do not commit it.")
-    return Page(str(path), len(entries))
+    return Page(str(path), count)
 
 
-def _grounds(entry: Entry) -> list[tuple[str, str]]:
-    moves = [(f"{m.verdict} {m.change:+.2f}", m.evidence) for m in read_changes(entry).values() if m.evidence]
-    return [*(("rests on", id) for id in entry.derived_from), *moves]
+def _teammates_view(workspace: Workspace) -> View:
+    """Return the project's entries as someone sees them whose own store is empty."""
+    own = workspace.view(PROJECT)
+    return View(
+        own.indexes,
+        user=Index(workspace.user, None),  # never refreshed, so it holds nothing
+        project=own.project,
+        today=own.today,
+        branch=own.branch,
+        branch_fate=own.branch_fate,
+        mark=own.mark,
+    )
 
 
 def _save(path: Path, page: str) -> None:
+    """Write the page for its owner alone, over no file but an earlier page."""
     try:
         if path.is_file() and path.stat().st_size:
             with open(path, "rb") as stream:

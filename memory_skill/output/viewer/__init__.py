@@ -2,56 +2,82 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Collection, Sequence
 from importlib import resources
 from string import Template
 from typing import Any, NamedTuple
 
-from memory_skill.model import Entry
-from memory_skill.output.data import to_data
-from memory_skill.output.safe import safe_json
+from memory_skill.index.english import ABBREVIATIONS, IRREGULAR, LIGHT_WORDS, STOP_WORDS
+from memory_skill.model import NAMED_TAGS, Entry
+from memory_skill.output.safe import safe_data, safe_text
+from memory_skill.output.viewer.markup import to_tree
 
 MARK = "<!-- A page written by memory-skill view."
-_SCRIPTS = ("parts.js", "views.js", "detail.js", "main.js")
-_NOT_SHOWN = (
-    "session",
-    "project_keys",
-    "meta",
-    "rev",
-    "version",
-    "live",
-    "global",
-    "supersedes",
-    "derived_from",
-)
+PART_LINKS = ("previous", "next")  # the tags by which the parts of a split note name each other
+
+_SCRIPTS = ("base", "address", "search", "text", "cards", "views", "actions", "detail", "main")
+_NOT_SHOWN = {"text", "session", "project_keys", "meta", "rev", "supersedes", "derived_from"}
+_FIELDS = [name for name in (*Entry._fields, *NAMED_TAGS) if name not in _NOT_SHOWN]
 
 
-class Shown(NamedTuple):
+class Story(NamedTuple):
+    """An entry, and what the page tells about it. Each id in it has a story of its own on the page."""
+
     entry: Entry
+    listed: bool = True  # False for one that only another's story leads to, such as a tombstone
+    cautions: Sequence[str] = ()  # why it may not hold here and now
     replaces: Sequence[str] = ()
-    grounds: Sequence[tuple[str, str]] = ()  # how another entry bears on this one, and its id
+    replaced_by: Sequence[str] = ()
+    grounds: Sequence[tuple[str, str, str | None]] = ()  # a figure, its words, and the evidence's id
+    rivals: Sequence[str] = ()  # the other sides of its disputes
+    faults: Sequence[tuple[str, str]] = ()  # of its citations: "changed" or "gone", and that in words
+    previous: str | None = None  # the parts around it, in a note that was split
+    next: str | None = None
+    opened: tuple[int, str] | None = None  # how often, and the last date
 
 
-def render(shown: Sequence[Shown], project: str | None, today: str, known: Collection[str]) -> str:
-    """`known` are the secret values to mask. The page's policy lets no script run but ours."""
-    defaults = _fields(Shown(Entry("")))
-    entries = [
-        {key: value for key, value in _fields(each).items() if value != defaults[key]} for each in shown
-    ]
-    data = {"project": project, "today": today, "defaults": defaults, "entries": entries}
+def render(stories: Sequence[Story], heading: str, known: Collection[str]) -> str:
+    """Return the page, with the `known` secret values masked. Its policy lets no script run but ours."""
+    defaults = _fields(Story(Entry("")))
+    changed = [{k: v for k, v in _fields(story).items() if v != defaults[k]} for story in stories]
+    entries = safe_data(changed, known)
+    for story, fields in zip(stories, entries, strict=True):
+        # Masked first, since markup can part a secret from the name that gives it away.
+        fields["text"] = safe_text(story.entry.text, known)
+        if tree := to_tree(fields["text"]):
+            fields["tree"] = tree
+    english = {"stop": sorted(STOP_WORDS), "light": LIGHT_WORDS, "bases": IRREGULAR, "same": ABBREVIATIONS}
+    data = {
+        "heading": safe_text(heading, known),
+        "english": english,
+        "defaults": defaults,
+        "entries": entries,
+    }
+    written = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     style = _asset("style.css")
-    script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     return Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'",
         style=style,
         script=script,
-        data=safe_json(data, known).replace("<", "\\u003c"),
+        data=written.encode(errors="backslashreplace").decode(),  # half a surrogate pair, as JSON spells it
     )
 
 
-def _fields(shown: Shown) -> dict[str, Any]:
-    fields = {key: value for key, value in to_data(shown.entry).items() if key not in _NOT_SHOWN}
-    return fields | {"replaces": to_data(shown.replaces), "grounds": to_data(shown.grounds)}
+def _fields(story: Story) -> dict[str, Any]:
+    """Return a story as plain data. A tag that the page shows in a place of its own is not among the tags."""
+    entry = story.entry
+    fields = {name: getattr(entry, name) for name in _FIELDS} | story._asdict()
+    del fields["entry"]
+    shown = [name for name in (*NAMED_TAGS, *PART_LINKS) if fields[name]]
+    fields["tags"] = {name: value for name, value in entry.tags.items() if name not in shown}
+    return {name: _listed(value) for name, value in fields.items()}
+
+
+def _listed(value: Any) -> Any:
+    """Return a value with lists for its tuples, which masking does not look into."""
+    return [_listed(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _asset(name: str) -> str:

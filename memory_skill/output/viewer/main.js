@@ -1,63 +1,82 @@
-// The frame: what needs attention, the filters and the tabs.
+// The frame: what needs attention, the filters and the tabs, drawn from the address.
 
 const form = document.getElementById("filters");
 const panel = document.getElementById("panel");
 const tabs = document.getElementById("tabs");
-const live = entries.filter((entry) => entry.status === "live");
-const NEEDS = ["disputed", "stale", "risk", "todo", "thread"]; // most urgent first
-const state = { tab: live.some(TABS.knowledge.takes) ? "knowledge" : "timeline", entity: null };
+const attention = document.getElementById("attention");
+const FILTERS = ["scope", "section", "context"];
+// What needs attention, most urgent first: how to tell, and what its row offers.
+const NEEDS = [
+  { name: "disputed", has: (entry) => entry.rivals.length > 0, offer: "Choose" },
+  { name: "risk", has: (entry) => entry.kind === "risk", offer: "Resolve" },
+  { name: "stale", has: isStale, offer: "Check" },
+  { name: "todo", has: (entry) => entry.kind === "todo", offer: "Close" },
+  { name: "thread", has: (entry) => entry.kind === "thread", offer: "Close" },
+];
+const FIRST_NEEDS = 6; // rows that leave the tabs in sight on a laptop
+
+const live = entries.filter(isLive);
+const firstTab = live.some(TABS.knowledge.takes) ? "knowledge" : "timeline";
+const drawn = { lists: null, entry: null, tab: null };
 
 function drawAttention() {
-  const need = (entry) => NEEDS.find((name) => entry.marks.includes(name) || entry.kind === name);
-  const needy = live.filter((entry) => need(entry) && !entry.marks.includes("other-project"));
-  needy.sort((a, b) => NEEDS.indexOf(need(a)) - NEEDS.indexOf(need(b)));
-  const draw = (entry) => html("li", { class: "entry" }, html("span", { class: "badge" }, need(entry)), textLink(entry));
-  const section = document.getElementById("attention");
-  section.classList.toggle("calm", !needy.length);
-  if (!needy.length) section.append("Nothing needs you: no entry is stale, disputed or open.");
-  else section.append(html("h2", {}, `Needs you (${needy.length})`), ...paged(needy, draw, { first: 5 }));
+  const listed = new Set(); // a dispute has one row, for all its sides
+  const needy = NEEDS.flatMap((need) => {
+    const found = live.filter((entry) => need.has(entry) && !entry.marks.includes("other-project"));
+    return found.sort((a, b) => gravity(b) - gravity(a)).flatMap((entry) => {
+      if (listed.has(entry.id)) return [];
+      for (const id of [entry.id, ...entry.rivals]) listed.add(id);
+      return [{ entry, need }];
+    });
+  });
+  const draw = ({ entry, need }) => {
+    const why = need.name === "stale" ? `code ${entry.faults.some(([state]) => state === "gone") ? "gone" : "changed"}` : need.name;
+    const link = html("a", { class: "open", ...entryLink(entry) }, headline(entry));
+    const offer = html("span", { class: "offer" }, `${need.offer}…`);
+    return html("li", { class: "entry" }, need.name === "risk" ? riskBadge(entry) : badge(why), link, offer);
+  };
+  attention.classList.toggle("calm", !needy.length);
+  if (!needy.length) attention.append("Nothing needs you: no entry is stale, disputed or open.");
+  else attention.append(html("h2", {}, `Needs you (${needy.length.toLocaleString("en")})`), ...paged(needy, draw, { first: FIRST_NEEDS }));
 }
 
-function filtered() {
-  const { query, dead, ...chosen } = Object.fromEntries(new FormData(form));
-  const words = fold(query).split(/\s+/).filter(Boolean);
-  const fields = Object.entries(chosen).filter(([, value]) => value);
-  return (dead ? entries : live).filter(
-    (entry) => fields.every(([name, value]) => entry[name] === value) && words.every((word) => entry.words.includes(word)),
-  );
-}
-
-function draw({ follow = false } = {}) {
-  const found = filtered();
-  const shares = Object.fromEntries(Object.entries(TABS).map(([name, tab]) => [name, found.filter(tab.takes)]));
-  if (follow && found.length && !shares[state.tab].length) state.tab = "all";
+function drawLists(chosen) {
+  const query = chosen.query?.trim() ? chosen.query : "";
+  const passing = (chosen.dead ? entries : live).filter((entry) => FILTERS.every((name) => !chosen[name] || entry[name] === chosen[name]));
+  const result = query ? search(query, passing) : { hits: passing, findMatches: () => [] };
+  findMatches = result.findMatches;
+  const shares = Object.fromEntries(Object.entries(TABS).map(([name, tab]) => [name, result.hits.filter(tab.takes)]));
+  const usual = query || (result.hits.length && !shares[firstTab].length) ? "all" : firstTab;
+  const tab = (drawn.tab = Object.hasOwn(TABS, chosen.tab) ? chosen.tab : usual);
   for (const button of tabs.children) {
     const share = shares[button.id];
     button.lastChild.textContent = (button.id === "entities" ? countNames(share) : share).length.toLocaleString("en");
-    button.setAttribute("aria-selected", button.id === state.tab);
-    button.tabIndex = button.id === state.tab ? 0 : -1;
+    button.setAttribute("aria-selected", button.id === tab);
+    button.tabIndex = button.id === tab ? 0 : -1;
   }
   const empty = entries.length ? "Nothing here matches." : 'No memories yet. Add one: memory-skill remember "what you learned"';
-  const shown = shares[state.tab];
-  panel.replaceChildren(shown.length ? TABS[state.tab].draw(shown, state.entity) : html("p", { class: "empty" }, empty));
-  panel.setAttribute("aria-labelledby", state.tab);
-  document.getElementById("status").textContent = plural(found.length, "match", "matches");
+  const { draw } = TABS[query && tab !== "entities" ? "all" : tab]; // hits keep their rank
+  panel.replaceChildren(shares[tab].length ? draw(shares[tab], chosen.entity) : html("p", { class: "empty" }, empty));
+  panel.setAttribute("aria-labelledby", tab);
+  attention.hidden = Boolean(query);
+  document.getElementById("status").textContent = plural(result.hits.length, "match", "matches");
 }
 
+// Draw what the address asks for. The lists stay as they are, scrolled and unfolded, while entries open over them.
 function followAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  if (Object.hasOwn(TABS, address.get("tab"))) state.tab = address.get("tab");
-  state.entity = address.get("entity");
-  if (state.entity && !filtered().some((entry) => entry.names.includes(state.entity))) form.reset();
-  draw();
-  if (state.entity) document.getElementById("chosen")?.focus({ preventScroll: innerWidth > 700 });
-  if (byId.has(address.get("entry"))) showDetail(byId.get(address.get("entry")));
+  const { entry = null, ...chosen } = address();
+  if (!entry) dialog.close();
+  if (drawn.lists !== (drawn.lists = hashOf(chosen))) {
+    for (const name of ["query", ...FILTERS]) if (form[name].value !== (chosen[name] ?? "")) form[name].value = chosen[name] ?? "";
+    form.dead.checked = Boolean(chosen.dead);
+    drawLists(chosen);
+    if (chosen.entity && !form.contains(document.activeElement)) document.getElementById("chosen")?.focus({ preventScroll: innerWidth > 700 });
+  }
+  if (drawn.entry !== (drawn.entry = entry) && entry) showDetail(entry);
 }
 
 function chooseTab(name) {
-  state.tab = name;
-  history.replaceState(null, "", `#tab=${name}`);
-  draw();
+  go({ tab: name, entity: null });
   document.getElementById(name).focus();
 }
 
@@ -65,31 +84,42 @@ for (const [name, { title }] of Object.entries(TABS)) {
   const button = { id: name, type: "button", role: "tab", "aria-controls": "panel", onclick: () => chooseTab(name) };
   tabs.append(html("button", button, title, html("span", { class: "quiet" })));
 }
-for (const select of form.querySelectorAll("select")) {
-  const values = [...new Set(entries.map((entry) => entry[select.name]).filter(Boolean))].sort();
-  select.append(new Option(`Any ${select.name}`, ""), ...values.map((value) => new Option(value.replace("_", " "), value)));
+for (const name of FILTERS) {
+  const values = [...new Set(entries.map((entry) => entry[name]).filter(Boolean))].sort();
+  form[name].append(new Option(`Any ${name}`, ""), ...values.map((value) => new Option(value.replace("_", " "), value)));
 }
 
 tabs.addEventListener("keydown", (event) => {
   const names = Object.keys(TABS);
   const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
-  if (step) chooseTab(names.at((names.indexOf(state.tab) + step) % names.length));
+  if (step && !event.altKey && !event.metaKey) chooseTab(names.at((names.indexOf(drawn.tab) + step) % names.length));
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || dialog.open || event.target === form.query) return;
   event.preventDefault();
-  form.query.focus();
+  form.query.select();
 });
 document.getElementById("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = isDark ? "light" : "dark";
 });
-form.addEventListener("input", () => draw({ follow: true }));
-form.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("hashchange", followAddress);
 
-const counted = plural(live.length, "live entry", "live entries");
-document.getElementById("summary").textContent = [data.project, counted, `as of ${data.today}`].filter(Boolean).join(" · ");
+// A search is one step in the history, however many keys it takes, and starts among all the entries.
+let isTyping = false;
+form.addEventListener("input", ({ target }) => {
+  if (target !== form.query) return go({ [target.name]: target === form.dead ? target.checked && "on" : target.value });
+  go({ query: target.value, ...(address().query ? {} : { tab: null, entity: null }) }, { replace: isTyping });
+  isTyping = true;
+});
+form.query.addEventListener("blur", () => (isTyping = false));
+form.addEventListener("submit", (event) => event.preventDefault());
+addEventListener("popstate", () => {
+  isTyping = false;
+  followAddress();
+});
+
+document.getElementById("summary").textContent = `${plural(live.length, "live entry", "live entries")} · ${data.heading}`;
 drawAttention();
 followAddress();
+indexInTheBackground();

@@ -19,9 +19,14 @@ function knowledgeView(found) {
   return html("div", { class: columns.length > 1 ? "columns" : null }, columns.map((parts) => html("div", {}, parts)));
 }
 
+// The latest evidence for a belief or a pattern, a line each.
 function reasons(entry) {
-  const known = entry.section === "entity_summaries" ? [] : entry.grounds.filter(([, id]) => byId.has(id));
-  const lines = known.slice(-MOST_REASONS).map(([how, id]) => html("li", {}, `${how}: ${byId.get(id).text}`));
+  const known = entry.section === "entity_summaries" ? [] : entry.grounds.filter(([, , id]) => id && entryOf(id).text);
+  const draw = ([figure, words, id]) => {
+    const source = entryOf(id);
+    return html("li", {}, `${figure || words} `, !isLive(source) && badge(`${source.status} `), headline(source));
+  };
+  const lines = known.slice(-MOST_REASONS).map(draw);
   if (known.length > MOST_REASONS) lines.unshift(html("li", {}, `${known.length - MOST_REASONS} earlier`));
   return lines.length > 0 && html("ul", { class: "reasons", "aria-label": "Evidence" }, lines);
 }
@@ -87,21 +92,21 @@ function graph(centre, about) {
   }
   const names = [...new Set([...relations.keys(), ...shared.keys()])].filter((name) => name !== centre);
   if (!names.length) return null;
-  const label = (name) => ([...name].length > 18 ? `${[...name].slice(0, 17).join("")}…` : name);
+  const short = (name) => ([...name].length > 18 ? `${[...name].slice(0, 17).join("")}…` : name);
   const spokes = names.slice(0, MOST_NEIGHBOURS).map((name, place, shown) => {
     const angle = (2 * Math.PI * (place + 0.25)) / shown.length;
     const [x, y] = [150 * Math.sin(angle), -115 * Math.cos(angle)];
     const count = shared.get(name) ?? 0;
     const relation = relations.get(name);
     const title = `${name}: ${relation ?? plural(count, "shared entry", "shared entries")}`;
-    const node = [svg("circle", { cx: x, cy: y, r: 6 }), svg("text", { x, y: y + (y < 0 ? -13 : 22) }, label(name))];
+    const node = [svg("circle", { cx: x, cy: y, r: 6 }), svg("text", { x, y: y + (y < 0 ? -13 : 22) }, short(name))];
     return [
       svg("line", { x2: x, y2: y, class: relation && "causal", "stroke-width": Math.min(1 + count, 7) }),
       relation && svg("text", { class: "relation", x: x * 0.6, y: y * 0.6 }, relation),
       svg("a", { href: count ? entityLink(name) : null, "aria-label": title }, svg("title", {}, title), node),
     ];
   });
-  const middle = [svg("circle", { r: 10 }), svg("text", { y: 27, "font-weight": 600 }, label(centre))];
+  const middle = [svg("circle", { r: 10 }), svg("text", { y: 27, "font-weight": 600 }, short(centre))];
   return [html("h2", {}, `What ${centre} connects to`), svg("svg", { viewBox: "-215 -150 430 300" }, spokes, middle)];
 }
 

@@ -1,0 +1,45 @@
+"""The page of `view`, in a real browser."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if CHROMIUM is None and not os.environ.get("CI"):
+        pytest.skip("needs Chromium on PATH")
+    # Chromium makes a socket in its temp folder, and a test's own is too deep for a socket's name.
+    environ = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET, env=environ)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def show(browser, memory, tmp_path):
+    """Opens the page, perhaps on an entry. It must raise no error, and ask for nothing but itself."""
+    complaints = []
+    expect.set_options(timeout=30_000)
+
+    def show(entry=None, *, scope="both", **options):
+        memory.view(tmp_path / "page.html", scope=scope)
+        address = (tmp_path / "page.html").as_uri()
+        clipboard = ["clipboard-read", "clipboard-write"]
+        page = browser.new_context(offline=True, permissions=clipboard, **options).new_page()
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("request", lambda request: request.url == address or complaints.append(request.url))
+        page.goto(f"{address}#entry={entry}" if entry else address)
+        return page
+
+    yield show
+    for context in browser.contexts:
+        context.close()
+    assert complaints == []

@@ -1,0 +1,136 @@
+"""What needs attention, and the commands that settle it, each copied from the page and run in a shell."""
+
+import os
+import shlex
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from support import COMMAND, write
+
+TYPED = "-it's `touch made` $(touch made) \"a\\b\" \\' ; ’ & %PATH% !x"
+RIVALS = """\
+- Deploys go out on Monday. <!-- id: aa1aaaaaaa -->
+- Deploys go out on Tuesday. <!-- id: bb1bbbbbbb; by: ana; supersedes: aa1aaaaaaa -->
+- Deploys go out on Thursday. <!-- id: cc1ccccccc; by: ben; supersedes: aa1aaaaaaa -->
+"""
+
+
+@pytest.fixture
+def act(tmp_path, repo):
+    """Fills in an action, copies its command, and runs that."""
+    write(tmp_path / "bin/memory-skill", f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n').chmod(0o755)
+
+    def act(within, name, typed=None):
+        action = within.get_by_role("group", name=name)
+        if typed:
+            action.get_by_role("textbox").fill(typed)
+        action.get_by_role("button", name="Copy").click()
+        expect(action.get_by_role("button")).to_have_text("Copied")
+        environ = os.environ | {"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+        line = action.evaluate("() => navigator.clipboard.readText()")
+        subprocess.run(line, shell=True, check=True, cwd=repo, env=environ, capture_output=True)
+
+    return act
+
+
+def test_risks_show_their_severity_and_sort_by_it(show, memory):
+    memory.track("todo", "Write the notes.")
+    for severity in ("low", "critical", "medium", "high"):
+        memory.track("risk", f"Something {severity} may break.", severity=severity)
+
+    badges = show().locator("#attention .badge")
+
+    expect(badges).to_have_text(["critical risk", "high risk", "medium risk", "low risk", "todo"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("todo", "Mark it done"), ("risk", "Resolve it"), ("thread", "Close it"), ("checkpoint", "Close it")],
+)
+def test_open_work_is_closed(show, memory, act, kind, name):
+    entry = memory.remember("The export is slow.", kind=kind).entry
+
+    act(show(entry.id), name)
+
+    assert memory.list() == []
+
+
+@pytest.mark.parametrize("kind", [None, "todo", "risk"])
+def test_a_correction_stores_just_what_was_typed_in_the_same_place(show, memory, repo, act, kind):
+    entry = memory.remember("The export is slow.", kind=kind, scope="project").entry
+
+    act(show(entry.id), "Correct it", TYPED)
+
+    assert [(new.text, new.kind, new.scope) for new in memory.list()] == [(TYPED, kind, "project")]
+    assert not (repo / "made").exists()
+
+
+def test_an_entry_is_pinned_retracted_or_shared(show, memory, act):
+    wrong, right = (memory.remember(text).entry.id for text in ("The cache is cold.", "Money is in cents."))
+
+    act(show(wrong), "Retract it", TYPED)
+    page = show(right)
+    act(page, "Pin it")
+    act(page, "Share it")
+
+    assert memory.get(wrong).reason == TYPED
+    assert [(entry.text, entry.scope) for entry in memory.list()] == [("Money is in cents.", "project")]
+    assert memory.list()[0].pinned
+
+
+def test_a_placeholder_is_not_copied_and_forget_stands_apart(show, memory):
+    entry = memory.remember("The cache is cold.").entry
+    page = show(entry.id)
+    correct = page.get_by_role("group", name="Correct it")
+
+    correct.get_by_role("button").click()
+
+    expect(correct.get_by_role("textbox")).to_be_focused()
+    expect(correct.get_by_role("button")).to_have_text("Copy")
+    expect(page.locator(".action.final")).to_contain_text("cannot be undone")
+    expect(page.locator(".action.final code")).to_have_text(f"memory-skill forget {entry.id}")
+
+
+def test_a_stale_entry_says_whether_its_code_changed_or_is_gone(show, memory, repo, act):
+    files = [write(repo / name, f"{name} = 1\n") for name in ("a.conf", "b.conf")]
+    changed, gone = (
+        memory.remember(f"{file.name} is read at start.", files=file.name).entry.id for file in files
+    )
+    write(files[0], "two\n")
+    files[1].unlink()
+    write(repo / "new file.conf", "three\n")
+
+    expect(show().locator("#attention .badge")).to_have_text(["code gone", "code changed"])
+    page = show(changed)
+    expect(page.locator(".fault")).to_have_text("a.conf has changed")
+    act(page, "It still holds")
+    page = show(gone)
+    expect(page.locator(".fault")).to_have_text("b.conf is gone")
+    act(page, "It holds for other code", "new file.conf")
+
+    expect(show().locator("#attention")).to_contain_text("Nothing needs you")
+
+
+@pytest.mark.parametrize(
+    "third", ["", "- Deploys never go out. <!-- id: dd1ddddddd; supersedes: aa1aaaaaaa -->\n"]
+)
+def test_rivals_stand_side_by_side_and_one_is_kept(show, memory, repo, act, third):
+    write(repo / "memory/world_knowledge.md", RIVALS + third)
+    page = show()
+
+    page.locator("#attention .open").click()  # one row for the dispute
+    first, second, *_ = (side.bounding_box() for side in page.locator(".side").all())
+    act(page.locator(".side", has_text="Thursday"), "Keep this one")
+
+    assert first["y"] == second["y"] and first["x"] + first["width"] < second["x"]
+    assert [(entry.id, entry.marks) for entry in memory.list()] == [("cc1ccccccc", ())]
+
+
+def test_one_new_entry_ends_a_dispute(show, memory, repo, act):
+    write(repo / "memory/world_knowledge.md", RIVALS)
+
+    act(show("bb1bbbbbbb"), "Or write what is right", "Deploys go out daily.")
+
+    assert [(entry.text, entry.scope) for entry in memory.list()] == [("Deploys go out daily.", "project")]
