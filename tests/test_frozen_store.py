@@ -3,6 +3,8 @@
 import datetime
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,24 +12,36 @@ import pytest
 from memory_skill import Memory
 from memory_skill.output.data import to_data
 
-from support import texts
+from support import ROOT, texts
 
-FROZEN = Path(__file__).with_name("frozen") / "format-1"
-EXPECTED = [json.loads(line) for line in (FROZEN / "entries.jsonl").read_bytes().splitlines()]
+FROZEN = Path(__file__).with_name("frozen")
+WITH_CUES = "format-1-with-cues"
+FIRST_RELEASE = "3479cee"
+
+
+def stored(name):
+    return [json.loads(line) for line in (FROZEN / name / "entries.jsonl").read_bytes().splitlines()]
+
+
+EXPECTED = stored("format-1")
+
+
+def opened(name, tmp_path):
+    shutil.copytree(FROZEN / name, tmp_path / "frozen")
+    return Memory(tmp_path / "frozen/project", tmp_path / "frozen/user", today=datetime.date(2026, 6, 1))
 
 
 @pytest.fixture
 def frozen(tmp_path):
-    shutil.copytree(FROZEN, tmp_path / "frozen")
-    return Memory(tmp_path / "frozen/project", tmp_path / "frozen/user", today=datetime.date(2026, 6, 1))
+    return opened("format-1", tmp_path)
 
 
 def read(memory, names):
     return {entry.id: {name: to_data(entry)[name] for name in names} for entry in memory.list(all=True)}
 
 
-def expected(names):
-    return {entry["id"]: {name: entry[name] for name in names} for entry in EXPECTED}
+def expected(names, entries=EXPECTED):
+    return {entry["id"]: {name: entry[name] for name in names} for entry in entries}
 
 
 def test_it_opens_whole(frozen):
@@ -56,3 +70,34 @@ def test_it_survives_a_write_and_a_curate(frozen):
     assert after.pop(added.id)["text"] == added.text
     assert after == expected(kept)
     assert "The heartbeat is 600 seconds." in texts(frozen.recall("heartbeat"))
+
+
+def test_the_store_with_titles_cues_commands_and_last_days_opens_whole(tmp_path):
+    memory, entries = opened(WITH_CUES, tmp_path), stored(WITH_CUES)
+
+    assert read(memory, entries[0]) == expected(entries[0], entries)
+    assert memory.validate() == []
+    assert [entry.before for entry in memory.list(pinned=True)] == [("git push", "gh pr create")]
+
+
+def test_the_first_release_reads_that_store_and_writes_to_it_without_losing_anything(tmp_path):
+    release = subprocess.run(
+        ["git", "-C", ROOT, "archive", FIRST_RELEASE, "memory_skill"], capture_output=True
+    )
+    if release.returncode:
+        pytest.skip("needs the project's git history")
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=release.stdout, check=True)
+    memory, entries = opened(WITH_CUES, tmp_path), stored(WITH_CUES)
+    program = """
+import json, memory_skill, memory_skill.api  # which only the first release has
+memory = memory_skill.Memory("frozen/project", "frozen/user")
+print(json.dumps({entry.id: {"text": entry.text, "tags": entry.tags} for entry in memory.list(all=True)}))
+memory.curate()
+"""
+
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == expected(["text", "tags"], entries)
+    kept = [name for name in entries[0] if name != "reason"]
+    assert read(memory, kept) == expected(kept, entries)

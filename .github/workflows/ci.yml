@@ -15,6 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # a test runs the first release
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
