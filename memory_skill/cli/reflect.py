@@ -25,9 +25,10 @@ def reflect(
     `[{"action": "reinforce", "id": "t6b1", "evidence": ["kq7w"], "reason": "It held again."}]`.
 
     The actions, with their keys: reinforce, weaken, contradict and unrelated (id, evidence); add (section,
-    text, from); supersede (id, text); retract (id, reason); merge (ids, text); retag (id, title, when,
-    before, pinned); establish (id of a belief, which becomes a fact); close (id, by); keep (key). Evidence,
-    from and ids are lists of ids. When is a list of cues: what a future request would say.
+    text, from); supersede (id or a list of ids, text); retract (id, reason); merge (ids, text); retag (id,
+    pinned); establish (id of a belief, which becomes a fact); close (id, by); keep (key). Evidence, from and
+    ids are lists of ids. Add, supersede, merge and retag also take title, when (a list of what a future
+    request would say) and before (a list of the first words of commands).
 
     Example: memory-skill reflect --apply verdicts.json
     """

@@ -52,7 +52,9 @@ def refresh(batch: Batch, scope: str, view: View) -> Iterator[Done]:
             if new := _write(batch, _quoting(batch, draft, quoting.choose(about)), ours):
                 yield "refreshed" if ours else ADDED, new, plural(len(about), "entry", "entries")
         else:
-            yield from _retire(batch, ours, "its subject needs no summary")
+            yield from _retire(
+                batch, ours, "too few entries are mainly about it, or other subjects come first"
+            )
 
 
 def _worth_a_summary(

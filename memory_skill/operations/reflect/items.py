@@ -1,5 +1,6 @@
 """What a judge is shown, and how an item that needs no change is kept from coming back."""
 
+import sys
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -37,17 +38,23 @@ class Candidate(NamedTuple):
         return short_hash(f"{self.kind} {self.occasion} {fingerprint(shown)}", 4)
 
     @property
+    def key(self) -> str:
+        """What a `keep` names."""
+        return f"{self.entries[0].id}/{self.digest}"
+
+    @property
     def is_kept(self) -> bool:
         """Whether a judge has let this very item stand."""
         kept = [digest for entry in self.entries for digest in entry.meta.get(KEPT, "").split()]
         return bool(kept) and not self.insists and self.digest in kept
 
-    def item(self, secrets: Collection[str]) -> WorklistItem:
-        """Return the item as the judge sees it."""
+    def item(self, secrets: Collection[str], *, whole: bool = False) -> WorklistItem:
+        """Return the item as the judge sees it, with its texts cut unless they are wanted `whole`."""
         most = _UNTITLED_CHARACTERS if self.kind == UNTITLED else _EXCERPT_CHARACTERS
+        most = sys.maxsize if whole else most
         parts = (self.entries, self.evidence, self.dependents)
         shown = ([excerpt(entry, secrets, most) for entry in part] for part in parts)
-        return WorklistItem(self.kind, f"{self.entries[0].id}/{self.digest}", self.note, *shown)
+        return WorklistItem(self.kind, self.key, self.note, *shown)
 
 
 def excerpt(entry: Entry, secrets: Collection[str], most: int = _EXCERPT_CHARACTERS) -> Excerpt:

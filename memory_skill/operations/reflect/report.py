@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from memory_skill.model import Entry
+from memory_skill.model import RETIRED, Entry
 from memory_skill.operations.reflect.items import UNTITLED
 from memory_skill.output.lines import entry_line, plural, shortened
 from memory_skill.results.reflect import (
@@ -112,8 +112,9 @@ def _change_lines(changes: list[Changed]) -> Iterator[str]:
     summaries: dict[str, list[str]] = {}
     for change in changes:
         if change.action == "summarise" and change.entry:
-            summaries.setdefault(change.status, []).append(change.entry.entities[0])
-        elif change.status in _COUNTED:
+            why = f" ({change.reason})" if change.status == RETIRED else ""
+            summaries.setdefault(change.status + why, []).append(change.entry.entities[0])
+        elif change.status in _COUNTED and not (change.status == "retagged" and change.reason):
             counted[change.status] += 1
         else:
             reason = f" ({change.reason})" if change.reason else ""

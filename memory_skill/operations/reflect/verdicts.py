@@ -88,9 +88,19 @@ def _verdict(act: Action, *keys: str) -> Action:
                 f"Its keys are: {', '.join(keys)}, reason."
             )
         done = act(batch, plan, change)
-        return done._replace(reason="; ".join(filter(None, (done.reason, reason))) or None)
+        return done._replace(
+            reason="; ".join(filter(None, (done.reason, *_rules(change, done), reason))) or None
+        )
 
     return checked
+
+
+def _rules(change: Change, done: Outcome) -> list[str]:
+    """Say which rules a verdict has set, since those reach every agent."""
+    if done.entry is None or done.status == UNCHANGED:
+        return []
+    held = [f"shown before `{command}`" for command in done.entry.before if change.get("before")]
+    return held + ["pinned"] * bool(done.entry.pinned and (change.get("pinned") or change.get("pin")))
 
 
 def _weigh(batch: Batch, plan: Plan, change: Change, profile: Profile) -> Outcome:

@@ -36,6 +36,7 @@ def worklist(context: ReflectContext, budget: int) -> tuple[list[WorklistItem], 
     spare = sorted((each for each in untitled(context, busy) if not each.is_kept), key=lambda c: -c.value)
     items: list[WorklistItem] = []
     budget = _fill(items, found, budget, context)
+    budget = _make_whole(items, found, budget, context)
     if len(items) == len(found):
         _fill(items, spare, budget, context)
     return items, len(found) + len(spare) - len(items)
@@ -63,6 +64,20 @@ def _fill(items: list[WorklistItem], found: list[Candidate], budget: int, contex
             items.append(item)
         elif (misses := misses + 1) == _TRIES:
             break
+    return budget
+
+
+def _make_whole(
+    items: list[WorklistItem], found: list[Candidate], budget: int, context: ReflectContext
+) -> int:
+    """Spend budget on the whole texts of entries that a verdict may replace, and return what is left."""
+    places = {item.key: place for place, item in enumerate(items)}
+    for candidate in found:
+        if len(candidate.entries) > 1 and (place := places.get(candidate.key)) is not None:
+            whole = candidate.item(context.workspace.known_secrets, whole=True)
+            if (more := _cost(whole) - _cost(items[place])) <= budget:
+                items[place] = whole
+                budget -= more
     return budget
 
 

@@ -257,3 +257,17 @@ def test_a_merge_keeps_the_cues_and_commands_of_all(memory):
     assert (merged.title, merged.before, merged.expires) == ("Lint", ("git push",), None)
     assert set(merged.when) == {"ready to push", "CI is red"}
     assert memory.reflect(plan=[verdict]).status == "unchanged"
+
+
+def test_entries_to_merge_come_whole_while_the_budget_lasts(memory):
+    story = " ".join(f"word{n}x" for n in range(150))
+    whole = {fact(memory, f"{story} {ending}").text for ending in ("is all.", "and that is the end of it.")}
+    assert set(texts(of_kind(memory, "duplicates")[0].entries)) == whole
+    assert all(text.endswith("…") for text in texts(of_kind(memory, "duplicates", budget=500)[0].entries))
+
+
+def test_a_rule_that_a_verdict_sets_is_reported(memory):
+    id = memory.remember("Lint first.").entry.id
+    verdicts = f'[{{"action": "retag", "id": "{id}", "before": ["git push"], "pinned": true}}]'
+    line = cli("reflect", "--apply", "-", stdin=verdicts).out.splitlines()[0]
+    assert line == f"retagged (shown before `git push`; pinned): {id} Lint first."
