@@ -29,7 +29,7 @@ class Gemini(Dialect):
         """Put the text before the subagent's task. There is no event for its start, only the tool call."""
         if not (task := payload.part("tool_input").text("prompt")) or task.startswith(text):
             return None
-        given = {"prompt": f"{text}\n\n{task}"}
+        given = {**payload.part("tool_input"), "prompt": f"{text}\n\n{task}"}  # it replaces every argument
         return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": given}}
 
     def refusal(self, text: str) -> Envelope:

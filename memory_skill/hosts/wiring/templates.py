@@ -38,13 +38,14 @@ You keep long-term memory. To save something, run one command like this at once.
 search first: the command finds duplicates itself. For several lessons, put their commands in one call.
 
 ```sh
-{COMMAND} remember - --title "The e2e suite hangs without redis" --when "run the end-to-end tests" \\
-  --when "tests are stuck or time out" --when "set up a new machine" <<'TEXT'
-The e2e suite hangs at "waiting for worker" when redis is down, because the queue client retries for ever.
-Start it first with `make services`.
-TEXT
+{COMMAND} remember --title "The e2e suite hangs without redis" --when "run the end-to-end tests" \\
+  --when "tests are stuck or time out" --when "set up a new machine" \\
+  'The e2e suite hangs at "waiting for worker" when redis is down, because the queue client retries for ever. \
+Start it first with `make services`.'
 ```
 
+- Keep the single quotes, so that the shell leaves the text alone. If it holds one, give `-` in its place and
+  the text in a quoted here-document.
 - The text: one lesson, in one to three sentences that stand alone. Name the thing, quote the error, and say
   why and what works. Add nothing that you were not told. Never a secret: say where it is kept.
 - `--title`: ten words at most, by which a reader of a list knows when to open it.
