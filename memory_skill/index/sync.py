@@ -20,7 +20,8 @@ from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
 from memory_skill.model import ARCHIVED, FORGOTTEN, Entry
 from memory_skill.store import files
-from memory_skill.store.fold import Prepended, is_shelved
+from memory_skill.store.fold import is_shelved
+from memory_skill.store.splice import Spliced
 from memory_skill.store.store import Store
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
@@ -99,15 +100,24 @@ def _forgotten(db: sqlite3.Connection) -> tuple[int, int]:
     return int(tombstones), int(hidden)
 
 
-def follow(db: sqlite3.Connection, store: Store, change: Prepended) -> None:
-    """Index what we put on top of a large file, if the index knew the file as it was just before."""
+def follow(db: sqlite3.Connection, store: Store, change: Spliced) -> None:
+    """Index what we spliced into a large file, if the index knew the file as it was just before."""
     known = known_files(db).get(change.source)
     signature = files.signature(store.path(change.source))
     if not (known and known.signature and signature and known.checksum == zlib.crc32(change.before)):
         return
-    query = "SELECT coalesce(max(position), -1) + 1 FROM lines WHERE file = ?"
-    (top,) = db.execute(query, (change.source,)).fetchone()
-    _add(db, change.source, list(enumerate(change.items[::-1], top)))
+    if change.above:
+        query = "SELECT position FROM lines WHERE file = ? AND hash = ?"
+        found = db.execute(query, (change.source, _hash(change.above))).fetchall()
+    else:
+        query = "SELECT coalesce(max(position), -1) + 1 FROM lines WHERE file = ?"
+        found = db.execute(query, (change.source,)).fetchall()
+    if len(found) != 1:
+        return
+    ((first,),) = found
+    shift = "UPDATE lines SET position = position + ? WHERE file = ? AND position >= ?"
+    db.execute(shift, (len(change.items), change.source, first))
+    _add(db, change.source, list(enumerate(change.items[::-1], first)))
     _record(db, change.source, Known(stamp(signature), zlib.crc32(change.after), False))
 
 

@@ -204,12 +204,13 @@ def _places(entries: Sequence[Entry], items: Sequence[Item]) -> Iterator[tuple[E
     """Yield each entry, newest first, with the item that it goes beside, and whether before it."""
     position = 0
     for entry in entries:
-        while position < len(items) and _date(items[position]) > (entry.date or "9"):
+        while position < len(items) and date_of(items[position]) > (entry.date or "9"):
             position += 1
         yield entry, items[min(position, len(items) - 1)], position < len(items)
 
 
-def _date(item: Item) -> str:
+def date_of(item: Item) -> str:
+    """Return the date by which an item is ordered, or nothing."""
     entry = item.read().entry
     return (entry and entry.date) or ""
 

@@ -18,11 +18,9 @@ from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, PROMOTED_TO, Entry
 from memory_skill.store import files
+from memory_skill.store.splice import HEAD_BYTES, Spliced, splice
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
-from memory_skill.text import Encoding
 
-# A new entry nearly always goes on top, so only this much of a large file has to be parsed.
-_HEAD_BYTES = protect.SMALL_FILE
 _MOST_BYTES_UNASKED = 4 << 20  # a larger file takes hundreds of MB to protect, so it waits for its own write
 _FEW_IDS = 8  # with more, searching each line for all of them costs as much as reading it
 
@@ -32,15 +30,6 @@ class Line(NamedTuple):
     item: Item
     entry: Entry
     has_id: bool
-
-
-class Prepended(NamedTuple):
-    """Entries put above all others in a file, so that the index can follow without reading it again."""
-
-    source: str
-    before: bytes
-    after: bytes
-    items: list[Item]
 
 
 class Fold:
@@ -62,7 +51,7 @@ class Fold:
             if entry and (bases is None or base_id(entry.id) in bases):
                 self.lines.setdefault(base_id(entry.id), []).append(Line(source, item, entry, has_id))
 
-    def write(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Prepended]:
+    def write(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Spliced]:
         """Leave one line for each entry. `move` may name another file for it, and amend it on the way."""
         edits = {source: Edit(document) for source, (_, document) in self.loaded.items()}
         additions: dict[str, list[Entry]] = {}
@@ -86,13 +75,13 @@ class Fold:
                 for line in lines:
                     edits[line.source].remove(line.item)
 
-        prepended: list[Prepended] = []
+        spliced: list[Spliced] = []
         for source in (ARCHIVE, *SECTION_FILES, MASTER, *filter(is_fragment, edits)):
             if source in edits:
                 self._save(source, edits[source], additions.get(source, []))
             elif source in additions:
-                prepended += self._add(source, additions[source])
-        return prepended
+                spliced += self._add(source, additions[source])
+        return spliced
 
     def _save(self, source: str, edit: Edit, additions: Sequence[Entry]) -> None:
         file, document = self.loaded[source]
@@ -104,15 +93,13 @@ class Fold:
         else:
             edited = edit.checked(partial(self.store.parse, source))
             done = (
-                document.items
-                if protect.is_large_and_protected((file.data or b"")[: _HEAD_BYTES + 1])
-                else ()
+                document.items if protect.is_large_and_protected((file.data or b"")[: HEAD_BYTES + 1]) else ()
             )
             files.save(file, edited.text if source == MASTER else protect.protected(edited, done))
 
-    def _add(self, source: str, entries: Sequence[Entry]) -> list[Prepended]:
-        if prepended := self._prepend(source, entries):
-            return [prepended]
+    def _add(self, source: str, entries: Sequence[Entry]) -> list[Spliced]:
+        if spliced := splice(self.store, source, entries):
+            return [spliced]
         file = files.read(self.store.path(source))
         if not file.text.strip():
             ordered = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
@@ -122,34 +109,6 @@ class Fold:
         self.loaded[source] = file, self.store.parse(source, file.text)
         self._save(source, Edit(self.loaded[source][1]), entries)
         return []
-
-    def _prepend(self, source: str, entries: Sequence[Entry]) -> Prepended | None:
-        """Save the entries if they all go above the first of a large file. Only its head is decoded."""
-        path = self.store.path(source)
-        data = files.read_bytes(path) or b""
-        encoding = Encoding.of(data)
-        cut = data.find(b"\n- ", _HEAD_BYTES) + 1
-        if not cut or encoding.name != "utf-8" or not protect.is_large_and_protected(data[:cut]):
-            return None
-        head = self.store.parse(source, encoding.decode(data[:cut]))
-        # A fence, a comment or frontmatter that is open at the cut may close in the rest.
-        if head.problems or head.lines[0].rstrip() == "---":
-            return None
-        if not head.items or not head.items[0].read().entry:  # the index counts places from its top entry
-            return None
-        edit = Edit(head)
-        edit.insert(entries)
-        edited = self.store.parse(source, edit.text())
-        if not edit.is_made_in(edited) or edited.items[len(entries)].content != head.items[0].content:
-            return None
-        if (text := protect.protected(edited)) != edited.text:
-            below = [item.content for item in edited.items[len(entries) :]]
-            edited = self.store.parse(source, text)
-            if below != [item.content for item in edited.items[len(entries) :]]:
-                return None  # older entries lack their seals, so the whole file is gone through
-        after = b"".join((encoding.encode(edited.text), memoryview(data)[cut:]))
-        files.replace(path, after, expected=data)
-        return Prepended(source, data, after, edited.items[: len(entries)])
 
 
 def is_shelved(source: str, line: Entry) -> bool:
@@ -161,7 +120,7 @@ def protect_files(store: Store) -> None:
     """Protect from formatters the files that are not yet, such as those that an earlier release wrote."""
     for source in (*SECTION_FILES, ARCHIVE):
         with contextlib.suppress(OSError, StoreError):  # it is tried again at the next write
-            head = files.first_bytes(path := store.path(source), _HEAD_BYTES + 1)
+            head = files.first_bytes(path := store.path(source), HEAD_BYTES + 1)
             if (
                 head
                 and not protect.is_large_and_protected(head)

@@ -61,10 +61,10 @@ def _fold(workspace: Workspace, index: Index, bases: Collection[str], move: Relo
     for name, held in lookups.holders(index, wanted).items():
         if not is_fragment(name):
             fold.take(name, held)
-    for prepended in fold.write(move):
+    for spliced in fold.write(move):
         try:
             with index.transaction():
-                sync.follow(index.db, index.store, prepended)
+                sync.follow(index.db, index.store, spliced)
         except sqlite3.OperationalError:
             break  # `refresh` goes around an index that is locked
     if fold.erased:
