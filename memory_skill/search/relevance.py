@@ -19,7 +19,7 @@ ORDINARY_STORE = 60
 # A larger store has more entries that match by chance. The floor grows by this much with the log of its size.
 PER_SIZE = 0.06
 # Cues give an entry more ways to match, by chance too, so its evidence counts for this much.
-WITH_CUES = 0.68
+WITH_CUES = 0.7
 
 # Length is judged against this many terms, not the store's mean: chance matches do not depend on the others.
 ORDINARY_LENGTH = 100
@@ -45,8 +45,10 @@ AT_AN_END, IN_THE_MIDDLE = 0.05, 0.45
 # What the similarity of meaning adds to the evidence, or takes from it when it is below the neutral value.
 MEANING = 14.0
 NEUTRAL_SIMILARITY = 0.32
-# The best of several similarities is higher by chance: this much for cues, and with the log of the sentences.
-NEUTRAL_FOR_CUES = 0.03
+# The best of several similarities is higher by chance: this much with cues, and with the logs of the
+# store's size and of the number of the prompt's sentences.
+NEUTRAL_FOR_CUES = 0.04
+NEUTRAL_PER_SIZE = 0.02
 NEUTRAL_PER_SENTENCES = 0.05
 MOST_UNLIKE = 0.1  # a model sees little in a name from code, so it may take only this much away
 
@@ -67,9 +69,11 @@ class Gauge:
         for term in query.function_terms:
             rarities[term] *= LISTED_WORD
         self._parts = [_Part(query.words(query.text), query, rarities, 1.0)]
-        self._floor = FLOOR * (1 + PER_SIZE * log(max(query.size, 1) / ORDINARY_STORE))
+        larger = log(max(query.size, 1) / ORDINARY_STORE)
+        self._floor = FLOOR * (1 + PER_SIZE * larger)
         said = [words for words in map(query.words, sentences(query.text)) if words]
-        self._neutral = NEUTRAL_SIMILARITY + NEUTRAL_PER_SENTENCES * log(len(said) or 1)
+        self._neutral = NEUTRAL_SIMILARITY + NEUTRAL_PER_SIZE * larger
+        self._neutral += NEUTRAL_PER_SENTENCES * log(len(said) or 1)
         if len(said) > 1:
             lines = query.text.strip().split("\n")
             ends = [said[0], said[-1], *map(query.words, {lines[0], lines[-1]} - {query.text})]
