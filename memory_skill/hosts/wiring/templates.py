@@ -40,8 +40,8 @@ search first: the command finds duplicates itself. For several lessons, put thei
 ```sh
 {COMMAND} remember --title "The e2e suite hangs without redis" --when "run the end-to-end tests" \\
   --when "tests are stuck or time out" --when "set up a new machine" \\
-  'The e2e suite hangs at "waiting for worker" when redis is down, because the queue client retries for ever. \
-Start it first with `make services`.'
+  'The e2e suite hangs at "waiting for worker" when redis is down, because the queue client \
+retries for ever. Start it first with `make services`.'
 ```
 
 - Keep the single quotes, so that the shell leaves the text alone. If it holds one, give `-` in its place and
