@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -21,13 +22,10 @@ Vectors = NDArray[np.float32]
 class Encoder:
     def __init__(self, folder: Path) -> None:
         network = models.network(folder)
-        tokenizer = tokenizers.Tokenizer.from_file(folder / models.TOKENIZER)
-        tokenizer.truncation = tokenizers.Truncation(MAX_TOKENS)
-        tokenizer.padding = tokenizers.Padding()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # its failures reach us as exceptions
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = _tokenizer(folder / models.TOKENIZER)
         self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
         pooling = folder / models.POOLING
         self._first_token = pooling.is_file() and json.loads(pooling.read_bytes()).get(
@@ -46,6 +44,18 @@ class Encoder:
             output = output[:, 0] if self._first_token else (output * mask[:, :, None]).sum(axis=1)
         lengths = np.linalg.norm(output, axis=1, keepdims=True)
         return np.asarray(output / np.maximum(lengths, 1e-9), dtype=np.float32)
+
+
+def _tokenizer(file: Path) -> Any:
+    """Load a tokenizer that cuts and pads. Version 1 changed how, and transformers still needs version 0."""
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+    if not hasattr(tokenizer, "compile"):
+        tokenizer.enable_truncation(MAX_TOKENS)
+        tokenizer.enable_padding()
+        return tokenizer
+    tokenizer.truncation = tokenizers.Truncation(MAX_TOKENS)
+    tokenizer.padding = tokenizers.Padding()
+    return tokenizer.compile()
 
 
 @lru_cache(maxsize=1)

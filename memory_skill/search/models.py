@@ -7,6 +7,8 @@ from pathlib import Path
 from memory_skill.errors import SemanticError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+# The commit that the floor was fitted on. A branch on the Hub can be given other weights at any time.
+_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
@@ -57,7 +59,10 @@ def hub_cache() -> Path:
 
 
 def _downloaded(name: str) -> Path | None:
+    """Return the folder of the pinned revision, or else of the main branch as it was last downloaded."""
     repository = hub_cache() / f"models--{name.replace('/', '--')}"
+    if name in _REVISIONS and _is_model(pinned := repository / "snapshots" / _REVISIONS[name]):
+        return pinned
     try:
         folder = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
     except (OSError, ValueError):
@@ -70,7 +75,12 @@ def _download(name: str) -> Path:
 
     try:
         folder = Path(
-            snapshot_download(name, cache_dir=hub_cache(), allow_patterns=[TOKENIZER, POOLING, *_NETWORKS])
+            snapshot_download(
+                name,
+                revision=_REVISIONS.get(name),
+                cache_dir=hub_cache(),
+                allow_patterns=[TOKENIZER, POOLING, *_NETWORKS],
+            )
         )
     except Exception as error:  # the client passes on the errors of whichever HTTP library it uses
         cause = str(error).strip().partition("\n")[0].rstrip(".")
