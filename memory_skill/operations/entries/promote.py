@@ -28,8 +28,8 @@ def promote(workspace: Workspace, id: str, *, keep: bool, force: bool) -> Promot
     entry = workspace.view().get(promoted.entry.id) or promoted.entry
     if promoted.status != DUPLICATE and not keep and not workspace.folds(workspace.store(PROJECT)):
         warn(
-            "Once committed, the entry exists on this branch only, like code. If the branch may never be "
-            "merged, remember it again for yourself; `promote --keep` keeps a copy."
+            "The entry now exists on this branch only, like code. If the branch may never be merged, "
+            "remember it again for yourself; `promote --keep` keeps a copy."
         )
     return promoted._replace(entry=entry, status="spooled" if SPOOLED in entry.marks else promoted.status)
 

@@ -324,9 +324,9 @@ def test_random_changes_on_two_sides_merge_to_what_each_meant():
 
 
 def test_prose_and_typed_bullets_keep_their_bytes():
-    base = "# Ours\n\nIntro.\n\n## Deploys\n\n* Old  one\n\n## Tests\n\n* Old two\n"
-    ours = base.replace("Intro.", "A better intro.").replace("* Old two", "* New  A\n* Old two")
-    theirs = base.replace("* Old  one\n", "* New  B\n").replace("* Old two", "* New  C\n* Old two")
+    base = "# Ours\n\nIntro.\n\n## Deploys\n\n* Old one\n\n## Tests\n\n* Old two\n"
+    ours = base.replace("Intro.", "A better intro.").replace("* Old two", "* New A\n* Old two")
+    theirs = base.replace("* Old one\n", "* New B\n").replace("* Old two", "* New C\n* Old two")
     merged = merge_source("beliefs.md", base, ours, theirs).text
-    assert ours.replace("Old  one", "New  B").replace("A\n", "A\n* New  C\n") in merged
+    assert ours.replace("Old one", "New B").replace("A\n", "A\n* New C\n") == merged
     assert len(texts(Document(merged, "beliefs").entries())) == 4
