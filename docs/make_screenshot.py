@@ -40,7 +40,15 @@ def fill(project: Path) -> Memory:
     config.write_text("heartbeat = 300\n")
     old = remember("Postgres listens on 5432.", entities="postgres", **fact).entry.id
     remember("Postgres listens on 5433, behind pgbouncer.", supersedes=old, confidence=0.95, **fact)
-    remember("`make services` starts what the e2e suite needs.", entities="e2e-suite,redis", **fact)
+    services = remember(
+        "`make services` starts redis and postgres. Without it the suite waits for ever, and prints nothing.",
+        title="Start the services before the e2e suite",
+        when=["the e2e suite hangs", "setting up a new laptop"],
+        entities="e2e-suite,redis",
+        **fact,
+    )
+    for _ in range(3):
+        memory.show(services.entry.id)
     memory.track("risk", "The orders migration has no rollback.", severity="high")
     memory.track("todo", "Give the payment client a timeout.", entities="payments")
     verdicts = [
@@ -57,7 +65,7 @@ def main() -> None:
         project = Path(folder, "shop")
         subprocess.run(["git", "init", "--quiet", project], check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 825}, offline=True)
+        page = browser.new_page(viewport={"width": 1100, "height": 860}, offline=True)
         page.goto(Path(fill(project).view().file).as_uri())
         page.screenshot(path=Path(__file__).with_name("viewer.png"))
 

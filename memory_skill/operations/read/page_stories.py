@@ -31,7 +31,11 @@ class _Teller:
         self._anchors = anchors
         # Until the next fold, a summary may still hold the words of an entry that was forgotten.
         self._withheld = {id for index in view.stocked for id in quoting_forgotten(index)}
-        self.listed = [entry for entry in view.entries(Filter(dead=True)) if entry.id not in self._withheld]
+        by_id: dict[str, Entry] = {}
+        for entry in view.entries(Filter(dead=True)):
+            # An id stands twice when a root's note was imported. The page has the one that `show` gives.
+            by_id[entry.id] = (view.get(entry.id) or entry) if entry.id in by_id else entry
+        self.listed = [entry for id, entry in by_id.items() if id not in self._withheld]
         self.reached: list[Entry] = []
         self._known = {entry.id for entry in self.listed}
         self._rivals: dict[str, list[str]] = {}

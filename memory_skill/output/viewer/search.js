@@ -9,7 +9,7 @@ const LABEL_WEIGHT = 2; // a title or a cue was written to be found by
 const NEAR_WEIGHT = 0.6; // of a completion or an abbreviation, so that the word itself comes first
 const LIGHT_WEIGHT = 0.3; // of a word that turns up in any question
 const IN_ORDER_BOOST = 2; // for an entry that has the words just as they were typed
-const LEAST_COVERAGE = 0.5; // a hit has at least this share of what the best one has of the query
+const LEAST_COVERAGE = 0.3; // of the best hit's; a higher share lost right answers to long questions on real lessons
 const INDEXED_AT_ONCE = 100; // entries: about one frame's work
 
 const stopWords = new Set(data.english.stop);

@@ -34,7 +34,7 @@ function runsOf(node, isCode = false) {
   if (typeof node === "string") return [{ text: node, isCode }];
   const [tag, ...parts] = node;
   const runs = parts.filter(isNode).flatMap((part) => runsOf(part, tag === "code"));
-  return INLINE.has(tag) ? runs : [...runs, { text: " " }];
+  return INLINE.has(tag) ? runs : [{ text: tag === "li" ? "• " : "" }, ...runs, { text: " " }];
 }
 const joined = (runs) => runs.map((run) => run.text).join("");
 const directionOfRuns = (runs) => direction(joined(runs.filter((run) => !run.isCode)));

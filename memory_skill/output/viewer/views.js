@@ -24,7 +24,7 @@ function reasons(entry) {
   const known = entry.section === "entity_summaries" ? [] : entry.grounds.filter(([, , id]) => id && entryOf(id).text);
   const draw = ([figure, words, id]) => {
     const source = entryOf(id);
-    return html("li", {}, `${figure || words} `, !isLive(source) && badge(`${source.status} `), headline(source));
+    return html("li", {}, `${figure || `${words}:`} `, !isLive(source) && badge(`${source.status} `), headline(source));
   };
   const lines = known.slice(-MOST_REASONS).map(draw);
   if (known.length > MOST_REASONS) lines.unshift(html("li", {}, `${known.length - MOST_REASONS} earlier`));

@@ -8,7 +8,7 @@ from fake_secrets import fake_values
 
 from memory_skill import UsageError
 
-from support import cli, process, snapshot, write
+from support import cli, commit_all, git, process, snapshot, write
 
 
 def test_the_page_holds_no_secret_and_only_the_scope_asked_for(memory, repo, tmp_path):
@@ -96,3 +96,25 @@ def test_a_snap_browser_gets_a_page_that_it_can_read_and_forget_finds(
     monkeypatch.setenv("BROWSER", "another")
     memory.forget(entry.id)
     assert not file.exists()
+
+
+@pytest.mark.parametrize("scope", ["both", "project"])
+def test_a_summary_does_not_bring_back_what_another_branch_forgot(memory, repo, scope):
+    texts = [
+        f"The worker has {quirk}."
+        for quirk in ("a lock", "a leak", "a home in Zanzibar", "two queues", "no retries", "a name")
+    ]
+    ids = [memory.remember(text, entities="worker", scope="project").entry.id for text in texts]
+    commit_all(repo)
+    git(repo, "switch", "-c", "tidy")
+    memory.forget(ids[2])
+    commit_all(repo)
+    git(repo, "switch", "main")
+    memory.reflect(scope="project")
+    commit_all(repo)
+    git(repo, "merge", "--no-edit", "tidy")
+    assert "Zanzibar" in (repo / "memory/entity_summaries.md").read_text()
+
+    page = cli("view", "--scope", scope, "--out", "-").out
+
+    assert ("has a leak" in page, "Zanzibar" in page) == (True, False)

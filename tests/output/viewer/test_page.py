@@ -159,7 +159,7 @@ NOTES = {
 @pytest.mark.parametrize(
     ("query", "found"),
     [
-        ("Why is my test hanging?", ["hang"]),
+        ("Why is my test hanging?", ["hang", "tests"]),
         ("connection pool", ["order", "pool"]),
         ('"pool of connections"', ["pool"]),
         ("retry", ["pool"]),

@@ -99,3 +99,12 @@ def test_the_parts_of_a_note_are_linked(show, memory, tmp_path):
     expect(page.get_by_role("link", name="Next part")).to_have_count(0)
     page.get_by_role("link", name="Previous part").first.click()
     expect(page.locator(".parts").first).to_contain_text("Part 2 of 3")
+
+
+def test_an_id_that_a_root_has_too_opens_the_nearer_entry(show, memory, tmp_path, repo, monkeypatch):
+    write(tmp_path / "other/memory/world_knowledge.md", "- The port is 80. <!-- id: aa1aaaaaaa -->\n")
+    write(repo / "memory/world_knowledge.md", "- The port is 80. <!-- id: aa1aaaaaaa -->\n")
+    monkeypatch.setenv("MEMORY_SKILL_DIRS", str(tmp_path / "other/memory"))
+    assert {entry.scope for entry in memory.list(all=True)} == {"project", "root"}
+
+    expect(show("aa1aaaaaaa").locator("dialog .meta")).to_have_text("project fact")
