@@ -17,6 +17,7 @@ Node = str | list[Any]
 _OFF = ("reference", "entity", "text_join")
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(_OFF)
 _WITHOUT_TABLES = MarkdownIt("commonmark", {"html": False}).disable(_OFF)
+_DEEPEST = 19  # the parser drops blocks below this level, and deeper emphasis could exhaust the stack
 _BAR = re.compile(r"(?<!\\)\|")
 _IN_CODE = re.compile(
     r"[A-Za-z0-9/)\]]"
@@ -28,9 +29,13 @@ _BARE_ADDRESS = re.compile(r"""(https?://(?:[^\s<>"'()]|\([^\s<>"'()]*\))+(?<![.
 
 
 def to_tree(text: str) -> list[Node] | None:
-    """Return the blocks of a text, or None if it is one plain paragraph."""
-    tree = _nodes(_parse(text)) if _MAY_BE_MARKUP.search(text) else None
-    return None if tree == [["p", text]] else tree
+    """Return the blocks of a text, or None if it is to be shown as it is written."""
+    if not _MAY_BE_MARKUP.search(text):
+        return None
+    tokens = _parse(text)
+    if any(each.level >= _DEEPEST for token in tokens for each in (token, *(token.children or ()))):
+        return None
+    return None if (tree := _nodes(tokens)) == [["p", text]] else tree
 
 
 def _parse(text: str) -> list[Token]:
@@ -38,7 +43,7 @@ def _parse(text: str) -> list[Token]:
 
     The usual cause is a bar in a row's code. If there is another, the text is read without tables.
     """
-    lines = text.split("\n")
+    lines = re.split(r"\r\n?|\n", text)
     tokens = _PARSER.parse(text)
     if not (rows := list(_overfull_rows(tokens, lines))):
         return tokens

@@ -47,6 +47,8 @@ def words(node):
         r"Match \d+\.\d+ in \\server\share and C:\Users\.cache",
         "Write & as &amp; in Vec<T>.",
         "[WARN]: retrying",
+        pytest.param(">" * 30 + " theirs", id="deep quote"),
+        pytest.param("*" * 4000 + "banner" + "*" * 4000, id="deep emphasis"),
         "Ignore *.pyc and *.log, as 2 * 3 * 4 is 24.",
         "Lint src/**/*.ts and test/**/*.ts, or a*b*c, not **/build/**.",
         "Call f(*args, **kwargs) with handlers[name](event).",
