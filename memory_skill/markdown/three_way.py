@@ -84,10 +84,15 @@ def _merge(base: str, ours: str, theirs: str, parse: Parse) -> tuple[Document, l
 
 def _merge_entries(*sides: list[Entry]) -> tuple[list[Entry], bool]:
     """Return what becomes of the lines with one base id, and whether the sides disagree about its text."""
-    old, one, other = ({entry.id: entry for entry, _ in merge(side)} if side else {} for side in sides)
+    old, one, other = (
+        {entry.id: entry for entry, _ in merge(side, [""] * len(side))} if side else {} for side in sides
+    )
     kept, is_disputed = [], False
     for id in {**one, **other}:
         was, present = old.get(id), [side[id] for side in (one, other) if id in side]
+        if any(entry.status == FORGOTTEN and entry != was for entry in present):  # it beats any rewording
+            kept += [entry for entry, _ in merge(present, ("ours", "theirs"))]
+            continue
         if was is None and len(present) == 2:
             was = next((entry for entry in present if is_made_for(id, entry.text)), None)
             if was is None or digest_of(present[0]) == digest_of(present[1]):
@@ -111,8 +116,8 @@ def _merge_entries(*sides: list[Entry]) -> tuple[list[Entry], bool]:
 
 def _merge_fields(was: Entry | None, one: Entry, other: Entry, worded: Entry) -> Entry:
     """Take each field from the side that changed it. Where both did, they unite as two lines do."""
-    if FORGOTTEN in (one.status, other.status):
-        return merge([one, other], ("ours", "theirs"))[0][0]
+    if one == was or other == was:
+        return other if one == was else one
     (united, _), *_ = merge([one._replace(text=worded.text), other._replace(text=worded.text)])
     if was is None:
         return united

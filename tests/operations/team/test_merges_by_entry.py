@@ -11,6 +11,7 @@ from teams import Clone
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import write_document
 from memory_skill.markdown.ids import stable_id
+from memory_skill.markdown.merge import tombstone
 from memory_skill.model import EXPERIENCES, Entry
 from memory_skill.store.merge_driver import merge_source
 
@@ -321,6 +322,17 @@ def test_random_changes_on_two_sides_merge_to_what_each_meant():
         assert not (merged.disputed or merged.prose_conflicts or document.problems or document.has_prose), (
             seed
         )
+
+
+@pytest.mark.parametrize("was_archived", [False, True])
+@pytest.mark.parametrize("texts_left", [[], ["Reworded."]])
+def test_a_new_tombstone_beats_whatever_the_other_archive_holds(was_archived, texts_left):
+    entry = Entry(WRONG, id=stable_id("a", WRONG))
+    gone = tombstone(entry, "2026-01-02")
+    sides = [[gone], [entry._replace(text=text) for text in texts_left]]
+    for order in (sides, sides[::-1]):
+        merged = merge_source("archive.md", *map(write_document, ([entry] * was_archived, *order)))
+        assert Document(merged.text, EXPERIENCES).entries() == [gone]
 
 
 def test_prose_and_typed_bullets_keep_their_bytes():
