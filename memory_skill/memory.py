@@ -179,7 +179,7 @@ class Memory:
             k: How many hits at most.
             scope: Which store: "user", "project" or "both".
             budget: The most tokens that the result may take as text.
-            floor: Leave out all but the clearly relevant, as the prompt hook does.
+            floor: Leave out all but the clearly relevant, as the prompt hook does. A score is then 1 or more.
             explain: Fill each hit's `why` with the parts of its score.
             backend: "auto", "lexical" or "semantic", which may download a model. Default: the setting.
             progress: Called with the number of entries embedded or chats indexed so far, and the total.

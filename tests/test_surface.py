@@ -31,7 +31,10 @@ install --target claude
 remember "The worker stalls without redis." --entities redis --files app.py --session CHAT
 source LAST
 verify LAST
+pin LAST
+pin LAST --off
 show LAST
+show LAST redis
 promote LAST
 remember "The worker stalls with redis." --entities redis
 retract LAST --reason Wrong.
@@ -40,7 +43,9 @@ remember "Redis cures stalls." --section beliefs --entities redis
 show LAST
 forget --match redis
 recall redis --explain
+recall redis --chats
 list
+list --titles
 show
 areas app.py
 gate --file plan.json
@@ -69,6 +74,7 @@ stats
 tags
 roots
 view
+config
 profile
 config-hints
 validate-config
@@ -86,6 +92,7 @@ sessions pending
 sessions strip CHAT
 sessions keep CHAT
 sessions drop CHAT
+sessions exclude CHAT
 status
 doctor
 uninstall
