@@ -20,6 +20,7 @@ from memory_skill.store import spool
 from memory_skill.store.store import Store
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.likeness import Corpus
+from memory_skill.write.quoting import has_a_line
 from memory_skill.write.relations import DISAGREE, RECUR, is_bare_event, is_pattern, relations
 from memory_skill.write.subjects import by_subject, is_lesson
 from memory_skill.write.summaries import ENOUGH_ENTRIES, LESSON_SECTIONS, MOST_SUMMARIES
@@ -144,10 +145,14 @@ class _Gauge:
     def _lacks_summary(self, entity: str) -> bool:
         return (
             is_name(entity)
-            and self._count(Filter(LESSON_SECTIONS, entity, here=True), ENOUGH_ENTRIES) == ENOUGH_ENTRIES
             and not self._count(Filter((ENTITY_SUMMARIES,), entity, here=True), 1)
             and self._count(Filter((ENTITY_SUMMARIES,), here=True), MOST_SUMMARIES) < MOST_SUMMARIES
+            and self._has_enough_titles(entity)
         )
+
+    def _has_enough_titles(self, entity: str) -> bool:
+        newest = self.view.entries(Filter(LESSON_SECTIONS, entity, here=True), ENOUGH_ENTRIES)
+        return sum(is_lesson(entry) and has_a_line(entry) for entry in newest) == ENOUGH_ENTRIES
 
     def _count(self, where: Filter, most: int) -> int:
         return tallies.count_lessons(self.view, self.index, where, most)

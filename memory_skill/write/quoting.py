@@ -7,10 +7,12 @@ from collections.abc import Collection, Sequence
 from memory_skill.beliefs.decay import decayed
 from memory_skill.gate.secrets import mask
 from memory_skill.model import BELIEFS, EXPERIENCES, REFLECTIONS, WORLD_KNOWLEDGE, Entry
-from memory_skill.output.lines import shortened, title_of
+from memory_skill.output.lines import size, title_of
 
-# Eight lines of this length are about 200 tokens.
-_MOST_LINES, _TITLE_BYTES = 8, 80
+_MOST_LINES = 8
+_TITLE_BYTES = (
+    160  # a sentence; a longer entry with no title is not listed, since its start seldom has its point
+)
 _BELIEVED_FROM = 0.5  # a title shows no confidence, so it must at least be likelier than not
 _ORDER = (WORLD_KNOWLEDGE, REFLECTIONS, BELIEFS, EXPERIENCES)
 _HEAD = "Key entries:"
@@ -21,6 +23,11 @@ def is_listable(entry: Entry, today: str) -> bool:
     """Tell whether a summary may list an entry: not one in doubt, nor one that it would outlive."""
     confidence = decayed(entry, today).confidence if entry.section == BELIEFS else None
     return not entry.expires and (confidence is None or confidence >= _BELIEVED_FROM)
+
+
+def has_a_line(entry: Entry) -> bool:
+    """Tell whether an entry can stand in a list uncut: by its title, or whole."""
+    return size(entry.title or entry.text) <= _TITLE_BYTES
 
 
 def choose(entries: Sequence[Entry]) -> list[Entry]:
@@ -43,9 +50,9 @@ def listing(sources: Sequence[Entry], secrets: Collection[str]) -> str:
 
 
 def gist(text: str) -> str:
-    """Return a list as the first words of its titles, on one line. Any other text is returned as it is."""
+    """Return a list as its titles on one line. Any other text is returned as it is."""
     titles = re.findall(r"(?m)^- (.*) \(\S+\)$", text) if text.startswith(f"{_HEAD}\n") else []
-    return "; ".join(shortened(title, _TITLE_BYTES // 2) for title in titles) or text
+    return "; ".join(titles) or text
 
 
 def without(text: str, entry: Entry, secrets: Collection[str]) -> str:

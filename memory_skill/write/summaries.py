@@ -26,6 +26,7 @@ _OVERVIEW = 20  # entries; in a larger store, a subject of most of them is the p
 _SAME_ENTRIES = 0.7  # of a subject's entries; with this many under one other subject, it is part of that
 _OPENING = 100  # characters, in which an entry names what it is about
 _NEWEST = 500  # entries of a subject that a summary is chosen from
+_TITLED = 0.8  # of a subject's entries; a list of fewer may give a decision and miss its reversal
 _INCUMBENT = 1.5  # the head start of a subject that has a summary, so that two do not take turns
 _TAG, _EXTRACTIVE = "summary", "extractive"
 
@@ -52,9 +53,7 @@ def refresh(batch: Batch, scope: str, view: View) -> Iterator[Done]:
             if new := _write(batch, _quoting(batch, draft, quoting.choose(about)), ours):
                 yield "refreshed" if ours else ADDED, new, plural(len(about), "entry", "entries")
         else:
-            yield from _retire(
-                batch, ours, "too few entries are mainly about it, or other subjects come first"
-            )
+            yield from _retire(batch, ours, "too few entries with titles are about it, or others come first")
 
 
 def _worth_a_summary(
@@ -82,10 +81,12 @@ def _worth_a_summary(
 
 
 def _listable(batch: Batch, view: View, name: str) -> list[Entry]:
-    """Return the entries about a subject that its summary may list."""
+    """Return the entries that a subject's summary may list: none while too many of them lack a title."""
     named = map(batch.current, view.entries(Filter(LESSON_SECTIONS, name, here=True), _NEWEST))
     about = (e for e in named if e.live and is_lesson(e) and not _mentions_in_passing(e, name))
-    return [entry for entry in about if quoting.is_listable(entry, batch.workspace.today)]
+    held = [entry for entry in about if quoting.is_listable(entry, batch.workspace.today)]
+    titled = list(filter(quoting.has_a_line, held))
+    return titled if len(titled) >= _TITLED * len(held) else []
 
 
 def _mentions_in_passing(entry: Entry, name: str) -> bool:

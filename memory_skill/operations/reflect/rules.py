@@ -11,7 +11,7 @@ from memory_skill.model import EXPERIENCES, PREFERENCE, Entry
 from memory_skill.operations.reflect.context import ReflectContext
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.quoting import clip
-from memory_skill.write.relations import says_it_recurs
+from memory_skill.write.relations import is_failure, says_it_recurs
 from memory_skill.write.repeats import SEEN
 from memory_skill.write.vocabulary import is_plain, is_technology, may_be_technology
 
@@ -33,7 +33,7 @@ def needed(context: ReflectContext) -> Iterator[tuple[Entry, str]]:
             yield entry, f"opened {times} times"
         elif (times := _times_learned(entry)) >= ENOUGH_SOURCES:
             yield entry, f"learned {times} times"
-        elif says_it_recurs(entry):
+        elif says_it_recurs(entry) and is_failure(entry):
             yield entry, "keeps happening, by its own account"
 
 

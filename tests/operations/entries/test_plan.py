@@ -108,9 +108,9 @@ def test_a_retag_keeps_the_persons_marker_and_wrapping(memory, user_folder):
 
     memory.apply({"changes": [{"action": "retag", "id": id, "confidence": 0.7}]})
 
-    assert (
-        path.read_text()
-        == f"* Long jobs are\n  better split. (confidence: 0.70) <!-- id: {id}; rev: 2 -->\n* Other.\n"
+    assert path.read_text() == (
+        "<!-- markdownlint-disable -->\n<!-- prettier-ignore -->\n"
+        f"* Long jobs are\n  better split. (confidence: 0.70) <!-- id: {id}; rev: 2 -->\n* Other.\n"
     )
 
 

@@ -142,6 +142,12 @@ def test_a_pinned_lesson_that_is_still_opened_gets_a_diff_that_applies(memory, r
     assert memory.maintenance_report().findings == []
 
 
+def test_a_lesson_that_says_it_recurs_is_a_rule_only_if_it_tells_of_a_failure(memory):
+    harm = memory.remember("`terraform destroy` killed the shared bucket, for the third time.").entry
+    memory.remember("The third instance of a gap in `pnpm check` is closed.")
+    assert listed(memory.maintenance_report(), "rules") == [harm.text]
+
+
 def test_an_agents_file_that_links_out_of_the_project_is_not_read(memory, repo, tmp_path):
     (repo / "AGENTS.md").symlink_to(write(tmp_path / "private.md", "Mine.\n"))
     open_often(memory.remember("Amounts are in cents.", pin=True).entry)

@@ -199,8 +199,15 @@ def test_stray_words_passing_mentions_and_the_project_itself_get_none(memory):
     changes = [
         {"text": f"Note{n}.", "entities": ["shop", "Met", "DW-", "main"][: 4 - n // 9]} for n in range(27)
     ]
-    memory.apply(changes + [{"text": f"{late} see nginx log {n}."} for n in range(6)])
+    memory.apply(changes + [{"text": f"{late} see nginx log {n}.", "title": "A long day"} for n in range(6)])
     assert memory.reflect().changes == []
+
+
+def test_long_entries_are_listed_only_once_they_have_titles(memory):
+    ids = [memory.remember(f"{text} {'So it goes. ' * 20}").entry.id for text in FACTS]
+    assert memory.reflect().changes == []
+    memory.reflect(plan=[{"action": "retag", "id": id, "title": f"Point {id}"} for id in ids])
+    assert set(gist(summaries(memory)[0].text).split("; ")) == {f"Point {id}" for id in ids}
 
 
 def test_only_the_ten_largest_subjects_get_one(memory):
