@@ -156,7 +156,7 @@ class Memory:
         }
         from memory_skill.operations.entries.remember import remember
 
-        return self._run(lambda w: remember(w, given, scope=scope, everywhere=is_global), personal=True)
+        return self._run(lambda w: remember(w, given, scope=scope, is_global=is_global), personal=True)
 
     def recall(
         self,

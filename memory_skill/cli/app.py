@@ -107,13 +107,13 @@ def _usage_message(message: str, name: str) -> str:
 
 
 def _as_text(argument: str) -> str:
-    """A sentence such as "--force is needed" is no option. The space that says so is stripped later."""
+    """Put a space before a sentence such as "--force is needed", so that it is not taken for an option."""
     is_sentence = argument.startswith("-") and len(argument.partition("=")[0].split()) > 1
     return " " + argument if is_sentence else argument
 
 
 def _command_first(arguments: list[str]) -> list[str]:
-    """`--path DIR` and `--json` belong to every command, so people also put them before it."""
+    """Move `--path DIR` and `--json` behind the command, since people also put them before it."""
     start = 0
     while start < len(arguments) and arguments[start].partition("=")[0] in ("--path", "--file", "--json"):
         start += 2 if arguments[start] in ("--path", "--file") else 1

@@ -73,7 +73,7 @@ def fail(code: str, message: str, status: int, as_json: bool) -> int:
 
 
 def at_terminal() -> bool:
-    """Without one, nothing prompts."""
+    """Tell whether a person is at a terminal. Without one, nothing prompts."""
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
@@ -140,7 +140,7 @@ def read_json(file: str) -> Any:
 
 
 def _without_fence(text: str) -> str:
-    """Models like to put JSON in a Markdown fence. Its line stays, so that line numbers hold."""
+    """Take JSON out of a Markdown fence, as models write it, and keep its line numbers."""
     bare = text.strip()
     if bare.startswith("```") and bare.endswith("\n```"):
         return bare[bare.index("\n") : -3]
@@ -159,7 +159,7 @@ def short(path: str | Path) -> str:
 
 
 def _fit(line: str, stream: Any) -> str:
-    """Wrapped on a terminal, but never inside a command that one may copy. Left whole when piped."""
+    """Wrap a line for a terminal, but never inside a command that one may copy. Piped, it stays whole."""
     width = shutil.get_terminal_size().columns
     if not stream.isatty() or "\n" in line or len(line) <= width:
         return line

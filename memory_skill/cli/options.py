@@ -21,7 +21,7 @@ def argument(metavar: str, help: str) -> Any:
 
 
 def joined(values: list[str] | None) -> str | None:
-    """A list option may be repeated, or given once with commas."""
+    """Join the values of a list option, which may be repeated or given once with commas."""
     return ",".join(values) if values else None
 
 

@@ -398,7 +398,7 @@ class View:
 
 
 def _without_promoted(entries: list[Entry]) -> list[Entry]:
-    """An entry that stands in both scopes, kept or half promoted, is shown once."""
+    """Drop the personal copy of each entry that stands in both scopes, kept or half promoted."""
     shared = {entry.text: entry.id for entry in entries if entry.scope == PROJECT}
     if not any(entry.scope == USER and entry.text in shared for entry in entries):
         return entries

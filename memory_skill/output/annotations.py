@@ -17,5 +17,5 @@ def annotation(problem: Problem) -> str:
 
 
 def _escape(text: str, also: str = "") -> str:
-    """An entry's text must not be able to start a workflow command of its own."""
+    """Escape a text, so that it cannot start a workflow command of its own."""
     return re.sub(rf"[%\r\n{also}]", lambda match: f"%{ord(match[0]):02X}", text)

@@ -17,7 +17,7 @@ _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def safe_text(text: str, known: Collection[str] = ()) -> str:
-    """`known` are the secret values of the project's .env files."""
+    """Mask secrets, the `known` values of .env files among them, and escape control characters."""
     text = mask(text, known)
     if text.replace("\n", "").isprintable():
         return text

@@ -16,11 +16,15 @@ class Event(NamedTuple):
 
 
 class Compacted(NamedTuple):
+    """How many events stayed in the activity log, and how many moved to its archive."""
+
     kept: int
     archived: int
     archive: Path
 
 
 class Capture(NamedTuple):
+    """Whether activity is logged, and where."""
+
     auto_capture: bool
     log: Path

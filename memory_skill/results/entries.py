@@ -7,6 +7,8 @@ from memory_skill.model import Entry
 
 
 class Saved(NamedTuple):
+    """The entry that was remembered, or the one that already said it."""
+
     status: str  # added, duplicate or spooled
     entry: Entry
     related: list[Entry]  # near-twins, which the new entry may be meant to supersede
@@ -14,6 +16,8 @@ class Saved(NamedTuple):
 
 
 class Retracted(NamedTuple):
+    """An entry that was taken back."""
+
     status: str  # retracted, unchanged or spooled
     entry: Entry
 
@@ -26,6 +30,8 @@ class Pinned(NamedTuple):
 
 
 class Forgotten(NamedTuple):
+    """What was erased, and where its text may still be."""
+
     status: str  # forgotten or spooled
     ids: list[str]  # with the copies that went along
     pending: list[str]  # hidden at once, but their text stays in a file until the next fold
@@ -39,18 +45,24 @@ class Forgotten(NamedTuple):
 
 
 class Promoted(NamedTuple):
+    """An entry that is now the project's, and whether the personal one was kept."""
+
     status: str  # promoted, duplicate (the project had it already) or spooled
     entry: Entry  # the project's
     kept: bool  # whether the user scope still has its copy
 
 
 class Verified(NamedTuple):
+    """An entry that was confirmed against the code, and how its citations changed."""
+
     status: str  # verified or spooled
     entry: Entry
     changes: list[str]  # what had changed since it was last confirmed
 
 
 class Outcome(NamedTuple):
+    """What became of one item of a plan."""
+
     action: str
     status: str  # added, duplicate, dropped, retracted, retagged or unchanged
     entry: Entry | None = None
@@ -58,6 +70,8 @@ class Outcome(NamedTuple):
 
 
 class Applied(NamedTuple):
+    """What became of a plan, item by item."""
+
     status: str  # applied, unchanged or spooled
     results: list[Outcome]
     chat: str | None = None  # the chat that it marked as mined
@@ -65,6 +79,8 @@ class Applied(NamedTuple):
 
 
 class Screened(NamedTuple):
+    """What the gate would say to a text, and the entries that resemble it."""
+
     status: str  # ok, duplicate or refused
     code: str | None = None  # of the error, when refused
     message: str | None = None

@@ -7,6 +7,8 @@ from memory_skill.model import Entry
 
 
 class ConfidenceStep(NamedTuple):
+    """One verdict on a belief, and how far it moved the confidence."""
+
     verdict: str
     change: float
     date: str
@@ -26,6 +28,8 @@ class Explanation(NamedTuple):
 
 
 class Digest(NamedTuple):
+    """The entries that fit a budget, and how many did not."""
+
     entries: list[Entry]
     left_out: int
     subject: str | None = None
@@ -33,6 +37,8 @@ class Digest(NamedTuple):
 
 
 class Detail(NamedTuple):
+    """One entry, with its place and the versions before and after it."""
+
     entry: Entry
     file: str | None
     line: int | None
@@ -42,6 +48,8 @@ class Detail(NamedTuple):
 
 
 class Root(NamedTuple):
+    """A folder of memory, and why it is searched."""
+
     scope: str
     folder: str
     master: str | None
@@ -50,6 +58,8 @@ class Root(NamedTuple):
 
 
 class Roots(NamedTuple):
+    """Every folder and settings file that is in use."""
+
     roots: list[Root]
     cache: str
     state: str
@@ -58,6 +68,8 @@ class Roots(NamedTuple):
 
 
 class ScopeStats(NamedTuple):
+    """The counts and the size of one scope."""
+
     scope: str
     live: int
     dead: int
@@ -70,17 +82,23 @@ class ScopeStats(NamedTuple):
 
 
 class Context(NamedTuple):
+    """A context tag, with its meaning and how many entries have it."""
+
     name: str
     definition: str | None  # None for one that entries use and nobody has defined
     entries: int
 
 
 class Tags(NamedTuple):
+    """The tags in use, each with its count of entries."""
+
     contexts: list[Context]
     entities: dict[str, int]
     topics: dict[str, int]
 
 
 class Page(NamedTuple):
+    """The viewer's file, and how many entries it shows."""
+
     file: str
     entries: int

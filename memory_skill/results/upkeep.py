@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 
 class CuratedScope(NamedTuple):
+    """What curating did in one scope."""
+
     scope: str
     master: str
     stale: bool  # whether the master was out of date
@@ -15,11 +17,15 @@ class CuratedScope(NamedTuple):
 
 
 class Curated(NamedTuple):
+    """What curating did, and whether any master was out of date."""
+
     scopes: list[CuratedScope]  # those that have any memory
     stale: bool
 
 
 class Migrated(NamedTuple):
+    """How many entries moved out of a scope's old single file, and where its backup is."""
+
     scope: str
     entries: int = 0
     backup: str | None = None
@@ -32,22 +38,28 @@ DEFAULT_BIAS = 0.2
 
 
 class Profile(NamedTuple):
+    """The disposition that shapes reflection. Each trait runs from 1 to 5."""
+
     skepticism: int = NEUTRAL
     literalism: int = NEUTRAL
     empathy: int = NEUTRAL
     bias_strength: float = DEFAULT_BIAS
 
     def lean(self, trait: int) -> float:
-        """From minus `bias_strength` for a trait of 1, through 0, to `bias_strength` for 5."""
+        """Return how much a trait counts: from minus `bias_strength` at 1 to `bias_strength` at 5."""
         return self.bias_strength * (trait - NEUTRAL) / 2
 
 
 class ModelChoice(NamedTuple):
+    """The model that a subagent should use for one action."""
+
     preset: str | None  # None when the action names a model itself
     model: str | None  # None when nothing is configured: the host's own choice stands
 
 
 class ModelHints(NamedTuple):
+    """The models for a host's subagents, and how that host was chosen."""
+
     host: str | None
     host_resolution: str  # argument, MEMORY_SKILL_HOST, inferred, disabled or none
     config: Path
@@ -56,6 +68,8 @@ class ModelHints(NamedTuple):
 
 
 class Validated(NamedTuple):
+    """Whether the settings are sound, and what is wrong with them."""
+
     valid: bool
     errors: list[str]
 
@@ -68,6 +82,8 @@ class Config(NamedTuple):
 
 
 class Configured(NamedTuple):
+    """The settings file that was written, and the keys that were set."""
+
     path: Path
     is_new: bool
     keys: tuple[str, ...]  # those that change

@@ -12,7 +12,7 @@ _NOT_DURABLE = "spooled (not durable yet: the next process that can write the st
 
 
 def outline(value: Any, whole: Entry | None = None) -> Iterator[str]:
-    """`whole` is an entry to show with all its fields, and with the lines of its text."""
+    """Yield a result as indented lines. `whole` is an entry to show with all its fields and lines."""
     for key, item in _items(value):
         if item is None or item is False or item in ("", [], (), {}):
             continue

@@ -62,7 +62,7 @@ class Batch:
         return entry._replace(status=SUPERSEDED) if entry.live and entry.id in self._superseded else entry
 
     def add(
-        self, draft: Entry, *, everywhere: bool = False, stamp: bool = True, suggest: bool = False
+        self, draft: Entry, *, is_global: bool = False, stamp: bool = True, suggest: bool = False
     ) -> Added:
         """Add a draft to its scope, unless it repeats an entry that the caller can see.
 
@@ -77,7 +77,7 @@ class Batch:
             return Added(DUPLICATE, known)
         if stamp and draft.section == ENTITY_SUMMARIES and not draft.entities:
             raise UsageError("A summary needs the entity that it is about. Name it with --entities.")
-        draft = self._stamped(draft, everywhere) if stamp else draft
+        draft = self._stamped(draft, is_global) if stamp else draft
         targets = [self.find(id) if stamp else self.get(id) for id in draft.supersedes]
         old = [target for target in targets if target]
         if draft.live and (twin := self._twin(draft, old)):
@@ -142,7 +142,7 @@ class Batch:
         self._put(tidy(entry._replace(text=FORGOTTEN))._replace(text="", section=FORGOTTEN))
 
     def leave_deaths_to_links(self) -> None:
-        """A new line that arrived as superseded needs no mark if another new line names it."""
+        """Clear the status of each new line that arrived as superseded, if another new line names it."""
         links = {(new.scope, id) for new in self.lines.values() for id in new.supersedes}
         for id, new in self.lines.items():
             if (new.status, new.reason) == (SUPERSEDED, None) and (new.scope, id) in links:
@@ -187,7 +187,7 @@ class Batch:
     def _is_personal(self, id: str) -> bool:
         return (entry := self.get(id)) is not None and entry.scope != PROJECT
 
-    def _stamped(self, draft: Entry, everywhere: bool) -> Entry:
+    def _stamped(self, draft: Entry, is_global: bool) -> Entry:
         workspace = self.workspace
         agent, session = workspace.caller
         session = draft.session or session
@@ -203,12 +203,12 @@ class Batch:
             session=repeats.session_digest(session) if session and draft.scope == PROJECT else session,
             branch=workspace.repository.branch if workspace.repository else None,
         )
-        if draft.scope == USER and not (everywhere or draft.project_keys) and workspace.identity:
+        if draft.scope == USER and not (is_global or draft.project_keys) and workspace.identity:
             draft = draft._replace(project=workspace.identity.name, project_keys=workspace.identity.recorded)
         return tidy(draft)
 
     def _twin(self, draft: Entry, old: list[Entry]) -> Entry | None:
-        """The live entry that makes the draft redundant. One that the draft replaces does not."""
+        """Return the live entry that makes the draft redundant. One that the draft replaces does not."""
         new = [self.lines[id] for id in self._added.get(repeat_key(draft), ())]
         replaced = {entry.id for entry in old}
         for twin in map(self.current, [*self.view.twins(draft), *new]):
@@ -218,7 +218,7 @@ class Batch:
         return None
 
     def _repeat(self, twin: Entry, draft: Entry, old: list[Entry], *, count: bool) -> Entry:
-        """A repeat adds no entry, but what it says beyond the text is kept."""
+        """Add to an entry what its repeat says beyond the text."""
         if twin.scope != draft.scope:
             return twin
         shared = twin.scope == PROJECT
@@ -227,7 +227,7 @@ class Batch:
         return self.revise(twin, supersedes=self._supersede(twin, old).supersedes, **fields)
 
     def _with_kin(self, draft: Entry, old: list[Entry]) -> list[Entry]:
-        """What must end along with the entries that a draft replaces, or it would show in their place."""
+        """Add to the entries that a draft replaces all that would otherwise show in their place."""
         kin = [self.current(copy) for entry in old if (copy := lineage.other_copy(self.view, entry))]
         kin = [copy for copy in kin if copy.live]
         if draft.scope == PROJECT:
@@ -235,7 +235,7 @@ class Batch:
         return list({entry.id: entry for entry in (*old, *kin)}.values())
 
     def _supersede(self, entry: Entry, old: list[Entry]) -> Entry:
-        """A project's lines cannot reach outside it, so there the old entry is marked instead."""
+        """Link an entry to those that it replaces, or close a personal one, which no project may name."""
         named = list(entry.supersedes)
         for target in old:
             if entry.scope == PROJECT and target.scope != PROJECT:

@@ -29,7 +29,7 @@ def corrected_in_project(view: View, entry: Entry) -> list[Entry]:
 
 
 def is_live_for_team(view: View, entry: Entry) -> bool:
-    """A project entry that only a personal correction hides is still live for everyone else."""
+    """Tell whether others see a project entry as live, though a personal correction may hide it."""
     if entry.scope != PROJECT or entry.live:
         return entry.scope == PROJECT
     hidden = entry.status == SUPERSEDED and not entry.reason

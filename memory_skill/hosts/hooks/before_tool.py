@@ -14,7 +14,7 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
         return None
 
     def claim(meeting: str) -> bool:
-        """A hold that cannot be recorded is not made, since the repeat would be held too."""
+        """Record a hold, and tell whether it is new. Unrecorded, the repeat would be held too."""
         return session.claim(f"before-{checksum(meeting)}", if_unknown=False)
 
     reason = reason_to_hold(workspace, use.command, claim, ShownInSession(session))

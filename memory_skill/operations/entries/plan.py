@@ -230,7 +230,7 @@ def _define(batch: Batch, plan: Plan, change: Change) -> Outcome:
     earlier = [e for e in batch.view.entries(Filter((CONTEXTS,), context=name)) if e.scope == plan.scope]
     old = tuple(entry.id for entry in earlier if wording(entry.text) != wording(text))
     draft = Entry(text, CONTEXTS, scope=plan.scope, context=name, supersedes=old)
-    added = batch.add(draft, everywhere=True)
+    added = batch.add(draft, is_global=True)
     return Outcome("", ADDED if added.status == ADDED else UNCHANGED, added.entry)
 
 

@@ -32,8 +32,8 @@ from memory_skill.write.due import reflect_due
 SPOOLED = "spooled"
 
 
-def remember(workspace: Workspace, given: Mapping[str, Any], *, scope: str, everywhere: bool) -> Saved:
-    (added, related), spooled, _ = commit(workspace, lambda batch: _decide(batch, given, scope, everywhere))
+def remember(workspace: Workspace, given: Mapping[str, Any], *, scope: str, is_global: bool) -> Saved:
+    (added, related), spooled, _ = commit(workspace, lambda batch: _decide(batch, given, scope, is_global))
     view = workspace.view()
     entry = view.get(added.entry.id) or added.entry
     for old in filter(None, map(view.get, entry.supersedes if added.status == ADDED else ())):
@@ -44,22 +44,22 @@ def remember(workspace: Workspace, given: Mapping[str, Any], *, scope: str, ever
 
 
 def add_entry(
-    batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool = False, id: str = ""
+    batch: Batch, given: Mapping[str, Any], scope: str, is_global: bool = False, id: str = ""
 ) -> Added:
     """Add what a caller describes. A correction inherits the old entry's section, subject, cues and files."""
     fields = given_fields(batch, given)
-    if everywhere and scope != USER:
+    if is_global and scope != USER:
         raise UsageError("A global entry lives in the user scope. Leave out --global or --scope.")
     if fields.get("supersedes") and (old := batch.find(fields["supersedes"][0])).live:
-        fields = _inherited(batch.workspace, old, scope, everywhere) | fields
-        everywhere = everywhere or (scope == USER and old.is_global)
+        fields = _inherited(batch.workspace, old, scope, is_global) | fields
+        is_global = is_global or (scope == USER and old.is_global)
     if fields.get("date", "") > _tomorrow(batch.workspace.today):
         warn(f"{fields['date']} is in the future, so this entry will stay on top of every list until then.")
     if "" < fields.get("expires", "") < batch.workspace.today:
         warn(f"{fields['expires']} has passed, so this entry is stored as expired.")
     fields = with_named_tags(fields, {})
     draft = Entry(fields.pop("text", ""), id=id, scope=scope, **fields)
-    return batch.add(draft, everywhere=everywhere, suggest="entities" not in fields)
+    return batch.add(draft, is_global=is_global, suggest="entities" not in fields)
 
 
 def given_fields(batch: Batch, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,14 +74,14 @@ def given_fields(batch: Batch, given: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _inherited(workspace: Workspace, old: Entry, scope: str, everywhere: bool) -> dict[str, Any]:
+def _inherited(workspace: Workspace, old: Entry, scope: str, is_global: bool) -> dict[str, Any]:
     if scope == PROJECT and old.scope != PROJECT:  # its tags may be personal
         subject = {"entities": old.entities[:1]} if old.section == ENTITY_SUMMARIES else {}
         return {"section": old.section, **subject}
     fields = {name: getattr(old, name) for name in ("section", "entities", "context", "topic", "pinned")}
     fields |= {name: old.tags[name] for name in (WHEN, BEFORE) if name in old.tags}
     if OTHER_PROJECT in old.marks:
-        return fields if everywhere else fields | {"project": old.project, "project_keys": old.project_keys}
+        return fields if is_global else fields | {"project": old.project, "project_keys": old.project_keys}
     if not old.files:
         return fields
     from memory_skill.anchors.citation import Citation
@@ -122,9 +122,7 @@ def project_path(workspace: Workspace, path: str) -> str:
     return inside.relative_to(workspace.root).as_posix() if inside.is_relative_to(workspace.root) else path
 
 
-def _decide(
-    batch: Batch, given: Mapping[str, Any], scope: str, everywhere: bool
-) -> tuple[Added, list[Entry]]:
-    added = add_entry(batch, given, scope, everywhere)
+def _decide(batch: Batch, given: Mapping[str, Any], scope: str, is_global: bool) -> tuple[Added, list[Entry]]:
+    added = add_entry(batch, given, scope, is_global)
     near = twins.related(batch.view, added.entry) if added.status == ADDED else []
     return added, [entry for entry in near if batch.current(entry).live]

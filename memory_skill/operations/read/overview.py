@@ -58,7 +58,7 @@ def tags(workspace: Workspace, scope: str) -> Tags:
 
 
 def _shown(view: View, where: Filter, name: str) -> str:
-    """The index has names in lower case, in which a token typed as a tag would no longer be masked."""
+    """Return a name as it is to be shown. In lower case, a token typed as a tag would not be masked."""
     if len(name) < _SHORTEST_TOKEN:
         return name
     spellings = (each for entry in view.entries(where, 1) for each in (*entry.entities, entry.topic or ""))

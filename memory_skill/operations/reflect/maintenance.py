@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from memory_skill.arguments import check_count
 from memory_skill.beliefs import records
 from memory_skill.beliefs.decay import ARRIVED, age, days_before, last_support, noted_date
+from memory_skill.checks import check_count
 from memory_skill.index import tallies
 from memory_skill.model import (
     BELIEFS,

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from memory_skill.arguments import check_count
 from memory_skill.beliefs.decay import ARRIVED, awaits_arrival, decayed
 from memory_skill.beliefs.records import RETIRED_BELOW
+from memory_skill.checks import check_count
 from memory_skill.errors import LockError, RefusedError, StoreError, warn
 from memory_skill.index.view import View
 from memory_skill.markdown.figures import write_figure

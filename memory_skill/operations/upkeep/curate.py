@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from memory_skill.arguments import check_count
+from memory_skill.checks import check_count
 from memory_skill.errors import warn
 from memory_skill.index import lookups
 from memory_skill.index.view import View

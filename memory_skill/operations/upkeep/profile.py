@@ -39,7 +39,7 @@ def set_profile(workspace: Workspace, given: Mapping[str, Any]) -> Profile:
 
 
 def _read(values: Mapping[str, Any], path: Path) -> Profile:
-    """The traits may also stand in an object called `disposition`."""
+    """Check and return a profile, whose traits may also stand in an object called `disposition`."""
     nested = values.get("disposition")
     values = {**(nested if isinstance(nested, dict) else {}), **values}
     known = {name: values[name] for name in Profile._fields if values.get(name) is not None}

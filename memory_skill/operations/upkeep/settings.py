@@ -86,5 +86,5 @@ def _check(scope: str, key: str, value: Any) -> None:
 
 
 def working_scope(workspace: Workspace) -> str:
-    """The project's, only where it has opted in."""
+    """Return the scope for working state: the project's only where it has opted in."""
     return PROJECT if workspace.settings.shared and workspace.project else USER

@@ -30,14 +30,14 @@ _CLOSING_WORDS = {"todo": "done", "risk": "resolved", "thread": "resolved", "che
 
 
 def track(workspace: Workspace, kind: str, given: Mapping[str, Any], scope: str | None) -> Saved:
-    """`given` holds the fields of an entry, and may hold a risk's `severity` or a fact's `status`."""
+    """Store working state. `given` holds an entry's fields, and a risk's `severity` or a fact's `status`."""
     given = {name: value for name, value in given.items() if value is not None}
     fields = _fields(kind, _severity_so_far(workspace, given) | given if kind == "risk" else given)
     scope = scope or working_scope(workspace)
     if kind == "checkpoint":
         saved = _checkpoint(workspace, fields, scope)
     else:
-        saved = remember(workspace, fields, scope=scope, everywhere=False)
+        saved = remember(workspace, fields, scope=scope, is_global=False)
     _log(workspace, kind, saved.entry, fields.get("agent"))
     return saved
 
@@ -92,7 +92,7 @@ def _fields(kind: str, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _severity_so_far(workspace: Workspace, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A risk that is only reworded must not fall back to the default."""
+    """Return the severity of the risk that is being reworded, so that it does not fall to the default."""
     replaced = read_fields({"supersedes": given.get("supersedes")}).get("supersedes", ())
     found = (workspace.view().find(id).tags.get("severity") for id in replaced)
     return next(({"severity": level} for level in found if level in SEVERITIES), {})
@@ -131,7 +131,7 @@ def _checkpoint(workspace: Workspace, fields: dict[str, Any], scope: str) -> Sav
 
 
 def _log(workspace: Workspace, kind: str, entry: Entry, agent: str | None) -> None:
-    """The entry is safe by now, so a state folder that a sandbox closes is no failure."""
+    """Note the entry in the activity log. It is safe by now, so a closed state folder is no failure."""
     caller, session = workspace.caller
     with contextlib.suppress(OSError):
         activity.record(workspace, kind, "", safe_text(agent or caller or ""), session or "", entry.id)
