@@ -21,14 +21,9 @@ def read(path: Path, known: Collection[str] = ()) -> SourceContents | None:
     if not paths or not (path.is_dir() or path.suffix.lower() in (*MARKDOWN, ".txt", "")):
         return None
     files, skipped = read_markdown(path, paths, known)
-    contents = _contents(files, skipped)
+    contents = contents_of(_without_asides(files, skipped), skipped)
     skipped += passed_over(path, paths) if path.is_dir() else []
     return contents._replace(drafts=first_release.with_earlier(contents.drafts, files))
-
-
-def read_files(folder: Path, paths: list[Path], known: Collection[str]) -> SourceContents:
-    """Read these files of a folder."""
-    return _contents(*read_markdown(folder, paths, known))
 
 
 def mostly_notes(folder: Path) -> bool:
@@ -41,15 +36,25 @@ def mostly_notes(folder: Path) -> bool:
     return marked.count(True) > marked.count(False)
 
 
-def _contents(files: list[SourceFile], skipped: list[Skipped]) -> SourceContents:
+def _without_asides(files: list[SourceFile], skipped: list[Skipped]) -> list[SourceFile]:
+    """Pass over a folder's README and templates. A root keeps them, having no way to name one file."""
+    kept = []
+    for file in files:
+        if len(files) > 1 and (why := kinds.why_no_memory(file.path)) and not notes.note_of(file).is_marked:
+            skipped.append(Skipped(file.name, "shape", f"{why}: if it is memory, import it by its own path"))
+        else:
+            kept.append(file)
+    return kept
+
+
+def contents_of(files: list[SourceFile], skipped: list[Skipped]) -> SourceContents:
+    """Read each file as a note or by its structure. What is passed over is added to `skipped`."""
     found = [notes.note_of(file) for file in files]
     among_notes = len(files) > 1 and any(note.is_marked or note.is_index for note in found)
     as_notes, drafts = [], []
     for note in found:
         if _OUR_STAMP in note.body or note.path.name == "ai-universal-memory.mdc":
             skipped.append(Skipped(note.where, "generated", "a memory tool's own instructions"))
-        elif len(files) > 1 and not note.is_marked and (why := kinds.why_no_memory(note.path)):
-            skipped.append(Skipped(note.where, "shape", f"{why}: if it is memory, import it by its own path"))
         elif _is_a_note(note, among_notes):
             as_notes.append(note.file)
         else:

@@ -1,4 +1,4 @@
-"""What the first release made of a Markdown file, so that importing it again knows those entries.
+"""What the first release made of a Markdown file, so that an import or a root knows those entries.
 
 It took each file of a folder of notes whole, and cut any other file into single passages. Which of the
 two it did depended on the path that was named, so both are worked out.
@@ -10,12 +10,13 @@ from memory_skill.importers import bullets, notes
 from memory_skill.importers.drafts import Draft
 from memory_skill.importers.files import SourceFile, plain_newlines
 from memory_skill.importers.labels import STATUS, facet_of
+from memory_skill.results.transfer import Skipped
 from memory_skill.text import decode
 
 
 def with_earlier(drafts: list[Draft], files: list[SourceFile]) -> list[Draft]:
     """Give each draft those that the first release made of its lines."""
-    then = [file._replace(text=plain_newlines(decode(file.path.read_bytes()))) for file in files]
+    then = _as_read_then(files)
     misread = {old.name for old, file in zip(then, files, strict=True) if _is_misread(old, file)}
     whole = {draft.where: draft for draft in notes.drafts_in(then, []) if not draft.lines}
     passages = {file.name: _passages(file) for file in then}
@@ -41,6 +42,18 @@ def with_earlier(drafts: list[Draft], files: list[SourceFile]) -> list[Draft]:
         return (*([note] if note and note.seed != draft.seed else []), *distinct.values())
 
     return [draft._replace(earlier=earlier(draft), mends=draft.file in misread) for draft in drafts]
+
+
+def cuts(files: list[SourceFile]) -> list[tuple[str, list[Draft]]]:
+    """Return each file's name with each list of drafts that the first release may have made of it."""
+    then, skipped = _as_read_then(files), list[Skipped]()
+    whole = [(draft.file, [draft]) for draft in notes.drafts_in(then, skipped) if not draft.lines]
+    pointers = {skip.where for skip in skipped if skip.code == "repeat"}
+    return whole + [(file.name, [d for d in _passages(file) if d.where not in pointers]) for file in then]
+
+
+def _as_read_then(files: list[SourceFile]) -> list[SourceFile]:
+    return [file._replace(text=plain_newlines(decode(file.path.read_bytes()))) for file in files]
 
 
 def _passages(file: SourceFile) -> list[Draft]:

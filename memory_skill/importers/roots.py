@@ -32,10 +32,12 @@ class NotesRoot(Store):
     A note's entry depends on the index and on the notes that supersede it, so any change has the whole
     folder read again. The name of each source holds a digest of its entries, and so only those that
     came out differently are indexed again. The digests are kept in `cache` until the next change.
+    `corrected` gives the ids that the person's own entries supersede outside their scope.
     """
 
-    def __init__(self, folder: Path, cache: Path) -> None:
+    def __init__(self, folder: Path, cache: Path, corrected: Callable[[], list[str]]) -> None:
         super().__init__(ROOT, folder, folder / MASTER)
+        self._corrected = corrected
         self._digests_file = cache / f"{self.key}.digests"
         self._fingerprint = ""
         self._rendered: Rendered | None = None
@@ -44,7 +46,8 @@ class NotesRoot(Store):
         paths = [path for path in note_files(self.folder) if self._usable(path)] if self.exists() else []
         start = len(str(self.folder)) + 1
         names = [path.as_posix()[start:] for path in paths]
-        fingerprint = f"{zlib.crc32(ascii([names, *map(files.signature, paths)]).encode()):08x}"
+        state = [names, sorted(self._corrected()), *map(files.signature, paths)]
+        fingerprint = f"{zlib.crc32(ascii(state).encode()):08x}"
         if fingerprint != self._fingerprint:
             self._fingerprint, self._rendered = fingerprint, None
         digests = self._digests(names) if names else []
@@ -62,7 +65,7 @@ class NotesRoot(Store):
     def _render(self) -> "Rendered":
         from memory_skill.importers.root_files import Rendered
 
-        self._rendered = self._rendered or Rendered(self.folder)
+        self._rendered = self._rendered or Rendered(self.folder, self._corrected())
         return self._rendered
 
     def _digests(self, names: list[str]) -> list[str]:
@@ -97,6 +100,7 @@ def open_roots(
     main_tree: Path,
     taken: Iterable[Path],
     warn: Callable[[str], None],
+    corrected: Callable[[], list[str]] = list,
 ) -> list[Store]:
     """Open the variable's roots, then the setting's. `taken` are the folders of the two scopes."""
     named = [(name, f"set by {VARIABLE}") for name in environ.get(VARIABLE, "").split(os.pathsep)]
@@ -117,7 +121,7 @@ def open_roots(
         if os.path.isfile(folder):
             warn(f"The root {name} is a file, so it is not searched. Name its folder, or import it.")
             continue
-        root = store_at(folder, ROOT) or NotesRoot(folder, cache_folder(environ))
+        root = store_at(folder, ROOT) or NotesRoot(folder, cache_folder(environ), corrected)
         if root.folder not in seen:
             seen.add(root.folder)
             root.why, root.key = f"read-only; {why}", f"{root.key}-{type(root).__name__.lower()}"

@@ -21,6 +21,7 @@ _BESIDE_A_STORE = (*_NAMES, CONTEXTS, "README", "MEMORY")
 _OUR_MARKS = rb"<!-- (?:memory-skill|id: )|\{entities:|\(confidence: ?[\d.]"
 _NOTE = rb"(?s)\A\W*---\s*\n(?:(?!\n---).)*?(?<![\w-])(?:name|description|type):"
 _NOT_TEXT = rb"(?s)<!--.*?(?:-->|\Z)|\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(?:---\s*\n.*?\n---|(?=[^<]))"
+_BULLET = rb"(?m)^\W{0,3}?(?:[-*+]|\d+[.)]) +\S"
 _DATED_BULLET = rb"(?m)^[-*+] +\*\*\d{4}-\d\d-\d\d\*\*"
 # A heading, a bold line or a line that ends in a colon. The store would serve a bullet without it.
 _LABEL = rb"(?m)^(?:#+ .*|\*\*.*\*\*|[^-*+\s<].*:)[ \t\r]*$"
@@ -59,6 +60,18 @@ def foreign_message(folder: Path, contents: str) -> str:
     )
 
 
+def unread_sections(folder: Path) -> str | None:
+    """Say how to have a foreign folder's section files read, since a store typed by hand can look alike."""
+    heads = {f"{name}.md": head(folder / f"{name}.md") for name in SECTIONS}
+    names = [name for name, text in heads.items() if re.search(_BULLET, text) and not re.search(_NOTE, text)]
+    if not names:
+        return None
+    return (
+        f"{folder / names[0]} looks like someone's own notes, and is not read. If it is this project's "
+        "memory, make `<!-- memory-skill format: 1 -->` its first line. If not, see `memory-skill status`."
+    )
+
+
 def head(path: Path) -> bytes:
     """Return the start of a file, enough to tell whose it is. A symlink is not followed."""
     with contextlib.suppress(OSError):
@@ -81,11 +94,16 @@ def _is_ours(folder: Path, name: str) -> bool:
         return False
     labels = re.findall(_LABEL, re.sub(_NOT_TEXT, b"", text))
     own = [label for label in labels[:1] if label.startswith(b"#") and name.encode() in label.lower()]
-    is_alone = all(other.removesuffix(".md") in _BESIDE_A_STORE for other in _markdown_names(folder))
+    if own and own[0].strip().lower() == b"## " + name.encode():  # as the format has it, and no title
+        return True
+    names = {other.removesuffix(".md") for other in _markdown_names(folder)}
+    is_alone = names <= set(_BESIDE_A_STORE)
+    if is_alone and len(names & set(SECTIONS)) > 1:
+        return True
     if name == EXPERIENCES:  # the file that our instructions tell people to type into
         return bool(own) or is_alone
     if len(labels) > len(own):
-        return bool(own and re.search(_DATED_BULLET, text))
+        return bool((own or is_alone) and re.search(_DATED_BULLET, text))
     return is_alone or any(label.startswith(b"## ") for label in own)
 
 

@@ -169,3 +169,8 @@ def test_a_root_that_is_not_indexed_in_time_is_left_out(memory, notes):
             in_workspace(lambda workspace: workspace.view().entries(Filter()), Path.cwd(), deadline=0) == []
         )
     assert len(memory.list(topic="db")) == 1
+
+
+def test_a_folders_readme_is_searched_too(memory, notes):
+    write(notes / "README.md", "Ask Dana for the VPN key.\n")
+    assert texts(memory.recall("vpn")) == ["Ask Dana for the VPN key."]

@@ -10,6 +10,7 @@ NOTE = "---\nname: {0}\ndescription: About {0}\nmetadata:\n  type: project\n---\
 OWN = "# Looking back\n\n**Never again:**\n- Deploy blind\n"
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like someone's own notes")
 @pytest.mark.parametrize(
     ("files", "named"),
     [
@@ -39,6 +40,7 @@ def test_it_is_neither_served_nor_written_but_can_be_imported(memory, repo, file
     assert snapshot(repo) == before
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like someone's own notes")
 def test_a_persons_own_bullets_come_over_with_their_label(memory, repo):
     file = write(repo / "memory/reflections.md", OWN)
     assert texts(memory.import_from(file).entries) == ["Looking back: **Never again:** Deploy blind"]
@@ -51,6 +53,9 @@ def test_a_persons_own_bullets_come_over_with_their_label(memory, repo):
         {"reflections.md": "## Reflections\n\n- Typed\n", "plans.md": "Later."},
         {"reflections.md": "# Reflections\n\n### March\n\n- **2026-03-01** Typed\n"},
         {"experiences.md": "## Experiences\n\n### Deploys\n\n- Typed\n", "plans.md": "Later."},
+        {"beliefs.md": "## Beliefs\n\n### Testing\n\n- Typed\n", "plans.md": "Later."},
+        {"beliefs.md": "# What we think\n\n- Typed\n", "reflections.md": "# Looking back\n"},
+        {"reflections.md": "# Team notes\n\n- **2026-03-01** Typed\n"},
         {"world_knowledge.md": "# Facts\n\n- Typed\n"},
         {"beliefs.md": "<!-- memory-skill format: 1 -->\n### Mine\n- Typed\n", "db.md": NOTE.format("db")},
     ],
