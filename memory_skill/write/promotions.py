@@ -20,6 +20,8 @@ PROMOTED_IN = "promoted-in"  # in the kept entry's `meta`: the memory folder tha
 def due(workspace: Workspace) -> dict[str, Entry]:
     """Return, by id, what each kept entry should now become. Those that must still wait are left out."""
     kept = tombstones.being_promoted(workspace.index(workspace.user)) if workspace.project else []
+    if kept:  # another process may have promoted one since the project was read
+        workspace.index(workspace.store(PROJECT)).refresh()
     return {entry.id: outcome for entry in kept if (outcome := _outcome(workspace, entry))}
 
 

@@ -13,7 +13,7 @@ from memory_skill import Memory
 from memory_skill.errors import ConflictError, LockError
 from memory_skill.store import lock
 
-from support import process, snapshot, texts, write
+from support import commit_all, process, snapshot, texts, write
 
 WRITERS, WRITES = 16, 10
 
@@ -44,12 +44,14 @@ def check(memory, results, folders):
     expected = {text: scope for result in results for text, scope in result.items()}
     found = Counter((entry.text, entry.scope) for entry in memory.list(all=True))
     assert found == Counter((text, scope) for text, scope in expected.items() if scope)
+    assert memory.validate() == [] and not memory.curate(check=True).stale
+    commit_all(folders[1])
+    memory.curate()  # the personal copies of what was promoted go once git has the project's
     files = [(name, data) for folder in folders for name, data in snapshot(folder).items()]
     written = b"".join(data for name, data in files if name != "MEMORY.md")
     assert {text: written.count(text.encode()) for text in expected} == {
         text: 1 if scope else 0 for text, scope in expected.items()
     }
-    assert memory.validate() == [] and not memory.curate(check=True).stale
     return len(expected)
 
 
