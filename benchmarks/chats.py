@@ -27,6 +27,7 @@ MOST_RATIO = 1.5
 MOST_MB = 100
 RUNS = 21
 DAY_SECONDS = 86_400
+FEW_DECOYS = 3
 ENTRIES = 60  # in the store beside the chats
 
 Message = dict[str, str]
@@ -114,6 +115,41 @@ def quality(folder: Path, data: dict[str, Any], prompts: list[str]) -> bool:
     if prompts:
         print(f"It brings no decoy for {unrelated} of {len(prompts)} prompts about other projects.")
     return found >= len(tasks) - 1 and quiet >= 0.85 * len(tasks)
+
+
+def short_histories(folder: Path, data: dict[str, Any]) -> None:
+    """Print the same two figures for a person's first weeks: a few decoys, or the other reports' chats."""
+    machine, tasks = Machine(folder), data["tasks"]
+    machine.run("config", "chats", "search")
+
+    def answer(prompt: str, chats: list[list[Message]]) -> tuple[str, str]:
+        """Return what the hook says with just these chats, and the id of the last."""
+        paths = [machine.write_dialogue(chat, len(chats) - at) for at, chat in enumerate(chats)]
+        machine.run("recall", "--chats", "--backend", "lexical", "next pass")
+        output = machine.hook("prompt", prompt).output
+        for path in paths:
+            path.unlink()
+        return output, paths[-1].stem
+
+    histories = {
+        f"{FEW_DECOYS} decoys": [data["decoys"][at :: len(tasks)][:FEW_DECOYS] for at in range(len(tasks))],
+        "the other reports' chats": [
+            [chat for other in tasks if not _is_same_bug(task, other) for chat in other["chats"]]
+            for task in tasks
+        ],
+    }
+    for name, each in histories.items():
+        found = quiet = 0
+        for task, history in zip(tasks, each, strict=True):
+            quiet += not answer(task["prompt"], history)[0]
+            output, deciding = answer(task["prompt"], history + task["chats"])
+            found += deciding in output
+        print(f"With only {name}: found for {found} of {len(tasks)}, and quiet for {quiet}.")
+
+
+def _is_same_bug(task: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Tell whether two reports open with the same words, as the variants of one bug do."""
+    return bool(task["prompt"].split()[:10] == other["prompt"].split()[:10])
 
 
 def corrections(sets: dict[str, list[str]]) -> None:
@@ -222,6 +258,7 @@ def main() -> None:
         if given.reports:
             data = json.loads(given.reports.read_bytes())
             met &= quality(Path(scratch, "quality"), data, prompts)
+            short_histories(Path(scratch, "short"), data)
             settling = [chat for task in data["tasks"] for chat in task["chats"]]
             typed = {"in decoys": data["decoys"], "in deciding chats": settling}
             corrections(

@@ -45,12 +45,14 @@ class Gatherer:
         The talks of one matter are in the order in which they took place.
         """
         least, used = 0.0, set[int]()
+        telling = self._search.query.keys() - LIGHT_CODES  # not "look" or "help", which any chat has
+        fewest = FEWEST_SHARED if floor else min(len(telling), 1)
         for stretch in self._search.best:
             relevance = self._search.relevance(stretch.counts)
             if relevance < least or (floor and relevance < 1):
                 return
-            shared = (self._search.query.keys() & stretch.counts.keys()) - LIGHT_CODES
-            if stretch.row in used or (floor and len(shared) < FEWEST_SHARED) or not self._admits(stretch):
+            shared = telling & stretch.counts.keys()
+            if stretch.row in used or len(shared) < fewest or not self._admits(stretch):
                 continue
             least = least or relevance * (SHARE_UNASKED if floor else SHARE_ASKED)
             yield self._with_others(self._found(stretch, self._search.query, used), used)

@@ -12,11 +12,12 @@ from memory_skill.index.chat_rows import Stretch, term_code, term_codes
 from memory_skill.index.chats import ChatIndex
 from memory_skill.search.query import LIGHT_TERMS, LIGHT_WEIGHT, trimmed
 
-# BM25. A chat repeats what it is about, so repeats count for longer than in an entry. The usual length is a
-# constant, so that the floor does not move with what else is indexed.
+# BM25. A chat repeats what it is about, so repeats count for longer than in an entry. Length counts in full,
+# since any long talk has a request's everyday words somewhere. The usual length is a constant, so that the
+# floor does not move with what else is indexed.
 SATURATION = 2.0
-LENGTH_EFFECT = 0.75
 USUAL_TERMS = 300
+LEAST_TERMS = 75  # a shorter stretch counts as this long, or one passing word would seem to be its subject
 # A term's weight is reckoned as if there were this many more stretches without it: of one, nothing is known.
 UNSEEN_STRETCHES = 6
 # The divisor. At a power of 1 short prompts pass too easily, and at 1/2 long ones do.
@@ -25,7 +26,11 @@ LEAST_QUERY_LENGTH = 1.5
 # Of a long prompt, only this many terms at each end count: the rest is pasted, and would match by chance.
 END_TERMS = 40
 # Set by benchmarks/chats.py, halfway between the best decoys and the weakest deciding chats.
-FLOOR = 2.3
+FLOOR = 2.5
+# In a short history everyday words look rare. The floor starts this much higher, and has come down when there
+# are this many stretches.
+YOUNG_EXTRA = 0.25
+GROWN_STRETCHES = 50
 
 # The first ranking reads the rarest terms' postings, this many, and the exact one that many stretches.
 POSTINGS_READ = 3_000
@@ -43,7 +48,9 @@ class ChatSearch:
     def __init__(self, index: ChatIndex, query: str, hidden: Collection[int] = ()) -> None:
         self.index = index
         self._hidden = hidden
-        self._size = index.count() + UNSEEN_STRETCHES
+        stretches = index.count()
+        self._size = stretches + UNSEEN_STRETCHES
+        self._floor = FLOOR * (1 + YOUNG_EXTRA * max(1 - stretches / GROWN_STRETCHES, 0))
         self._held: dict[int, int] = {}
         self._weights: dict[int, float] = {}
         asked = term_codes(trimmed(query))
@@ -57,7 +64,7 @@ class ChatSearch:
     def relevance(self, counts: Mapping[int, int]) -> float:
         """Return how well a text with these terms answers the query, where the floor is 1."""
         length = max(hypot(*self.query.values()), LEAST_QUERY_LENGTH)
-        return float(_match(self.query, counts) / length**QUERY_LENGTH_POWER / FLOOR)
+        return float(_match(self.query, counts) / length**QUERY_LENGTH_POWER / self._floor)
 
     def weights(self, codes: Iterable[int]) -> dict[int, float]:
         """Weigh terms by their rarity, from 1 for one that at most one stretch holds."""
@@ -87,6 +94,6 @@ class ChatSearch:
 
 def _match(weights: Weights, counts: Mapping[int, int]) -> float:
     """Return the BM25 score of a text with these terms."""
-    damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * sum(counts.values()) / USUAL_TERMS)
+    damping = SATURATION * max(sum(counts.values()), LEAST_TERMS) / USUAL_TERMS
     shared = weights.keys() & counts.keys()
     return sum(weights[code] * counts[code] * (SATURATION + 1) / (counts[code] + damping) for code in shared)

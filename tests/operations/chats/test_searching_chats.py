@@ -55,6 +55,20 @@ def test_the_hook_is_quiet_about_anything_else(home, repo, prompt):
     assert Agent(repo).prompt(prompt) == ""
 
 
+def test_a_chat_that_shares_only_a_requests_everyday_words_is_no_hit(home, repo, memory):
+    chat = ClaudeChat(home, repo).talk("Help me with the footer.", "Glad to help.")
+    assert (found(memory, "help with webhook retries"), found(memory, "help")) == ([], [chat.id])
+
+
+def test_the_same_match_counts_for_less_in_a_short_history(home, repo, memory):
+    ClaudeChat(home, repo).talk(*ROUNDING)
+    [young] = memory.recall("invoice rounding", chats=True).chats
+    for number in range(50):
+        ClaudeChat(home, repo).talk(f"Rename module{number}.", "Renamed.")
+    [grown] = memory.recall("invoice rounding", chats=True).chats
+    assert young.score < 0.9 * grown.score
+
+
 def test_a_passage_comes_once_a_session_and_again_after_compaction(home, repo):
     chat, agent = ClaudeChat(home, repo).talk(*ROUNDING), Agent(repo)
     assert [chat.id in agent.prompt(ABOUT_ROUNDING) for _ in range(2)] == [True, False]
