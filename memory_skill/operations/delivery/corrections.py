@@ -34,58 +34,80 @@ _SENTENCE = r"(?:[^.!?;\n。]|[.!?](?=\w))+[.!?]*"
 
 # These mark a sentence wherever they stand in it.
 _PHRASES = """
-    from now on, from here on, henceforth, for future reference, i keep telling you, i already told you,
-    i said before, i've said before, i've said this, i asked you not to, i've asked you, standing rule,
-    house rule, don't ever, do not ever, dont ever, never ever, ab jetzt, ab sofort, merk dir,
-    à partir de maintenant, désormais, dorénavant, de ahora en adelante, a partir de ahora, recuerda que,
-    de agora em diante, a partir de agora, d'ora in poi, отныне, запомни, 今後は, これからは, 从现在起,
-    从现在开始, 以后不要, 请记住
+    henceforth, i keep telling you, i already told you, i already said, i've said this, i asked you not to,
+    standing rule, ab jetzt, ab sofort, merk dir, à partir de maintenant, désormais, dorénavant,
+    de ahora en adelante, a partir de ahora, recuerda que, de agora em diante, a partir de agora,
+    d'ora in poi, отныне, запомни, 今後は, これからは, 从现在起, 从现在开始, 以后不要, 请记住
 """.replace("\n   ", "").strip().split(", ")  # fmt: skip
-_EXASPERATED = ("how many times do i", "how many times have i", "how many times must i", "didn't i tell you")
+_EXASPERATED_CUES = ("how many times", "didn't i tell you")
+_EXASPERATED = (
+    r"how many times (?:do|have|must) i (?:have to |need to )?(?:tell|told|say|said|ask|remind|repeat)"
+    r"|didn't i tell you"
+)
+# A sentence with one of these is about the task in hand, unless it also says for how long.
+_FOR_NOW = r"\b(?:for now|right now|yet|until|this time|today|for this(?! repo| project))\b"
+_FOR_GOOD = ("never", "always", "from now on")
 
 # The rest count only where a clause starts. A pattern is compiled only if its words are in the sentence.
 _OPENERS = "no|nope|ok|okay|yes|good|great|thanks|wait|hey|actually|and|also|but|so|please|pls|just|again|btw"
-_CLAUSE = rf"(?:^|[,:!—–] *| - )(?:(?:{_OPENERS})\b[ ,]+)*"
+# What follows another label, such as `Expected:` or `TODO:`, is not said to the agent.
+_LABELS = rf"\b(?:{_OPENERS}|rules?|note|important|reminder|remember|thing|wrong)"
+_CLAUSE = rf"(?:^|[,!—–] *| - |{_LABELS}: *)(?:(?:{_OPENERS})\b[ ,]+)*"
 _REFUSAL = r"^(?:no|nope|wrong|stop)\b[ ,!:—–-]+"
-_HERE = r"(?:here|in (?:this|our) (?:repo|repository|project|codebase|team))\b"
-_COMMON_ORDERS = "(?:add|ask|check|commit|delete|do|edit|push|put|run|touch|use|write)"
-# After `never` or `always`, anything but these is taken for a verb that gives an order.
+_HERE = r"in (?:this|our) (?:repo|repository|project|codebase|team)\b"
+# What an agent does as it works. Other verbs mostly say what the code is to do: "always return a tuple".
+_HABITS = (
+    r"(?:add|amend|answer|apply|ask|assume|branch|bump|check|comment|commit|delete|deploy|do|edit|explain|"
+    r"follow|force|format|guess|hard-?code|install|lint|merge|mock|modify|pin|prefer|push|put|rebase|reply|"
+    r"run(?! into)|squash|tell|test|touch|use|verify|write)\b(?! (?:is|was|fails)\b)"
+)
+_ORDER = (
+    r"(?:(?:please|you|we|i want|always|never|don't|do not|no|only|make sure)\b(?! might| may| could)"
+    rf"|{_HABITS})"
+)
+# After `never` or `always` that opens a prompt or is said to the agent, all but these are taken for verbs.
 _NO_ORDER = (
     r"(?!(?:\w+(?:[^e]ed|[^su]s|[^ep]ly)|\w{3,}ing|mind|seen|heard|had|got|gotten|been|was|were|did|done|knew|saw|"
     r"thought|went|came|ran|made|felt|found|meant|said|sent|took|the|an?|in|on|at|to|with|when|after|before|"
-    r"and|or|not|true|false|null|none|empty|zero|same|happy|good|nice|here|there|up|full|so|too|quite)\b)[a-z]{2}"
+    r"and|or|not|true|false|null|none|empty|zero|same|happy|good|nice|here|there|up|full|so|too|quite|"
+    r"slow|gonna|run into|\w+ is)\b)[a-z]{2}"
 )
+_EVER = r"(?:never|always)(?:,? ever)?,?"
+_OPENING_ORDER = rf"^(?:(?:{_OPENERS})\b[ ,]+)*{_EVER} {_NO_ORDER}"
+_ASIDE_WORDS = 3  # a prompt has not yet opened after sentences this short, such as "No!" or "Looks good."
 _PATTERNS = {
     ("never", "always"): (
-        rf"(?!, *(?:never|always) (?!{_COMMON_ORDERS}\b))"  # "it is a list, never a set"
-        rf"{_CLAUSE}(?:(?:you|we) (?:should|must) |i (?:want|need) you to "
-        r"|(?:make sure|remember) (?:to|you) )?"
-        rf"(?:never|always),? {_NO_ORDER}|{_REFUSAL}(?:we|you) (?:never|always) {_NO_ORDER}"
-        rf"|{_HERE},? we (?:never|always)\b|^we (?:never|always) .*{_HERE}"
+        rf"{_CLAUSE}{_EVER} {_HABITS}"
+        rf"|(?:{_REFUSAL}(?:we |you )?|{_CLAUSE}(?:please |(?:you|we) (?:should|must) "
+        rf"|i (?:want|need) you to |(?:make sure|remember) (?:to|you) )){_EVER} {_NO_ORDER}"
+        rf"|(?:\bhere|{_HERE}),? we (?:never|always)\b|^we (?:never|always) .*(?:\bhere\b|{_HERE})"
+    ),
+    ("t ever",): rf"{_CLAUSE}(?:don't|dont|do not) ever\b",
+    ("from now on", "from here on", "going forward", "as a rule", "future reference"): (
+        rf"{_CLAUSE}(?:from now on|going forward(?! in| to| through)|as a rule)(?!,? (?:what|how|which)\b)"
+        rf"|(?:from here on(?: out)?|for future reference)(?:[,:]| {_ORDER})"
+        r"|(?:from (?:now|here) on|going forward|as a rule)(?:[,.!?]|$)(?! (?:what|how|which)\b)"
     ),
     ("remember", "forget", "in mind"): (
-        rf"{_CLAUSE}(?:remember|don't forget|keep in mind)(?:[:,] | this\b(?! \w)| (?:we|i|our) "
+        rf"{_CLAUSE}(?:remember|don't forget|keep in mind)(?:[:,] (?!you )| this\b(?! \w)"
+        r"| (?:we|i|our) (?!were|was)"
         r"| that (?!(?:time|day|one|thing|bug|issue|error|\w+ (?:we|i|you|from|where))\b))"
     ),
-    (
-        "next time",
-        "future",
-    ): rf"{_CLAUSE}(?:next time|in (?:the )?future)(?:,| please| don't| do not| use| ask| run)",
-    ("told you",): r"\bi(?:'ve| have)? told you(?! (?:the wrong|wrong|about|earlier that it))",
-    ("going forward", "as a rule"): (
-        rf"{_CLAUSE}(?:going forward(?! in| to| through)|as a rule)|(?:going forward|as a rule)(?:[,.!]|$)"
+    ("next time", "future"): rf"{_CLAUSE}(?:next time|in (?:the )?future),? {_ORDER}",
+    ("told you", "i said", "ve said", "asked you"): (
+        r"\bi(?:'ve| have)? told you(?! (?:the wrong|wrong|about|(?:earlier )?(?:that )?it)\b)"
+        rf"|{_CLAUSE}i(?:'ve)? (?:said|asked you)(?: before|,? (?:no|not to|never|don't)\b)"
     ),
     ("last time", "unless i ", "in this "): (
         rf"{_CLAUSE}(?:for the last time|(?:don't|do not) .*"
         r"(?:unless i (?:ask|say|tell)|in this (?:repo|project)))"
     ),
-    ("you keep", "you always"): rf"{_CLAUSE}you (?:keep \w+ing|always forget)\b",
+    ("you keep", "you always"): rf"{_CLAUSE}you (?:keep (?!going|working)\w+ing|always forget)\b",
     ("again",): rf"{_CLAUSE}(?:don't|do not) (?:do|use|touch|edit|add|push|commit)\b.{{0,60}} again\b",
-    ("stop ",): rf"{_CLAUSE}stop (?:adding|asking|apologi[sz]ing|doing|putting|saying|suggesting|using)\b",
-    (
-        "we use",
-        "we don't",
-    ): rf"{_REFUSAL}we (?:don't )?use\b|{_CLAUSE}we (?:don't )?use .{{1,40}}(?:, not |{_HERE})",
+    ("stop ",): rf"{_CLAUSE}stop (?:adding|asking|apologi[sz]ing|putting|saying|suggesting|using(?! the))\b",
+    ("we use", "we don't"): (
+        rf"{_REFUSAL}we (?:don't )?use\b|{_CLAUSE}we (?:don't )?use .{{1,40}}(?:, not |{_HERE}|\bhere[.!]*$)"
+    ),
 }
 
 # An entry is about the same as a correction if they share this much of the shorter one's terms.
@@ -124,11 +146,12 @@ def lasting_rule(prompt: str) -> str | None:
         text = " ".join(text.split("```")[::2])
         text = f"{text[:_END_CHARACTERS]}…{text[max(len(text) - _END_CHARACTERS, _END_CHARACTERS) :]}"
     lowered = text.lower()
-    if not any(cue in lowered for cues in (_PHRASES, _EXASPERATED, *_PATTERNS) for cue in cues):
+    if not any(cue in lowered for cues in (_PHRASES, _EXASPERATED_CUES, *_PATTERNS) for cue in cues):
         return None
     sentences = [sentence.strip(" \t-") for sentence in re.findall(_SENTENCE, _unquoted(text))]
     for at, sentence in enumerate(sentences):
-        if _is_lasting(sentence.lower()):
+        opens = all(len(each.split()) <= _ASIDE_WORDS for each in sentences[:at])
+        if _is_lasting(sentence.lower(), opens=opens):
             return " ".join(sentences[max(at - 1, 0) : at + 2])[-_CORRECTION_CHARACTERS:]
     return None
 
@@ -138,12 +161,14 @@ def _unquoted(text: str) -> str:
     return re.sub(_QUOTED, " ", text)
 
 
-def _is_lasting(sentence: str) -> bool:
-    if any(phrase in sentence for phrase in _EXASPERATED):
+def _is_lasting(sentence: str, *, opens: bool) -> bool:
+    if re.search(_EXASPERATED, sentence):
         return True
-    if sentence.endswith("?") and not sentence.startswith(("can you", "could you", "from now on")):
+    if sentence.endswith(("?", "？")) and not sentence.startswith(("can you", "could you", "from now on")):
         return False
-    if any(phrase in sentence for phrase in _PHRASES):
+    if re.search(_FOR_NOW, sentence) and not any(word in sentence for word in _FOR_GOOD):
+        return False
+    if any(phrase in sentence for phrase in _PHRASES) or (opens and re.match(_OPENING_ORDER, sentence)):
         return True
     likely = (pattern for cues, pattern in _PATTERNS.items() if any(cue in sentence for cue in cues))
     return any(re.search(pattern, sentence) for pattern in likely)
@@ -153,8 +178,8 @@ def _entry_about(workspace: Workspace, rule: str) -> Entry | None:
     """Return the live entry that is about the same as a rule, if there is one."""
     from memory_skill.operations.read.recall import recall
 
-    rule = rule.lower()
-    for phrase in (*_PHRASES, *_EXASPERATED, "told you", "going forward"):
+    rule = re.sub(_EXASPERATED, " ", rule.lower())
+    for phrase in (*_PHRASES, "from now on", "told you", "going forward", "for future reference"):
         rule = rule.replace(phrase, " ")
     said = set(analyse(rule)) - LIGHT_TERMS
     here = Filter(here=True)

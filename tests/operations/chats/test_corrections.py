@@ -34,6 +34,13 @@ never apply migrations by hand
 For the last time, use rg.
 Don't add docstrings unless I ask.
 Don't use npm in this repo.
+I said no emojis!
+Always respond in French
+No! Never log request bodies.
+Never merge until CI is green.
+No, always return a tuple.
+One more thing: never amend a pushed commit.
+Use tabs from now on.
 Ab jetzt bitte keine Emojis.
 今後はpnpmを使ってください
 """
@@ -62,6 +69,21 @@ The next time the job runs it crashes.
 Stop the server and run it again.
 I told you the wrong port, sorry, it is 8081.
 Going forward in the history skips a page.
+Write a function that parses dates. Always return a tuple.
+Expected: always use the cached copy.
+Always slow on first load
+Never run into this before.
+I don't ever see the modal on Safari.
+From here on the log is only noise.
+Here is the trace for future reference.
+As I said before, the bug is in the parser.
+I told you it was flaky.
+Keep in mind that I haven't pulled yet.
+Don't push again until CI is green.
+In the future, we might move to Postgres.
+Next time, the job finds a stale lock and dies.
+You keep going, I'll be back in ten.
+How many times do I need to call flush?
 Treat the pattern as a rule name.
 Fix this: ```# never call this directly```
 """
