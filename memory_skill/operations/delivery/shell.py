@@ -12,7 +12,7 @@ _OUTSIDE_QUOTES = (
     r"""|(?<!<)<<-?[ \t]*['"\\]?(?P<heredoc>[A-Za-z_][\w.-]*)['"]?"""
     r"""|(?P<gap>[ \t\r]+|\\\r?\n|\#[^\n]*|\d*(?:&>+|[<>]+[&|]?)(?!\()[ \t]*[\w./~-]*)"""
     r"""|(?P<end>&&|\|[|&]?|[;&\n])|(?P<quote>")|'(?P<literal>[^']*)'?|\\(?P<escaped>.)"""
-    r"""|(?P<text>.(?:[^\s;&|()<>`'"\\$]|\$(?!\())*)"""
+    r"""|\$'(?P<with_escapes>(?:[^'\\]|\\.)*)'?|(?P<text>.(?:[^\s;&|()<>`'"\\$]|\$(?![(']))*)"""
 )
 _INSIDE_QUOTES = r'(?s)(?P<open>\$\()|(?P<close>`)|(?P<quote>")|\\(?P<escaped>.)|(?P<text>.[^"\\$`]*)'
 
@@ -20,10 +20,11 @@ _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
 _SHELLS = ("sh", "bash", "zsh", "dash")
 # What runs the command in its arguments, with those of its options that take a value.
 _RUNNERS = {
-    **dict.fromkeys(("nohup", "exec", "command", "stdbuf", "bunx", "python -m", "python3 -m"), ""),
-    **dict.fromkeys(("poetry run", "pipenv run", "pnpm exec", "bundle exec"), ""),
+    **dict.fromkeys(("nohup", "exec", "command", "stdbuf", "bunx"), ""),
+    **dict.fromkeys(("poetry run", "pipenv run", "pnpm exec", "pnpm dlx", "bundle exec"), ""),
     **dict.fromkeys(_SHELLS, "-o"),
     **dict.fromkeys(("uv run", "uvx"), "-p --python --with --from --project --directory --extra --group"),
+    "python": "-W -X -c",
     "sudo": "-u -g",
     "env": "-u -C",
     "time": "-f -o",
@@ -32,6 +33,7 @@ _RUNNERS = {
     "xargs": "-I -n -P -L -d",
     "npx": "-p --package",
 }
+_VERSIONED = ("python", "pip")  # `python3.12` is `python`
 _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _MOST_LAYERS = 12  # of keywords, variables and runners before one command; real lines have three or four
 
@@ -93,7 +95,8 @@ def may_hide_a_failure(line: str, *, status_known: bool) -> bool:
 def needed_text(start: str) -> str:
     """Return the words that a line must hold for one of its commands to start with `start`."""
     first, *rest = _words(start) or [""]
-    return " ".join((_program(first), *(word for word in rest if not word.startswith("-"))))
+    program = [] if _program(first) in _VERSIONED else [_program(first)]
+    return " ".join((*program, *(word for word in rest if not word.startswith("-"))))
 
 
 def _words(start: str) -> list[str]:
@@ -149,8 +152,10 @@ def _inner(words: list[str]) -> list[str]:
 
 
 def _script(command: Command) -> str:
-    """Return the line that the command hands to a shell with `-c`, if it does."""
+    """Return the line that the command hands to a shell with `-c` or `eval`, if it does."""
     for words in command.layers:
+        if words[0] == "eval" and words[1:2] != ["eval"]:
+            return " ".join(words[1:])
         if _program(words[0]) in _SHELLS and (inner := _inner(words)):
             return inner[0] if "c" in _letters(words[: -len(inner)]) else ""
     return ""
@@ -203,4 +208,5 @@ def _is_assignment(word: str) -> bool:
 
 
 def _program(word: str) -> str:
-    return word.rpartition("/")[2].removesuffix(".exe")
+    name = word.rpartition("/")[2].removesuffix(".exe")
+    return plain if (plain := name.rstrip("0123456789.")) in _VERSIONED else name

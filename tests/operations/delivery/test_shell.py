@@ -35,6 +35,8 @@ def runs(line, start):
         "bash -lc 'cd app && git push'",
         "ls | xargs -I {} git push {}",
         ">log git push",
+        'eval "cd app && git push"',
+        "echo $'it\\'s'; git push",
         f"{COMMIT} && git push",
         "cat > a.txt <<EOF\ntext\nEOF\ngit push",
         "cat <<< hello\ngit push",
@@ -96,6 +98,11 @@ def test_a_mention_is_not_a_command(line):
         ("pytest", "uv run --with xdist python -m pytest -q", True),
         ("pytest", "uv add pytest", False),
         ("pytest", "uv run --with pytest ruff", False),
+        ("pytest", ".venv/bin/python3.12 -X dev -m pytest", True),
+        ("pytest", "python -c pytest", False),
+        ("python manage.py migrate", "python3 manage.py migrate", True),
+        ("./manage.py migrate", "python manage.py migrate", True),
+        ("pip install", "pip3 install httpx", True),
         ("uv run", "uv run pytest", True),
         ("./deploy.sh", "bash scripts/deploy.sh prod", True),
         ("./deploy.sh", "cat ./deploy.sh", False),
@@ -109,6 +116,7 @@ def test_options_match_anywhere_and_other_words_in_order(start, line, expected):
 
 def test_a_line_needs_the_programs_name_and_not_its_options():
     assert needed_text("./bin/deploy --force prod") == "deploy prod"
+    assert needed_text("python3 manage.py") == "manage.py"  # a line may spell it `python`
 
 
 @pytest.mark.parametrize(
