@@ -15,10 +15,11 @@ from memory_skill.importers.masking import masked_file
 from memory_skill.importers.transcripts.records import parse_record
 from memory_skill.results.transfer import Skipped
 
-# What editors save in. With more to choose from, short Western text is taken for a neighbouring code page.
+# What editors save in. No second Latin page: with cp1250 to choose, short Western text is taken for it.
 _ENCODINGS = [
     *("utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
     *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+    *("koi8_r", "cp950", "cp1253", "cp1255", "cp1256", "euc_jp"),
 ]
 # Notes are full of arrows, emoji and code, which count as mess. The library's default of 0.2 rejects them.
 _MOST_MESS = 2.0

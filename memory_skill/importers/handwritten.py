@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from memory_skill.importers import bullets, kinds, outline, records
+from memory_skill.importers import bullets, kinds, outline, records, titles
 from memory_skill.importers.bullets import Body
 from memory_skill.importers.dating import date_in, date_in_name, leading_date, stated_date, without_date
 from memory_skill.importers.drafts import Draft
@@ -41,6 +41,8 @@ def drafts_in(file: SourceFile, skipped: list[Skipped], body: Body | None = None
     has_decided = DECISION in top.facets and (top.is_record or STATUS in fields)
     is_decision = has_decided or kinds.is_decision_record(file.path)
     is_one = is_decision or top.is_record or (_says_it_is_dead(top) and not date_in_name(file.path))
+    if any(child.dated_items for child in top.children if child.facet == DECISION):  # a log's first record
+        is_one = is_one and (kinds.has_a_subject(file.path) or kinds.is_decision_record(file.path))
     parts = [] if is_one else units(root, found, kinds.style_of(file.path))
     is_short = len(file.text) <= WHOLE_CHARS and kinds.is_read_whole(file.path, fields)
     if found and (not parts or (is_short and not _holds_several(parts))):
@@ -112,7 +114,8 @@ def _of_whole_file(
         return []
     description = _text(fields, "description") or _text(fields, SUMMARY)
     name = re.sub(r"[-_]+", " ", without_date(file.path.stem)).strip()
-    name = name if is_decision or kinds.has_a_subject(file.path) else ""
+    is_telling = re.search(r"[^\W\d]{3}", re.sub(r"(?i)^adr", "", name))  # "0004" and "adr 7" say nothing
+    name = name if is_telling and (is_decision or kinds.has_a_subject(file.path)) else ""
     unit = unit._replace(heading=unit.heading or _text(fields, TITLE) or description or name)
     if description not in unit.heading + unit.body:
         unit = unit._replace(body=f"{description}\n\n{unit.body}")
@@ -130,6 +133,9 @@ def _of_whole_file(
 def _of_part(part: Unit | Passage, file: SourceFile, date: str, skipped: list[Skipped]) -> list[Draft]:
     if isinstance(part, Passage):
         drafts, (day, rest) = bullets.drafts_of(part, file.name, date), leading_date(part.text)
+        if DECISION in file.path.stem.lower() and (said := records.status_above(part.headings[:-1])):
+            status, reason = records.status_of(said)  # the last heading names a decision of one passage
+            return [each._replace(entry=each.entry._replace(status=status, reason=reason)) for each in drafts]
         title = plain(rest.partition("\n")[0])
         if day and 0 < len(title) <= records.TITLE_CHARS and not (part.lead or warns(part.headings)):
             entry = drafts[0].entry  # its timestamp would fill its line in the contents list
@@ -149,6 +155,8 @@ def _of_part(part: Unit | Passage, file: SourceFile, date: str, skipped: list[Sk
     name = " > ".join([*part.headings, entry.tags.get("logged-as") or entry.title or part.heading])
     is_named = entry.title or style.by_section
     origin = f"{file.path.resolve()}#{name}" if is_named else ""
+    if telling := titles.telling(entry):
+        entry = entry._replace(tags={**entry.tags, TITLE: telling})
     return [Draft(entry, where, bullets.seed_of(entry.text), origin=origin, lines=part.lines)]
 
 

@@ -10,6 +10,7 @@ from memory_skill.importers.units import Style
 _MEMORY_BANKS = {"memory-bank", "memory_bank", "cline_docs"}
 _SERENA = ".serena"
 _RULES = {"rules", ".clinerules"}
+_RULES_OF_A_TOOL = re.compile(r"(?:^|/)\.\w+/rules/")  # at any depth: `.cursor/rules/backend/RULE.md`
 _FOLDERS_LOOKED_AT = 4  # above a file: `.serena/memories/api/auth/tokens.md`
 
 _DECISIONS = re.compile(r"(?i)adrs?|.*decisions?(?:[-_ ]records?)?")
@@ -45,7 +46,9 @@ def is_decision_record(path: Path) -> bool:
 
 
 def is_rule(path: Path) -> bool:
-    return path.suffix.lower() == ".mdc" or path.parent.name in _RULES
+    """Return whether the file is a rule of Cursor, Claude Code or the like."""
+    is_among_rules = path.parent.name in _RULES or bool(_RULES_OF_A_TOOL.search(path.as_posix()))
+    return is_among_rules or path.suffix.lower() == ".mdc"
 
 
 def is_read_whole(path: Path, fields: Fields) -> bool:

@@ -151,8 +151,13 @@ def _status_in_headings(unit: Unit, is_decision: bool) -> str:
         return marked[1]
     if unit.heading.startswith("~~"):
         return "withdrawn"
-    above = (re.fullmatch(rf"(?i)\W*({dead})(?: decisions)?", name) for name in unit.headings)
-    return next((match[1] for match in above if match and is_decision), "")
+    return status_above(unit.headings) if is_decision else ""
+
+
+def status_above(headings: tuple[str, ...]) -> str:
+    """Return the status that a heading such as "Rejected" gives to the decisions under it."""
+    above = (re.fullmatch(rf"(?i)\W*({_REPLACED}|{_DROPPED})(?: decisions)?", name) for name in headings)
+    return next((match[1] for match in above if match), "")
 
 
 def _tags(fields: dict[str, str]) -> Iterator[tuple[str, str]]:

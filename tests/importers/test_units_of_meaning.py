@@ -127,7 +127,7 @@ def test_only_a_record_that_is_named_whole_is_superseded(tmp_path, opening, live
     write(tmp_path / "adr/0003-c.md", f"{opening}\n## Decision\n\nCarve.\n")
     write(tmp_path / "adr/rejected/0004-d.md", "# D\n## Context\nSlow.\n## Decision\nPaint.\n")
     entries = [draft.entry for draft in formats.read(tmp_path / "adr").drafts]
-    assert [entry.title for entry in entries if entry.live] == [*live, "0003 c"]
+    assert [entry.title for entry in entries if entry.live] == [*live, None]
 
 
 def test_a_record_that_changes_supersedes_what_it_said(memory, repo):
@@ -212,7 +212,7 @@ def test_a_lesson_is_whole_and_a_bullet_keeps_its_label(read, markdown, expected
 def test_a_blank_record_is_left_out_but_not_one_about_dates(read):
     record = "**Problem:** Late.\n\n**Fix:** Hurry.\n"
     found = read("lessons.md", f"## YYYY-MM-DD: Title\n{record}\n## Write YYYY-MM-DD\n{record}")
-    assert [entry.title for entry in found] == ["Write YYYY-MM-DD"]
+    assert [entry.title for entry in found] == ["Write YYYY-MM-DD: Hurry."]
 
 
 def test_a_title_keeps_a_heading_that_turns_it_round(read):
@@ -306,3 +306,36 @@ def test_no_word_is_lost_without_a_report(tmp_path_factory, shapes, name):
     if contents.skipped:  # a heading with nothing under it, and so those above it
         lost = {word for word in lost if not re.search(rf"(?m)^#+ {word}", text)}
     assert not lost, text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "title"),
+    [
+        (
+            "lessons.md",
+            "# L\n\n## Backups\n**Mistake:** None made.\n**Rule:** Dump first.\n\n## B\nText.",
+            "Backups: Dump first.",
+        ),
+        (
+            "lessons.md",
+            "# L\n\n## Never\n\n### Clocks\n- Mistake: naive times\n- Fix: use UTC\n\n## B\nText.",
+            "Never: Clocks",
+        ),
+        ("memory-bank/progress.md", "# Progress\n\n## Works\n- Login\n- Cart\n", "Works: Login; Cart"),
+        ("adr/0004.md", "We chose queues, since mail is slow.", None),
+    ],
+)
+def test_a_title_tells_what_the_entry_says(read, name, text, title):
+    assert read(name, text)[0].title == title
+
+
+def test_a_logs_only_decision_has_its_own_title_and_date(read):
+    text = "# Decision Log\n\n## Decision\n\n* [2025-03-02 11:00:00] - Use Redis\n\n## Rationale\n\n* Fast\n"
+    assert [(e.title, e.date) for e in read("memory-bank/decisionLog.md", text)] == [
+        ("Use Redis", "2025-03-02")
+    ]
+
+
+def test_a_short_decision_under_rejected_is_not_live(read):
+    text = "# Decisions\n\n## Taken\n\n### LMDB\nMany readers.\n\n## Rejected\n\n### Redis\nNeeds a server.\n"
+    assert [entry.live for entry in read("DECISIONS.md", text)] == [True, False]

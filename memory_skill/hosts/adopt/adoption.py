@@ -30,7 +30,7 @@ _WORTH_A_WORD = ("secret", "invalid", "unreadable", "shape", "link")  # of the c
 
 
 class Step(NamedTuple):
-    """One thing that adopting does. `action` is import, open, read, use, replace, leave or failed."""
+    """One thing that adopting does. `action` is import, mask, open, read, use, replace, leave or failed."""
 
     action: str
     file: str
@@ -174,7 +174,10 @@ def _import(memory: Memory, path: Path, step: Step, *, is_shared: bool) -> list[
         raise MemorySkillError("the store cannot be written from here, so the entries are only spooled")
     within = f"{step.file}/" if path.is_dir() else step.file.removesuffix(path.name)
     noted = (skip for skip in done.skipped if skip.code in _WORTH_A_WORD)
-    return [Step(LEAVE, within + skip.where, step.tool, skip.reason) for skip in noted]
+    return [
+        Step("mask" if skip.code == "secret" else LEAVE, within + skip.where, step.tool, skip.reason)
+        for skip in noted
+    ]
 
 
 def _replacing(root: InstallRoot, wiring: Wiring, parts: Collection[str]) -> _Task:
