@@ -38,6 +38,12 @@ def forgotten_ids(index: Index) -> set[str]:
     return {id for (id,) in index.db.execute(query, [FORGOTTEN])}
 
 
+def corrected_elsewhere(index: Index) -> list[str]:
+    """Return the ids that the store's entries supersede, and that it does not hold itself."""
+    query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
+    return [target for (target,) in index.db.execute(query)] if index.state else []
+
+
 def holders(index: Index, bases: Collection[str]) -> dict[str, set[str]]:
     """Return each source that has a line with one of these base ids, with the ones that it has."""
     query = "SELECT file, stem FROM lines WHERE stem IN (SELECT value FROM json_each(?))"

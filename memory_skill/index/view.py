@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from memory_skill.errors import NotFoundError, UsageError
 from memory_skill.index.index import Index
+from memory_skill.index.lookups import corrected_elsewhere
 from memory_skill.index.quotes import quoting_forgotten
 from memory_skill.index.rows import unpack
 from memory_skill.model import (
@@ -392,9 +393,7 @@ class View:
 
             nearer = self.indexes[: self.indexes.index(index)]
             self._outranked[index] = outranked(index, nearer, self.learned_here)
-        query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
-        corrected = [target for (target,) in self.user.db.execute(query)] if self.user.state else []
-        return quoting + corrected + self._outranked.get(index, [])
+        return quoting + corrected_elsewhere(self.user) + self._outranked.get(index, [])
 
 
 def _without_promoted(entries: list[Entry]) -> list[Entry]:

@@ -9,7 +9,7 @@ from memory_skill import config
 from memory_skill.errors import StoreError
 from memory_skill.model import CONTEXTS, EXPERIENCES, PROJECT, SECTIONS, Problem
 from memory_skill.store import files, git
-from memory_skill.store.foreign import foreign_contents, foreign_message, holds_store
+from memory_skill.store.foreign import foreign_contents, foreign_message, holds_store, unread_sections
 from memory_skill.store.places import folder_key
 
 if TYPE_CHECKING:
@@ -68,7 +68,10 @@ class Store:
         for spool in self.spools:
             yield from ((SPOOL + name, spool / name) for name, _ in _markdown_in(spool))
         yield from self.fragments()
-        for name in (MASTER,) if self.foreign() else (MASTER, *SECTION_FILES, ARCHIVE):
+        is_foreign = self.foreign()
+        if is_foreign and (why := unread_sections(self.folder)):
+            self.skipped[self.folder] = Problem("foreign", why, str(self.folder))
+        for name in (MASTER,) if is_foreign else (MASTER, *SECTION_FILES, ARCHIVE):
             path = self.master if name == MASTER else self.folder / name
             if os.path.lexists(path) and self._admits(path):
                 yield name, path

@@ -19,6 +19,7 @@ from memory_skill.errors import (
     warn,
 )
 from memory_skill.index.index import Index
+from memory_skill.index.lookups import corrected_elsewhere
 from memory_skill.index.view import View
 from memory_skill.model import BOTH, PROJECT, ROOT, USER, Entry
 from memory_skill.store import git, places
@@ -206,6 +207,7 @@ class Workspace:
             main_tree=self.main_tree,
             taken=[store.folder for store in self.stores()],
             warn=warn,
+            corrected=lambda: corrected_elsewhere(self.index(self.user)),
         )
 
     @property

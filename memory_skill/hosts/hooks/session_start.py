@@ -51,7 +51,8 @@ def _brief_of_what_can_be_read(workspace: Workspace, call: Call) -> Brief:
         except (ConfigError, LimitError, StoreError) as error:
             fault = scope, error
     if fault is None:
-        return brief(workspace, BOTH)
+        unread = next((store.skipped.get(store.folder) for store in workspace.stores(PROJECT)), None)
+        return brief(workspace, BOTH, notice=harmless(unread.message) if unread else "")
     if not sound:
         raise fault[1]
     _log(workspace, call, fault[1])

@@ -49,6 +49,8 @@ def brief(workspace: Workspace, scope: str, characters: int | None = None, *, no
     view, given = workspace.view(scope), {entry.id for entry in (*rules, *working)}
     summaries = view.entries(Filter((ENTITY_SUMMARIES,), here=True))
     given |= {entry.id for entry in summaries if entry.quotes_others}  # these only repeat other titles
+    if state.checkpoint and state.checkpoint.id in given:  # an imported one has the words of its event
+        given |= {entry.id for entry in view.twins(state.checkpoint._replace(kind=None)) if entry.live}
     waiting = [*state.pinned, *state.preferences, *state.other_checkpoints, *state.risks, *state.todos]
     others = [entry for entry in by_usefulness(workspace, view, waiting) if entry.id not in given]
     list_room = room.part(workspace.settings.contents_bytes)
