@@ -3,7 +3,7 @@
     python benchmarks/secret_scan.py --hadoop hadoop_bugs.csv --locomo locomo10.json
 
 With detect-secrets installed (`pip install detect-secrets`), every figure is given for it too. Its online
-verification stays off, so nothing leaves the machine. docs/secrets.md says where the data is.
+verification stays off, so nothing leaves the machine. docs/benchmarks.md says where the data is.
 """
 
 import argparse

@@ -21,6 +21,11 @@ def fences(page, language):
     return [re.sub(rf"^{indent}", "", body, flags=re.M) for indent, body in found]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def scripts():
     for page in PAGES:
         shown = [script for script in fences(page, "sh") if re.search(r"^memory-skill ", script, re.M)]
@@ -56,9 +61,11 @@ def test_the_python_shown_runs(memory, page):
 @pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose)
+    targets = [(page.parent / (file or page.name), anchor) for file, anchor in links]
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [file for file, _ in targets if not file.exists()] == []
+    assert [(file, anchor) for file, anchor in targets if anchor and anchor not in anchors(file)] == []
 
 
 def test_the_skill_reaches_every_procedure():
