@@ -90,7 +90,7 @@ def profile(
 
 def config_hints(
     host: Annotated[
-        str | None, option("--host", "NAME", "claude, codex, cursor or gemini. Inferred if left out.")
+        str | None, option("--host", "NAME", "Such as claude or codex. Inferred if left out.")
     ] = None,
     path: Folder = None,
     as_json: Json = False,

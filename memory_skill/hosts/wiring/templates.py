@@ -17,6 +17,7 @@ SERVER = "memory-skill"  # "memory" is what the MCP project's own knowledge-grap
 # undone. None erases, publishes, changes a setting, or writes to a path that it is given.
 EVERYDAY_COMMANDS = (
     *("remember", "recall", "show", "list", "tags", "brief", "handoff", "status"),
+    *("log", "areas", "check", "config-hints"),
     *("checkpoint", "decision", "fact", "todo", "todo-done", "risk", "risk-resolve"),
     *("pin", "verify", "retract", "gate", "apply", "reflect", "curate", "maintenance-report"),
 )

@@ -129,3 +129,8 @@ def test_the_example_is_valid(monkeypatch):
     monkeypatch.setenv("MEMORY_SKILL_CONFIG_PATH", str(ROOT / "ref/memory-skill.config.example.json"))
     assert cli("validate-config", "--json").json == {"valid": True, "errors": []}
     assert models("--host", "claude") == ["haiku", "opus", "sonnet", "sonnet", "opus"]
+
+
+def test_a_misspelt_key_of_the_background_run_is_named(configure):
+    configure({"backfill": {"comand": ["claude", "-p"]}})
+    assert '"backfill.comand" is ignored. Did you mean "command"?' in cli("validate-config").err
