@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from memory_skill import checks, model
-from memory_skill.checks import check_count as check_count
 from memory_skill.checks import require
 from memory_skill.errors import UsageError
 from memory_skill.markdown.dates import parse_date

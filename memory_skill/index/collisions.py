@@ -17,14 +17,16 @@ def outranked(root: Index, nearer: Sequence[Index], is_here: Callable[[Sequence[
 
     So a note that was imported shows once, and does not come back when its copy is corrected.
     """
-    rows = root.db.execute("SELECT id, stem, twin FROM lines WHERE id IS NOT NULL").fetchall()
-    stems, twins = (json.dumps([row[column] for row in rows]) for column in (1, 2))
+    rows = root.db.execute("SELECT id, base_id, twin FROM lines WHERE id IS NOT NULL").fetchall()
+    bases, twins = (json.dumps([row[column] for row in rows]) for column in (1, 2))
     taken: set[str | int] = set()
     names: set[str] = set()
     for index in nearer:
         if not index.state:
             continue
-        taken.update(id for (id,) in index.db.execute(f"SELECT id FROM lines WHERE stem {_AMONG}", [stems]))
+        taken.update(
+            id for (id,) in index.db.execute(f"SELECT id FROM lines WHERE base_id {_AMONG}", [bases])
+        )
         for twin, keys in index.db.execute(
             f"SELECT twin, project_keys FROM lines WHERE twin {_AMONG}", [twins]
         ):

@@ -13,11 +13,12 @@ _FORKS = "SELECT target FROM links GROUP BY target HAVING count(*) > 1"
 
 
 _HEADS = """
-WITH RECURSIVE later(stem) AS (
-    VALUES (?) UNION SELECT lines.stem FROM later JOIN links ON target = later.stem JOIN lines USING (row)
+WITH RECURSIVE later(base_id) AS (
+    VALUES (?)
+    UNION SELECT lines.base_id FROM later JOIN links ON target = later.base_id JOIN lines USING (row)
 )
-SELECT id, twin, coalesce(merged, data) FROM later CROSS JOIN lines USING (stem)
-WHERE id = stem AND status = 'live' AND id NOT IN (SELECT target FROM links) ORDER BY id
+SELECT id, twin, coalesce(merged, data) FROM later CROSS JOIN lines USING (base_id)
+WHERE id = base_id AND status = 'live' AND id NOT IN (SELECT target FROM links) ORDER BY id
 """
 
 

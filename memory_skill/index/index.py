@@ -16,20 +16,21 @@ from memory_skill.store import files
 from memory_skill.store.store import Store, is_fragment
 
 # Raise the first part with any change to the schema, to Entry, or to how Markdown is read.
-VERSION = 7_000 + terms.VERSION
+VERSION = 8_000 + terms.VERSION
 
 SCHEMA = """
 CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, checksum INTEGER, stable INTEGER);
 -- One row for each line of Markdown. Of the lines with one id, only the winner has `id` set.
 CREATE TABLE lines (
-    row INTEGER PRIMARY KEY, file TEXT, position INTEGER, hash INTEGER, stem TEXT, data BLOB, merged BLOB,
+    row INTEGER PRIMARY KEY, file TEXT, position INTEGER, hash INTEGER, base_id TEXT, data BLOB,
+    merged BLOB,
     id TEXT, status TEXT, section TEXT, date TEXT, context TEXT, kind TEXT, topic TEXT, author TEXT,
     agent TEXT, branch TEXT, session TEXT, project_keys TEXT, confidence REAL, pinned INTEGER, twin INTEGER,
     expires TEXT, guards INTEGER,  -- whether the entry is to be shown before some command
     cited TEXT  -- the entry's files, one a line
 );
 CREATE INDEX lines_by_file ON lines (file, position, hash);
-CREATE INDEX lines_by_stem ON lines (stem);
+CREATE INDEX lines_by_base_id ON lines (base_id);
 CREATE INDEX lines_by_twin ON lines (twin);
 CREATE INDEX lines_by_date ON lines (date);
 CREATE INDEX lines_by_section ON lines (section, status, confidence, date, id);

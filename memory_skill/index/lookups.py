@@ -23,12 +23,12 @@ def is_sound(index: Index) -> bool:
 
 def doubled(index: Index) -> list[str]:
     """Return the base ids that stand on more lines than they need."""
-    return [base for (base,) in index.db.execute("SELECT stem FROM lines WHERE id IS NULL")]
+    return [base for (base,) in index.db.execute("SELECT base_id FROM lines WHERE id IS NULL")]
 
 
 def has_hidden_text(index: Index, base: str) -> bool:
     """Tell whether a line with this base id still holds text, though another line stands for its entry."""
-    query = "SELECT 1 FROM lines WHERE stem = ? AND id IS NULL AND section != ?"
+    query = "SELECT 1 FROM lines WHERE base_id = ? AND id IS NULL AND section != ?"
     return index.db.execute(query, (base, FORGOTTEN)).fetchone() is not None
 
 
@@ -40,13 +40,13 @@ def forgotten_ids(index: Index) -> set[str]:
 
 def corrected_elsewhere(index: Index) -> list[str]:
     """Return the ids that the store's entries supersede, and that it does not hold itself."""
-    query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE stem = target)"
+    query = "SELECT target FROM links WHERE NOT EXISTS (SELECT 1 FROM lines WHERE base_id = target)"
     return [target for (target,) in index.db.execute(query)] if index.state else []
 
 
 def holders(index: Index, bases: Collection[str]) -> dict[str, set[str]]:
     """Return each source that has a line with one of these base ids, with the ones that it has."""
-    query = "SELECT file, stem FROM lines WHERE stem IN (SELECT value FROM json_each(?))"
+    query = "SELECT file, base_id FROM lines WHERE base_id IN (SELECT value FROM json_each(?))"
     found: dict[str, set[str]] = {}
     for name, base in index.db.execute(query, (json.dumps(list(bases)),)):
         found.setdefault(name, set()).add(base)
@@ -55,6 +55,6 @@ def holders(index: Index, bases: Collection[str]) -> dict[str, set[str]]:
 
 def place_of(index: Index, id: str) -> tuple[str, int] | None:
     """Return the source that holds an entry, and its position there, counted from the bottom."""
-    query = "SELECT file, position FROM lines WHERE stem = ? AND id = ?"
+    query = "SELECT file, position FROM lines WHERE base_id = ? AND id = ?"
     row = index.db.execute(query, (id.partition(".")[0], id)).fetchone()
     return (row[0], row[1]) if row else None

@@ -95,7 +95,7 @@ def catch_up(
 def _forgotten(db: sqlite3.Connection) -> tuple[int, int]:
     """Return the number of tombstones, and of the lines that they hide."""
     query = """SELECT total(section = :forgotten), total(section != :forgotten) FROM lines
-        WHERE stem IN (SELECT stem FROM lines WHERE section = :forgotten)"""
+        WHERE base_id IN (SELECT base_id FROM lines WHERE section = :forgotten)"""
     tombstones, hidden = db.execute(query, {"forgotten": FORGOTTEN}).fetchone()
     return int(tombstones), int(hidden)
 
@@ -214,15 +214,15 @@ def _add(db: sqlite3.Connection, name: str, items: Sequence[Placed]) -> None:
             columns = _columns(entry, archived=is_shelved(name, entry))
             values.append((row, name, position, _hash(item), base_id(entry.id), pack(entry), *columns))
     db.executemany(
-        f"INSERT INTO lines (row, file, position, hash, stem, data, {_COLUMNS}) "
+        f"INSERT INTO lines (row, file, position, hash, base_id, data, {_COLUMNS}) "
         f"VALUES (?, ?, ?, ?, ?, ?, {_VALUES})",
         values,
     )
     db.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?)", _mentions(added))
     db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", _links(added))
     terms.add(db, added)
-    among = "stem IN (SELECT value FROM json_each(?))"
-    doubled = f"SELECT stem FROM lines WHERE {among} GROUP BY stem HAVING count(*) > 1"
+    among = "base_id IN (SELECT value FROM json_each(?))"
+    doubled = f"SELECT base_id FROM lines WHERE {among} GROUP BY base_id HAVING count(*) > 1"
     _resolve(db, [s for (s,) in db.execute(doubled, (json.dumps([value[4] for value in values]),))])
 
 
@@ -243,14 +243,14 @@ def _remove(db: sqlite3.Connection, rows: Sequence[int]) -> None:
 
 def _resolve(db: sqlite3.Connection, bases: Iterable[str]) -> None:
     """Decide again which of the lines with each base id stands for its entry."""
-    query = "SELECT row, file, data, merged FROM lines WHERE stem = ? ORDER BY file, position"
+    query = "SELECT row, file, data, merged FROM lines WHERE base_id = ? ORDER BY file, position"
     for base in bases:
         found = db.execute(query, (base,)).fetchall()
         if not found:
             continue
         shown = [(row, unpack(merged or data)) for row, _, data, merged in found]
         db.executemany("DELETE FROM mentions WHERE entity = ? AND row = ?", _mentions(shown))
-        db.execute("UPDATE lines SET id = NULL, merged = NULL WHERE stem = ?", (base,))
+        db.execute("UPDATE lines SET id = NULL, merged = NULL WHERE base_id = ?", (base,))
         for entry, places in merge(
             [unpack(data) for _, _, data, _ in found], [file for _, file, _, _ in found]
         ):

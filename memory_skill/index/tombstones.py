@@ -7,14 +7,14 @@ from memory_skill.model import FORGOTTEN, PROMOTED_TO, SECTIONS, SUPERSEDED, Ent
 
 def come_back(index: Index) -> list[str]:
     """Return the base ids of forgotten entries whose text stands in some file, as after a merge."""
-    hidden = "SELECT 1 FROM lines AS l WHERE l.stem = lines.stem AND l.id IS NULL AND l.section != ?1"
-    query = f"SELECT stem FROM lines WHERE section = ?1 AND id IS NOT NULL AND EXISTS ({hidden})"
+    hidden = "SELECT 1 FROM lines l WHERE l.base_id = lines.base_id AND l.id IS NULL AND l.section != ?1"
+    query = f"SELECT base_id FROM lines WHERE section = ?1 AND id IS NOT NULL AND EXISTS ({hidden})"
     return [base for (base,) in index.db.execute(query, [FORGOTTEN])]
 
 
 def with_base_id(index: Index, base: str) -> list[Entry]:
     """Return the entry with this id, and those that were copied from it by hand."""
-    return _entries(index, "stem = ?", [base])
+    return _entries(index, "base_id = ?", [base])
 
 
 def being_promoted(index: Index) -> list[Entry]:

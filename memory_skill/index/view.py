@@ -143,7 +143,7 @@ class View:
 
     def get(self, id: str) -> Entry | None:
         """The entry with exactly this id, dead or alive, or its tombstone."""
-        return next(iter(self._where("stem = ? AND id = ?", [id.partition(".")[0], id])), None)
+        return next(iter(self._where("base_id = ? AND id = ?", [id.partition(".")[0], id])), None)
 
     def find(self, prefix: str) -> Entry:
         """The one entry whose id starts like this."""
@@ -151,7 +151,7 @@ class View:
         if entry := self.get(prefix):
             return entry
         base = prefix.partition(".")[0]
-        condition = "stem BETWEEN ? AND ? AND id BETWEEN ? AND ? LIMIT 6"
+        condition = "base_id BETWEEN ? AND ? AND id BETWEEN ? AND ? LIMIT 6"
         found = self._where(condition, [base, base + _LAST, prefix, prefix + _LAST]) if prefix else []
         found = [entry for entry in found if entry.status != FORGOTTEN] or found
         if not found:
@@ -171,7 +171,8 @@ class View:
     def replacements(self, entry: Entry) -> list[Entry]:
         """The entries that supersede this one, tombstones included."""
         condition = (
-            "stem IN (SELECT stem FROM links JOIN lines USING (row) WHERE target = ?) AND id IS NOT NULL"
+            "base_id IN (SELECT base_id FROM links JOIN lines USING (row) WHERE target = ?)"
+            " AND id IS NOT NULL"
         )
         indexes = {
             index

@@ -141,7 +141,7 @@ class Batch:
                 require_right(self.workspace, target)
         self._put(tidy(entry._replace(text=FORGOTTEN))._replace(text="", section=FORGOTTEN))
 
-    def leave_deaths_to_links(self) -> None:
+    def drop_redundant_statuses(self) -> None:
         """Clear the status of each new line that arrived as superseded, if another new line names it."""
         links = {(new.scope, id) for new in self.lines.values() for id in new.supersedes}
         for id, new in self.lines.items():

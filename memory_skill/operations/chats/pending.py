@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memory_skill.arguments import check_count
+from memory_skill.checks import check_count
 from memory_skill.importers.transcripts.events import AGENT, PERSON, Chat
 from memory_skill.importers.transcripts.excerpts import excerpt
 from memory_skill.importers.transcripts.reading import ChatReader

@@ -5,7 +5,7 @@ import functools
 from collections import Counter, deque
 from typing import NamedTuple
 
-from memory_skill.arguments import check_count
+from memory_skill.checks import check_count
 from memory_skill.importers.transcripts.events import PERSON
 from memory_skill.importers.transcripts.excerpts import Mask, cost, excerpt
 from memory_skill.importers.transcripts.format import utc_time

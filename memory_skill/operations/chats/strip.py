@@ -1,6 +1,6 @@
 """The part of a chat that is not yet mined, made small enough for an agent to read."""
 
-from memory_skill.arguments import check_count
+from memory_skill.checks import check_count
 from memory_skill.errors import StoreError, warn
 from memory_skill.importers.transcripts import stripping
 from memory_skill.importers.transcripts.quotes import without_recalled

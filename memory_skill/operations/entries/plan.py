@@ -17,7 +17,7 @@ from memory_skill.operations.entries.retract import retract_entry
 from memory_skill.operations.read.show import named_successor
 from memory_skill.output.data import version
 from memory_skill.results.entries import UNCHANGED, Applied, Outcome, Screened
-from memory_skill.search import twins
+from memory_skill.search import alike
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.batch import ADDED, DUPLICATE, Batch
 from memory_skill.write.commit import commit
@@ -114,7 +114,7 @@ def gate(workspace: Workspace, plan: Plan) -> list[Screened]:
             continue
         entry = outcome.entry
         neighbours = (
-            (_by_topic(entry, newest), twins.related(batch.view, entry, _NEIGHBOURS)) if entry else ([], [])
+            (_by_topic(entry, newest), alike.related(batch.view, entry, _NEIGHBOURS)) if entry else ([], [])
         )
         if outcome.status == DUPLICATE:
             results.append(Screened(DUPLICATE, None, None, entry, *neighbours))

@@ -23,7 +23,7 @@ from memory_skill.model import (
     Filter,
 )
 from memory_skill.results.entries import Saved
-from memory_skill.search import twins
+from memory_skill.search import alike
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.batch import ADDED, Added, Batch
 from memory_skill.write.commit import commit
@@ -124,5 +124,5 @@ def project_path(workspace: Workspace, path: str) -> str:
 
 def _decide(batch: Batch, given: Mapping[str, Any], scope: str, is_global: bool) -> tuple[Added, list[Entry]]:
     added = add_entry(batch, given, scope, is_global)
-    near = twins.related(batch.view, added.entry) if added.status == ADDED else []
+    near = alike.related(batch.view, added.entry) if added.status == ADDED else []
     return added, [entry for entry in near if batch.current(entry).live]

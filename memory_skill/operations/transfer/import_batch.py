@@ -43,7 +43,7 @@ class ImportBatch:
     def finish(self) -> "ImportBatch":
         """Note which stored entries the import has ended."""
         batch = self.batch
-        batch.leave_deaths_to_links()  # as if the entries had been written here
+        batch.drop_redundant_statuses()  # as if the entries had been written here
         self.superseded = [id for id, old in batch.before.items() if old.live and self._is_newly_dead(id)]
         return self
 
