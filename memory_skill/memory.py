@@ -876,9 +876,9 @@ class Memory:
         Args:
             id: A chat's id, or the start of it.
         """
-        from memory_skill.operations.chats.forgetting import exclude
+        from memory_skill.operations.working.activity import exclude_session
 
-        return self._run(lambda w: exclude(w, id))
+        return self._run(lambda w: exclude_session(w, id))
 
     def index_chats(
         self, *, progress: Callable[[int, int], None] | None = None

@@ -17,6 +17,8 @@ _NOT_TYPED = ("<task-notification>", "<hook_prompt", "Stop hook feedback:", NUDG
 def answer(workspace: Workspace, call: Call) -> Envelope | None:
     when, session = workspace.settings.prompt_recall, Session(workspace, call)
     typed = _typed(call.payload.text("prompt"))
+    if "#private" in typed.lower():
+        _hide_if_private(workspace, call, typed)
     if when == "off" or not typed or (when == "first" and session.has("prompted")):
         return None
     event = call.event or call.dialect.prompt_event
@@ -35,6 +37,14 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
     if when == "first":
         session.claim("prompted")
     return call.dialect.context(event, text) if text else None
+
+
+def _hide_if_private(workspace: Workspace, call: Call, typed: str) -> None:
+    from memory_skill.importers.transcripts.records import PRIVATE_MARK
+    from memory_skill.operations.working import activity
+
+    if PRIVATE_MARK.search(typed):
+        activity.hide_session(workspace, call.host, call.session)
 
 
 def _typed(prompt: str) -> str:

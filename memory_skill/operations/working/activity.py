@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memory_skill import config
 from memory_skill.checks import check_count
@@ -14,8 +15,12 @@ from memory_skill.results.activity import Capture, Compacted, Event
 from memory_skill.store.places import folder_key
 from memory_skill.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from memory_skill.results.chats import ExcludedChat
+
 AUTOMATIC = (EDIT, COMMAND, FAILED, SUMMARY)
 
+_PRIVATE = "private"  # a line that hides its session's others
 _NAMED_FILES = 3
 
 
@@ -27,6 +32,21 @@ def log_path(workspace: Workspace) -> Path:
 def record(workspace: Workspace, kind: str, text: str, agent: str, session: str, id: str = "") -> None:
     """Add a line to the log, masked and cut short, unless it repeats the session's last."""
     add_line(log_path(workspace), workspace.known_secrets if text else (), kind, text, agent, session, id)
+
+
+def hide_session(workspace: Workspace, agent: str, session: str) -> None:
+    """Keep what a private session did, and goes on to do, out of the brief and the log's listings."""
+    if session:
+        record(workspace, _PRIVATE, "", agent, session)
+
+
+def exclude_session(workspace: Workspace, id: str) -> "ExcludedChat":
+    """Make a past chat private, along with what its session did."""
+    from memory_skill.operations.chats.forgetting import exclude
+
+    excluded = exclude(workspace, id)
+    hide_session(workspace, excluded.host, excluded.id)
+    return excluded
 
 
 def summary_due(workspace: Workspace, agent: str, session: str) -> str | None:
@@ -67,7 +87,9 @@ def compact(workspace: Workspace, keep: int) -> Compacted:
 
 
 def _events(workspace: Workspace) -> list[Event]:
-    return [Event(*values) for values in logs.read(log_path(workspace), Event._fields)]
+    events = [Event(*values) for values in logs.read(log_path(workspace), Event._fields)]
+    private = {event.session for event in events if event.kind == _PRIVATE}
+    return [event for event in events if event.session not in private]
 
 
 def _summary(events: Sequence[Event]) -> str:

@@ -230,3 +230,16 @@ def test_a_session_that_cannot_be_told_apart_is_never_nudged(repo, configure):
     agent = Agent(repo, "codex", session=None)
     work(agent)
     assert agent.stop() is None
+
+
+def test_a_private_session_is_not_the_next_briefs_last_session(repo):
+    Agent(repo, session="open").shell("make docs")
+    private = Agent(repo, session="private")
+    private.shell("python layoffs.py")
+    private.prompt("why is this.#private undefined?")
+    assert "layoffs" in Agent(repo, session="second").start()
+    private.prompt("keep this #private")
+    private.edit("layoffs.csv")
+    private.stop()
+    brief = Agent(repo, session="third").start()
+    assert ("make docs" in brief, "layoffs" in brief) == (True, False)

@@ -204,6 +204,13 @@ def test_an_excluded_chat_and_its_forks_stay_out_for_good(chat, home, repo, memo
     assert chat.path.exists()
 
 
+def test_what_an_excluded_chat_ran_leaves_the_brief(chat, repo, memory):
+    Agent(repo, session=chat.id).shell("python layoffs.py")
+    assert "layoffs" in Agent(repo, session="second").start()
+    memory.exclude_chat(chat.id)
+    assert "layoffs" not in Agent(repo, session="third").start()
+
+
 @pytest.mark.parametrize(
     "then",
     [
