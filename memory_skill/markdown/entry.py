@@ -42,7 +42,7 @@ def read_entry(content: str, section: str, entity: str | None = None) -> ParsedL
 
 def sealed_comment(content: str, entity: str | None) -> tuple[str, str] | None:
     """Return an entry's comment and the same with up-to-date seals, or None if it needs no change."""
-    if not (ours := comment.find_comment(content)) or f"status: {FORGOTTEN}" in ours[0]:
+    if not (ours := comment.find_comment(content)) or f"; status: {FORGOTTEN}" in ours[0]:
         return None
     flags = comment.flags_in(ours[0])
     wanted = [flag for flag in flags if not flag.startswith((_EXACT, _HEADING))]

@@ -1,11 +1,7 @@
 """The results of recall."""
 
-from typing import TYPE_CHECKING
-
 from memory_skill.model import Hit
-
-if TYPE_CHECKING:
-    from memory_skill.results.chats import ChatHit
+from memory_skill.results.chat_hits import ChatHit
 
 
 class Results(list[Hit]):
@@ -14,4 +10,4 @@ class Results(list[Hit]):
     backend = "lexical"
     fallback: str | None = None  # why the semantic backend was not used, when it was wanted
     left_out = 0  # hits that did not fit the budget
-    chats: "list[ChatHit] | None" = None  # passages of past chats, if they were asked for
+    chats: list[ChatHit] | None = None  # passages of past chats, if they were asked for

@@ -111,7 +111,7 @@ def test_a_state_folder_that_cannot_be_written_does_not_stop_recall(memory, repo
     blocker = write(state, "a file in the folder's place")
     agent = Agent(repo)
     assert LESSON in agent.prompt(QUESTION)
-    assert LESSON in agent.shell("make e2e", "error: the e2e tests hang", code=1)
+    assert LESSON in agent.shell("make e2e", "error: redis is not running, the e2e tests hang", code=1)
     blocker.unlink()
 
 

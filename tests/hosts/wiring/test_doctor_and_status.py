@@ -122,8 +122,8 @@ def test_status_summarises_and_changes_nothing(repo, memory, user_folder):
     assert (snapshot(repo), snapshot(user_folder)) == before
 
 
-def test_a_hook_failure_is_shown_once_with_its_count_until_it_is_cleared(repo):
-    config = write(repo / "memory-skill.config.json", "{")
+def test_a_hook_failure_is_shown_once_with_its_count_until_it_is_cleared(repo, user_folder):
+    config = write(user_folder / "memory-skill.config.json", "{")
     for _ in range(2):
         process("hook", "prompt", "--host", "codex", stdin=json.dumps({"cwd": str(repo), "prompt": "hats"}))
     config.unlink()
@@ -170,7 +170,7 @@ def test_a_conflict_between_two_curates_is_resolved_with_both_sides(repo, memory
     assert all(fact in (repo / "MEMORY.md").read_text() for fact in facts)
 
 
-@pytest.mark.parametrize("content", ["{", '{"nudge": "yes"}', '{"memory_dir": "../out"}'])
+@pytest.mark.parametrize("content", ["{", '{"shared": "yes"}', '{"memory_dir": "../out"}'])
 def test_broken_settings_are_a_finding_and_fix_changes_nothing(repo, content):
     cli("install", "--target", "codex")
     write(repo / "memory-skill.config.json", content)
