@@ -56,7 +56,7 @@ class NotesRoot(Store):
     def path(self, name: str) -> Path:
         return self.folder / name.partition("/")[2]
 
-    def parse(self, name: str, text: str) -> "Document":
+    def parse(self, name: str, text: str | list[str]) -> "Document":
         return self._render().document(name.partition("/")[2])
 
     def exists(self) -> bool:

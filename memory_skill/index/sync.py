@@ -26,6 +26,7 @@ from memory_skill.store.store import Store
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
 _UNHURRIED_BATCH = 10_000  # with no deadline: a term's count is written once a batch, so larger is quicker
+_REMOVED_AT_ONCE = 5_000  # each takes 3 KB meanwhile, and sealing a file can change most of its lines
 _BATCHES_KEPT = 30  # of a file that is left unfinished: the work of a few hooks, and quick to write
 _BYTES_PARSED_A_SECOND = 15_000_000  # a third of what an ordinary machine does
 _LINES_A_FILE = 5  # opening and recording a file takes about as long as indexing this many lines
@@ -148,7 +149,7 @@ def _catch_up_file(
         if pace.is_late(len(file.data or b"") / _BYTES_PARSED_A_SECOND):
             return False
         pace.done += _LINES_A_FILE
-        items = [item for item in store.parse(name, file.text).items if not item.ancestor]
+        items = [item for item in store.parse(name, file.lines()).items if not item.ancestor]
         new = (_left_over if unchanged else _match)(db, name, items)
         if left := _add_in_batches(db, name, new, pace):
             backlog.keep(db, name, now.checksum, left[:_BATCHES_KEPT])
@@ -186,7 +187,10 @@ def _match(db: sqlite3.Connection, name: str, items: Sequence[Item]) -> list[Pla
             new.append((position, item))
         elif (old := rows[hash].pop())[1] != position:
             moved.append((position, old[0]))
-    _remove(db, [row for left in rows.values() for row, _ in left])
+    gone = [row for left in rows.values() for row, _ in left]
+    rows.clear()
+    for start in range(0, len(gone), _REMOVED_AT_ONCE):
+        _remove(db, gone[start : start + _REMOVED_AT_ONCE])
     db.executemany("UPDATE lines SET position = ? WHERE row = ?", moved)
     return new
 
@@ -227,8 +231,6 @@ def _add(db: sqlite3.Connection, name: str, items: Sequence[Placed]) -> None:
 
 
 def _remove(db: sqlite3.Connection, rows: Sequence[int]) -> None:
-    if not rows:
-        return
     among = "row IN (SELECT value FROM json_each(?))"
     chosen = (json.dumps(rows),)
     found = db.execute(f"SELECT row, data, merged FROM lines WHERE {among}", chosen).fetchall()

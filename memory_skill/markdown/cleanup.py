@@ -1,7 +1,7 @@
 """The lines of a file as the parser should see them. The file itself keeps every byte."""
 
-import io
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 _MENDED = {
@@ -9,6 +9,7 @@ _MENDED = {
     **{0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)},
     0: "",
 }
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PASTED_MARKER = re.compile(r"\A([-*+]|\d{1,9}[.)]|#{1,6})\xa0")
 _YAML_KEY = re.compile(r"[\w\"'][\w\"'. -]*:(?:\s|\Z)")
 _MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})(?: |\Z)")
@@ -24,8 +25,18 @@ def split_lines(text: str) -> list[str]:
 def raw_lines(text: str) -> list[str]:
     """Split a text into lines that keep their endings. Only CR and LF end one."""
     if any(other in text for other in "\v\f\x1c\x1d\x1e\x85\u2028\u2029"):
-        return io.StringIO(text, newline="").readlines()
-    return text.splitlines(keepends=True)  # which takes a fifth of the memory
+        return _LINE.findall(text)
+    return text.splitlines(keepends=True)  # which is quicker
+
+
+def joined_lines(pieces: Iterable[str]) -> list[str]:
+    """Return the `raw_lines` of the text that these pieces make, without making that text."""
+    lines: list[str] = []
+    for piece in pieces:
+        if lines and not lines[-1].endswith("\n"):  # the line may go on, and a CR may be half of a CRLF
+            piece = lines.pop() + piece
+        lines += raw_lines(piece)
+    return lines
 
 
 def is_damaged(text: str) -> bool:

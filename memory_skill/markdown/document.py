@@ -1,5 +1,6 @@
 """A memory file: which of its lines are entries, and of which section."""
 
+import copy
 import re
 from bisect import bisect
 from collections.abc import Iterator
@@ -61,10 +62,13 @@ class Document:
     """A parsed memory file.
 
     `section` is that of bullets under no section heading; None where those are prose, as in the master.
+
+    The text may be given as its `raw_lines`, and is kept so. One emoji makes Python spend four bytes on every
+    character of a string, so a large file is best never held as one.
     """
 
-    def __init__(self, text: str, section: str | None, name: str = "") -> None:
-        self.text = text
+    def __init__(self, text: str | list[str], section: str | None, name: str = "") -> None:
+        self.raw = cleanup.raw_lines(text) if isinstance(text, str) else text
         self.section = section
         self.name = name
         self.items: list[Item] = []
@@ -73,7 +77,7 @@ class Document:
         self.has_prose = False
         self.conflicts: list[cleanup.Conflict] = []
         self._ancestor: set[int] = set()
-        self.lines = self._clean(text)
+        self.lines = self._clean()
         self._markers = {number for conflict in self.conflicts for number in conflict.markers}
         self.blocks, self.unclosed = split_blocks(self.lines)
         for number in self.unclosed:
@@ -81,6 +85,16 @@ class Document:
         self._walk()
         for conflict in self.conflicts:
             self._drop_old_wordings(conflict.markers)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.raw)
+
+    def outline(self) -> "Document":
+        """Return a copy without what takes the memory: its cleaned lines, its blocks and its plain items."""
+        outline = copy.copy(self)
+        outline.lines, outline.blocks, outline.items = [], [], [item for item in self.items if item.heading]
+        return outline
 
     def readings(self) -> Iterator[tuple[Item, Entry, ParsedLine]]:
         """Yield every item that holds an entry."""
@@ -104,16 +118,18 @@ class Document:
             if entry.id in reworded and (entry.id, side) in originals:
                 self.items[place] = self.items[place]._replace(ancestor=True)
 
-    def _clean(self, text: str) -> list[str]:
-        lines = cleanup.split_lines(text)
-        if cleanup.is_damaged(text):
-            first = next(number for number, line in enumerate(lines) if cleanup.is_damaged(line))
+    def _clean(self) -> list[str]:
+        lines = [line.rstrip("\r\n") for line in self.raw]
+        if not lines or lines[-1] != self.raw[-1]:
+            lines.append("")  # what follows the last line's ending
+        first = next((number for number, line in enumerate(lines) if cleanup.is_damaged(line)), None)
+        if first is not None:
             self._report("encoding", first, "not UTF-8, so read as Windows-1252; save the file as UTF-8")
             lines = [cleanup.mend(line) for line in lines]
-        if "\ufeff" in text or "\xa0" in text:
+        if any("\ufeff" in line or "\xa0" in line for line in self.raw):
             lines = [cleanup.plain_start(line) for line in lines]
         self.has_prose = cleanup.blank_frontmatter(lines)
-        if "<<<<<<<" in text or ">>>>>>>" in text:
+        if any("<<<<<<<" in line or ">>>>>>>" in line for line in self.raw):
             self.conflicts, self._ancestor = cleanup.blank_conflict_markers(lines)
             for conflict in self.conflicts:
                 self._report("conflict", conflict.markers[0], "unresolved git conflict; both sides are read")

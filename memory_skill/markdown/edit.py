@@ -1,5 +1,6 @@
 """Changes to a memory file. They splice: every line that they do not name survives exactly."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,13 +8,16 @@ from functools import partial
 
 from memory_skill.errors import StoreError
 from memory_skill.markdown.blocks import Block
-from memory_skill.markdown.cleanup import raw_lines
+from memory_skill.markdown.cleanup import joined_lines
 from memory_skill.markdown.document import FORMAT_COMMENT, Document, Item, title
 from memory_skill.markdown.entry import summary_heading, write_entry
 from memory_skill.model import Entry
 
 # Ends a list or a paragraph and shows nothing. It goes where an edit would make neighbours run together.
 _APART = "<!-- -->\n"
+_DIGEST_BYTES = 24  # no two contents will ever share one, by chance or by design
+
+_Key = tuple[str, str | None, bytes]
 
 
 def line_ending(text: str) -> str:
@@ -32,7 +36,7 @@ class Edit:
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self._raw = raw_lines(document.text)
+        self._raw = document.raw
         self._replaced: dict[int, tuple[int, str]] = {}  # first line: (end, new lines)
         self._inserted: list[tuple[int, str]] = []  # new lines, each with the line that they go before
         self._opened: list[tuple[int, str]] = []  # the same, for new sections
@@ -86,25 +90,34 @@ class Edit:
 
     def checked_text(self, parse: Callable[[str], Document]) -> str:
         """Return the edited text, as `checked` finds it."""
-        return self.checked(parse).text
+        return self.checked(lambda lines: parse("".join(lines))).text
 
-    def checked(self, parse: Callable[[str], Document]) -> Document:
-        """Return the edited document, once `parse` shows that the changes and their neighbours read right."""
-        for attempt in (self.text, partial(self.text, apart=True), self._text_with_new_sections):
-            if (text := attempt()) == self.document.text:
-                return self.document
-            if self.is_made_in(edited := parse(text)):
+    def checked(self, parse: Callable[[list[str]], Document]) -> Document:
+        """Return the edited document, once `parse` shows that the changes and their neighbours read right.
+
+        This ends the edit. It lets go of the old document first, so that only one need be in memory.
+        """
+        if self._lines() == self._raw:
+            return self.document
+        kept, self.document = self._kept(), self.document.outline()
+        for attempt in (self._lines, partial(self._lines, apart=True), self._lines_with_new_sections):
+            if self._is_made_in(edited := parse(attempt()), kept.copy()):
                 return edited
+            del edited
         line = min((*self._replaced, *(number for number, _ in self._inserted + self._opened))) + 1
         raise StoreError(
             f"{self.document.name}:{line}: changing the file from here on would make Markdown read other "
             "entries differently. Run `memory-skill validate`, and put blank lines around prose and tables."
         )
 
-    def text(self, *, apart: bool = False) -> str:
-        """Return the edited text, unchecked. `apart` sets each change off from the lines around it."""
+    def text(self) -> str:
+        """Return the edited text, unchecked."""
+        return "".join(self._lines())
+
+    def _lines(self, *, apart: bool = False) -> list[str]:
+        """Return the edited lines, unchecked. `apart` sets each change off from the lines around it."""
         raw = self._raw
-        newline = line_ending(self.document.text)
+        newline = line_ending(raw[0] if raw else "")
         replaced = self._replaced | ({} if apart else self._emptied_headings())
         inserted: dict[int, list[str]] = {}
         for number, written in (*self._inserted, *self._opened):
@@ -126,18 +139,23 @@ class Edit:
             elif not (chunks and chunks[-1].strip()) and end < len(raw) and not raw[end].strip():
                 end += 1  # one blank line is enough where something stood between two
             position = max(position, end)
-        return "".join(chunks + raw[position:])
+        return joined_lines(chunks + raw[position:])
 
-    def _text_with_new_sections(self) -> str:
-        """Return the text with what is new at the end, under headings of its own: the last resort."""
+    def _lines_with_new_sections(self) -> list[str]:
+        """Return the lines with what is new at the end, under headings of its own: the last resort."""
         self._inserted, self._opened = [], []
         for section, group in _by_section(self._new).items():
             self._open_section(section, group, None)
-        return self.text(apart=True)
+        return self._lines(apart=True)
 
     def is_made_in(self, edited: Document) -> bool:
         """Tell whether `edited` holds what was written, every other item as it was, and no more."""
-        kept = Counter(_key(item) for item in self.document.items if item.start not in self._replaced)
+        return self._is_made_in(edited, self._kept())
+
+    def _kept(self) -> Counter[_Key]:
+        return Counter(_key(item) for item in self.document.items if item.start not in self._replaced)
+
+    def _is_made_in(self, edited: Document, kept: Counter[_Key]) -> bool:
         new = []
         for item in edited.items:
             if kept[key := _key(item)]:
@@ -221,8 +239,13 @@ def _plain(bullet: str) -> str:
     return bullet if re.fullmatch(r" *[-*+] +", bullet) else " " * (len(bullet) - len(bullet.lstrip())) + "- "
 
 
-def _key(item: Item) -> tuple[str, str | None, str]:
-    return item.section, item.entity, item.content
+def content_digest(item: Item) -> bytes:
+    """Return what stands for an item's content in a comparison, at a fraction of its size."""
+    return hashlib.blake2b(item.content.encode(errors="surrogatepass"), digest_size=_DIGEST_BYTES).digest()
+
+
+def _key(item: Item) -> _Key:
+    return item.section, item.entity, content_digest(item)
 
 
 def _gist(entry: Entry | None) -> object:

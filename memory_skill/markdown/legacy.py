@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from memory_skill.markdown.blocks import COMMENT, HEADING
+from memory_skill.markdown.cleanup import raw_lines
 from memory_skill.markdown.document import Document, Item
 from memory_skill.markdown.edit import Edit
 from memory_skill.markdown.master import without_block
@@ -16,7 +17,7 @@ _PREVIEWED = (WORLD_KNOWLEDGE, BELIEFS, ENTITY_SUMMARIES)
 def read_master(text: str, name: str = "") -> Document:
     """Parse a master for the entries that it holds itself. Previews, ours or agentic-memory's, are none."""
     document = Document(without_block(text), None, name)
-    document.text = text
+    document.raw = raw_lines(text)
     if is_generated(text):
         document.items = [item for item in document.items if not _is_preview(item)]
     return document
@@ -55,7 +56,7 @@ def without_empty_sections(text: str) -> str:
 def removing_previews(text: str, entries: Iterable[Entry]) -> Edit:
     """Return an edit of the master that removes agentic-memory's previews of these entries."""
     document = Document(without_block(text), None)
-    document.text = text
+    document.raw = raw_lines(text)
     known = [_words(" ".join((*entry.entities[:1], entry.text))) for entry in entries]
     edit = Edit(document)
     for item in filter(_is_preview, document.items):

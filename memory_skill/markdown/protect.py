@@ -5,15 +5,14 @@ that it might spell differently gets a seal (see `spelling`). A small file of pl
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
 from memory_skill.markdown.blocks import COMMENT, HEADING, ITEM
-from memory_skill.markdown.cleanup import raw_lines
 from memory_skill.markdown.comment import find_comment
 from memory_skill.markdown.document import MARKDOWNLINT_OFF, PRETTIER_OFF, Document, Item
-from memory_skill.markdown.edit import line_ending
+from memory_skill.markdown.edit import content_digest, line_ending
 from memory_skill.markdown.entry import sealed_comment
 from memory_skill.markdown.spelling import is_fragile
 
@@ -34,15 +33,20 @@ def is_large_and_protected(head: bytes) -> bool:
     return len(head) > SMALL_FILE and MARKDOWNLINT_OFF.encode() in head.replace(b"\0", b"")
 
 
-def protected(document: Document, done: Iterable[Item] = ()) -> str:
-    """Return the file's text with seals, and with comments that keep formatters off what would tempt them.
+def protected(document: Document) -> str:
+    """Return the file's text as `protected_pieces` makes it."""
+    return "".join(protected_pieces(document))
 
-    Items like those in `done` are taken as sealed. A file with a conflict, or with a fence or comment that is
-    left open, waits until that is mended.
+
+def protected_pieces(document: Document, done: Container[bytes] = ()) -> list[str]:
+    """Return the file's lines with seals, and with comments that keep formatters off what would tempt them.
+
+    Items whose `content_digest` is in `done` are taken as sealed. A file with a conflict, or with a fence or
+    comment that is left open, waits until that is mended.
     """
-    if document.conflicts or document.unclosed:
-        return document.text
-    raw, newline = _sealed_lines(document, {item.content for item in done}), line_ending(document.text)
+    if document.conflicts or document.unclosed or not document.raw:
+        return document.raw
+    raw, newline = _sealed_lines(document, done), line_ending(document.raw[0])
     comments = {b.start: document.lines[b.start].strip() for b in document.blocks if b.kind == COMMENT}
     headings = {
         item.heading.start for item in document.items if item.heading and is_fragile(item.heading.title)
@@ -54,7 +58,7 @@ def protected(document: Document, done: Iterable[Item] = ()) -> str:
             is_other_heading = following.kind == HEADING and following.start not in headings
             if is_other_heading or comments.get(following.start) in (PRETTIER_OFF, MARKDOWNLINT_OFF):
                 raw[block.start] = ""  # what it stood for is gone
-    is_large = len(document.text) > SMALL_FILE
+    is_large = sum(map(len, document.raw)) > SMALL_FILE
     groups = [
         (start, items) for start, items in _groups(document) if is_large or any(map(_is_tempting, items))
     ]
@@ -68,7 +72,7 @@ def protected(document: Document, done: Iterable[Item] = ()) -> str:
             start = max(number for number in comments if number < start)
         if not any(line == MARKDOWNLINT_OFF and number < start for number, line in comments.items()):
             raw[start] = MARKDOWNLINT_OFF + newline + raw[start]
-    return "".join(raw)
+    return raw
 
 
 def _groups(document: Document) -> Iterator[tuple[int, list[Item]]]:
@@ -93,10 +97,10 @@ def _marker(bullet: str) -> str:
     return bullet.strip()[-1:]
 
 
-def _sealed_lines(document: Document, done: set[str]) -> list[str]:
-    raw = raw_lines(document.text)
+def _sealed_lines(document: Document, done: Container[bytes]) -> list[str]:
+    raw = document.raw.copy()
     for item in document.items:
-        if item.content not in done and (change := sealed_comment(item.content, item.entity)):
+        if content_digest(item) not in done and (change := sealed_comment(item.content, item.entity)):
             old, new = change
             for number in reversed(range(item.start, item.end)):
                 before, found, after = raw[number].rpartition(old)

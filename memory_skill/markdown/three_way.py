@@ -19,7 +19,7 @@ from memory_skill.markdown.merge import digest_of, merge
 from memory_skill.markdown.protect import protected
 from memory_skill.model import FORGOTTEN, Entry
 
-Parse = Callable[[str], Document]
+Parse = Callable[[str | list[str]], Document]
 _Key = tuple[str, str | None, str]  # an item's section, entity and content
 
 _PROSE, _TYPED, _OURS = "prose", "typed", "ours"  # ours: an entry with an id, a heading for it, a blank line

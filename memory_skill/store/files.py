@@ -1,6 +1,7 @@
 """Reading and replacing files so that a crash, a full disk or an editor loses nothing."""
 
 import contextlib
+import io
 import os
 import stat
 import time
@@ -16,6 +17,8 @@ TEMPORARY = ".memory-skill.tmp"  # ends the name of a file that is being written
 # Parsing takes some 200 bytes a line, so 64 MiB of line breaks would exhaust a machine. A full file of
 # entries has a tenth of this many lines.
 MOST_LINES = 4_000_000
+
+_DECODED_AT_ONCE = 1 << 16  # bytes: few calls, and no string large enough to matter
 
 # On Windows a virus scanner or a reader holds a file for some milliseconds.
 _REPLACE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if os.name == "nt" else ()
@@ -37,8 +40,23 @@ class Signature(NamedTuple):
 class TextFile(NamedTuple):
     path: Path
     data: bytes | None  # None when there is no such file
-    text: str
     encoding: Encoding
+
+    @property
+    def text(self) -> str:
+        """The file's text, decoded at each use: kept, it could take four times the memory of the bytes."""
+        return self.encoding.decode(self.data or b"")
+
+    def lines(self) -> list[str]:
+        """Return the file's lines with their endings. UTF-8 is decoded a part at a time, to save memory."""
+        from memory_skill.markdown.cleanup import joined_lines, raw_lines
+
+        if self.encoding.name != "utf-8":
+            return raw_lines(self.text)
+        stream = io.BytesIO(self.data or b"")
+        stream.seek(len(self.encoding.bom))
+        parts = iter(lambda: stream.read(_DECODED_AT_ONCE) + stream.readline(), b"")
+        return joined_lines(map(Encoding().decode, parts))
 
 
 def signature(path: Path) -> Signature | None:
@@ -83,18 +101,23 @@ def read(path: Path) -> TextFile:
     _check_lines(data or b"", path)
     encoding = Encoding.of(data or b"")
     try:
-        return TextFile(path, data, encoding.decode(data or b""), encoding)
+        if encoding.name != "utf-8":  # which takes any bytes
+            encoding.decode(data or b"")
     except UnicodeDecodeError as error:
         raise StoreError(f"{path} is broken {encoding.name} ({error.reason}). Save it as UTF-8.") from None
+    return TextFile(path, data, encoding)
 
 
 def unreadable(path: Path, error: OSError) -> StoreError:
     return StoreError(f"Cannot read {path}: {error.strerror}. Nothing was changed; mend that and try again.")
 
 
-def save(file: TextFile, text: str) -> bytes:
-    """Replace `file` with `text` in the same encoding, unless it has changed since it was read."""
-    data = file.encoding.encode(text)
+def save(file: TextFile, text: str | list[str]) -> bytes:
+    """Replace `file` with a text or its pieces, in the same encoding, unless it changed since it was read."""
+    stream = io.BytesIO()
+    stream.write(file.encoding.bom)
+    stream.writelines(map(Encoding(file.encoding.name).encode, [text] if isinstance(text, str) else text))
+    data = stream.getvalue()
     if data != file.data:
         replace(file.path, data, expected=file.data)
     return data

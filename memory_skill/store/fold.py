@@ -13,7 +13,7 @@ from memory_skill.errors import StoreError
 from memory_skill.markdown import protect
 from memory_skill.markdown.comment import REVISION
 from memory_skill.markdown.document import Document, Item
-from memory_skill.markdown.edit import Edit, line_ending, write_document
+from memory_skill.markdown.edit import Edit, content_digest, line_ending, write_document
 from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, PROMOTED_TO, Entry
@@ -39,12 +39,12 @@ class Fold:
         self.store = store
         self.lines: dict[str, list[Line]] = {}  # by their base id
         self.erased: list[Entry] = []  # the lines whose text a tombstone has removed
-        self.loaded: dict[str, tuple[files.TextFile, Document]] = {}
+        self.files: dict[str, files.TextFile] = {}
+        self.edits: dict[str, Edit] = {}  # nothing else holds a document, so an edit can free its own
 
     def take(self, source: str, bases: Collection[str] | None = None) -> None:
         """Take up the lines of a source: all, or those with these base ids."""
-        _, document = self.loaded[source] = self.store.load(source)
-        for item in document.items:
+        for item in self._load(source).items:
             if bases is not None and len(bases) < _FEW_IDS and _has_other_id(item, bases):
                 continue
             entry, has_id, _, _ = item.read()
@@ -53,7 +53,7 @@ class Fold:
 
     def write(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Spliced]:
         """Leave one line for each entry. `move` may name another file for it, and amend it on the way."""
-        edits = {source: Edit(document) for source, (_, document) in self.loaded.items()}
+        edits = self.edits
         additions: dict[str, list[Entry]] = {}
         for group in self.lines.values():
             for entry, lines in _entries(group):
@@ -78,36 +78,45 @@ class Fold:
         spliced: list[Spliced] = []
         for source in (ARCHIVE, *SECTION_FILES, MASTER, *filter(is_fragment, edits)):
             if source in edits:
-                self._save(source, edits[source], additions.get(source, []))
+                self._save(source, additions.get(source, []))
             elif source in additions:
                 spliced += self._add(source, additions[source])
         return spliced
 
-    def _save(self, source: str, edit: Edit, additions: Sequence[Entry]) -> None:
-        file, document = self.loaded[source]
+    def _load(self, source: str) -> Document:
+        self.files[source], document = self.store.load(source)
+        self.edits[source] = Edit(document)
+        return document
+
+    def _save(self, source: str, additions: Sequence[Entry]) -> None:
+        file, edit = self.files.pop(source), self.edits.pop(source)
         edit.insert(additions)
-        if is_fragment(source) and not document.has_prose and not self.store.parse(source, edit.text()).items:
+        if is_fragment(source) and not (
+            edit.document.has_prose or self.store.parse(source, edit.text()).items
+        ):
             if files.read_bytes(file.path) not in (file.data, None):
                 raise files.ChangedError(f"{file.path} keeps changing while it is folded. Try again.")
             files.remove(file.path)
         else:
-            edited = edit.checked(partial(self.store.parse, source))
-            done = (
-                document.items if protect.is_large_and_protected((file.data or b"")[: HEAD_BYTES + 1]) else ()
-            )
-            files.save(file, edited.text if source == MASTER else protect.protected(edited, done))
+            files.save(file, self._edited(source, file, edit))
+
+    def _edited(self, source: str, file: files.TextFile, edit: Edit) -> list[str]:
+        """Return the file's new text in pieces, checked and protected."""
+        is_sealed = protect.is_large_and_protected((file.data or b"")[: HEAD_BYTES + 1])
+        done = set(map(content_digest, edit.document.items)) if is_sealed else ()
+        edited = edit.checked(partial(self.store.parse, source))
+        return edited.raw if source == MASTER else protect.protected_pieces(edited, done)
 
     def _add(self, source: str, entries: Sequence[Entry]) -> list[Spliced]:
         if spliced := splice(self.store, source, entries):
             return [spliced]
-        file = files.read(self.store.path(source))
-        if not file.text.strip():
-            ordered = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
-            text = file.text + write_document(ordered).replace("\n", line_ending(file.text))
-            files.save(file, protect.protected(self.store.parse(source, text)))
+        if any(map(str.strip, self._load(source).raw)):
+            self._save(source, entries)
             return []
-        self.loaded[source] = file, self.store.parse(source, file.text)
-        self._save(source, Edit(self.loaded[source][1]), entries)
+        file = self.files[source]
+        ordered = sorted(entries, key=lambda entry: entry.date or "", reverse=True)
+        text = file.text + write_document(ordered).replace("\n", line_ending(file.text))
+        files.save(file, protect.protected(self.store.parse(source, text)))
         return []
 
 

@@ -90,20 +90,20 @@ class Store:
             return next(filter(os.path.exists, places), places[0])
         return self.inside(self.master if name == MASTER else self.folder / name)
 
-    def parse(self, name: str, text: str) -> "Document":
-        """Parse a text as the source of that name."""
+    def parse(self, name: str, text: str | list[str]) -> "Document":
+        """Parse a text, or its raw lines, as the source of that name."""
         from memory_skill.markdown.document import Document
         from memory_skill.markdown.legacy import read_master
 
         label = str(self.path(name))
         if name == MASTER:
-            return read_master(text, label)
+            return read_master(text if isinstance(text, str) else "".join(text), label)
         return Document(text, SECTION_FILES.get(name, EXPERIENCES), label)
 
     def load(self, name: str) -> tuple[files.TextFile, "Document"]:
         """Read and parse a source."""
         file = files.read(self.path(name))
-        return file, self.parse(name, file.text)
+        return file, self.parse(name, file.lines())
 
     def exists(self) -> bool:
         """Whether the folder has a store's files."""
