@@ -47,7 +47,7 @@ CREATE TABLE links (target TEXT, row INTEGER, PRIMARY KEY (target, row)) WITHOUT
 """
 
 _BUSY_SECONDS = 3.0  # longer than any ordinary update holds the index; after that we go around it
-_BUILD_CACHE_KIB = 64_000  # a large build writes all over its indexes; the default spills them to disk
+_BUILD_CACHE_KIB = 32_000  # a large build writes all over its indexes; the default spills them to disk
 _CHUNK = 1 << 20
 
 
