@@ -7,8 +7,8 @@ from typing import Any
 
 import typer
 
-from memory_skill.cli.app import build
 from memory_skill.cli.commands import COMMANDS
+from memory_skill.cli.typer_app import build
 
 PAGE = Path(__file__).with_name("cli.md")
 EVERYWHERE = ("--path", "--json")

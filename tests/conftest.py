@@ -21,6 +21,8 @@ HOST_VARIABLES = (
     "GPTME_",
     "GIT_",
     "XDG_",
+    "HF_HOME",  # with the next, where a downloaded model would be found
+    "HF_HUB_CACHE",
 )
 
 

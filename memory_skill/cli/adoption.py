@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from memory_skill.cli import console
 from memory_skill.cli.options import flag
 
@@ -25,7 +23,7 @@ def approval(adopt: bool, *, as_json: bool) -> "Callable[[list[Step]], bool]":
         if adopt or as_json or not console.at_terminal():
             return adopt
         console.say(["Found other memory, or its wiring. Adopting it would:", *_step_lines(steps), _PROMISE])
-        return typer.confirm("Adopt it?")
+        return console.confirm("Adopt it?")
 
     return approve
 

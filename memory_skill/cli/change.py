@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from memory_skill.cli import console
 from memory_skill.cli.chats import offer_to_drop
 from memory_skill.cli.options import Folder, Id, Json, Scope, argument, flag, option
@@ -96,7 +94,8 @@ def forget(
         return console.emit(as_json, {"status": "listed", "ids": [], "candidates": chosen}, [*listed, step])
     if not yes:
         console.say(listed)
-        typer.confirm(f"Forget {plural(len(chosen), 'entry', 'entries')} for good?", abort=True)
+        if not console.confirm(f"Forget {plural(len(chosen), 'entry', 'entries')} for good?"):
+            raise console.Cancelled
     done = memory.forget([entry.id for entry in chosen], scope=scope, now=now)
     console.emit(as_json, done, _forgotten_lines(done))
     return None if as_json else offer_to_drop(memory, done.kept_chats, ask=not yes)

@@ -135,7 +135,7 @@ def offer_chats(memory: Memory, *, chosen: bool | None, ask: bool) -> list[str]:
     is_on = memory.config().settings["chats"] != "off"
     if chosen is False or (is_on and not chosen):
         return []
-    if not (chosen or (ask and typer.confirm(f"{_WHAT_CHATS_DO} {_CROSSES_HOSTS} Turn this on?"))):
+    if not (chosen or (ask and console.confirm(f"{_WHAT_CHATS_DO} {_CROSSES_HOSTS} Turn this on?"))):
         return [f"Next: memory-skill install --chats. {_WHAT_CHATS_DO} {_CROSSES_HOSTS}"]
     if not is_on:
         memory.configure({"chats": "search"})
@@ -150,7 +150,7 @@ def offer_chats(memory: Memory, *, chosen: bool | None, ask: bool) -> list[str]:
 def offer_to_drop(memory: Memory, chats: Sequence[str], *, ask: bool) -> None:
     """Offer to drop the kept chats behind forgotten entries. Other entries may rest on them too."""
     for chat in chats:
-        if ask and typer.confirm(f"The kept copy of chat {chat} may hold the text. Drop it?"):
+        if ask and console.confirm(f"The kept copy of chat {chat} may hold the text. Drop it?"):
             memory.drop_chat(chat)
         else:
             console.say([f"A kept chat may hold the text. To drop it: memory-skill sessions drop {chat}"])

@@ -1,5 +1,8 @@
 """The table of commands. A new one is a function in this package, and a line here."""
 
+import importlib
+from typing import Any
+
 # Heading in --help: {command and its aliases: module.function}. A `typer.Typer` in place of one is a group.
 COMMANDS = {
     "Everyday": {
@@ -89,3 +92,12 @@ GUESSES = {
     "find query": 'recall "WORDS"',
     "help": "--help",
 }
+
+
+def find(name: str) -> Any:
+    """Import the command or the group with this name or alias, and return it. None if there is none."""
+    for names, place in (row for group in COMMANDS.values() for row in group.items()):
+        if name in names.split():
+            module, _, attribute = place.partition(".")
+            return getattr(importlib.import_module(f"memory_skill.cli.{module}"), attribute)
+    return None

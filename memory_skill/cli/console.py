@@ -5,15 +5,11 @@ import contextlib
 import functools
 import json
 import re
-import shutil
 import sys
-import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
-
-import typer
 
 from memory_skill.config import json_fault
 from memory_skill.errors import LimitError, MemorySkillError, MemorySkillWarning, UsageError
@@ -27,6 +23,22 @@ _LONG_WORK = 100  # steps; embedding this many entries takes about a second
 
 _caught: list[warnings.WarningMessage] = []
 _memory: Memory | None = None
+
+
+class Exit(Exception):
+    """Ends a command that has said all it has to, with an exit status."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+class Cancelled(MemorySkillError):
+    """The person said no, or broke off at a question."""
+
+    code = "cancelled"
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled. Nothing was changed.")
 
 
 def begin(caught: list[warnings.WarningMessage]) -> None:
@@ -54,7 +66,7 @@ def emit(as_json: bool, result: Any, lines: Iterable[str], status: int = 0) -> N
         for note in notes:
             print(_fit(safe_text(f"warning: {note}", known), sys.stderr), file=sys.stderr)
     if status:
-        raise typer.Exit(status)
+        raise Exit(status)
 
 
 def say(lines: Iterable[str]) -> None:
@@ -75,6 +87,16 @@ def fail(code: str, message: str, status: int, as_json: bool) -> int:
 def at_terminal() -> bool:
     """Tell whether a person is at a terminal. Without one, nothing prompts."""
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def confirm(question: str) -> bool:
+    """Ask the person at the terminal, and return whether they said yes."""
+    import typer
+
+    try:
+        return typer.confirm(question)
+    except typer.Abort:
+        raise Cancelled from None
 
 
 @contextlib.contextmanager
@@ -160,8 +182,12 @@ def short(path: str | Path) -> str:
 
 def _fit(line: str, stream: Any) -> str:
     """Wrap a line for a terminal, but never inside a command that one may copy. Piped, it stays whole."""
-    width = shutil.get_terminal_size().columns
-    if not stream.isatty() or "\n" in line or len(line) <= width:
+    if not stream.isatty() or "\n" in line:
+        return line
+    import shutil
+    import textwrap
+
+    if len(line) <= (width := shutil.get_terminal_size().columns):
         return line
     indent = " " * (len(line) - len(line.lstrip()) + 4)
     glued = re.sub(r"`memory-skill [^`]*`", lambda command: command[0].replace(" ", "\0"), line)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from memory_skill.cli import console
 from memory_skill.cli.options import Folder, Id, Json, Scope, argument, flag, joined, option
 from memory_skill.errors import MemorySkillError, UsageError
@@ -66,7 +64,7 @@ def check(
     try:
         findings = console.open_memory(path).check(base=base, scope=scope)
     except MemorySkillError as error:  # the app knows of --json alone
-        raise typer.Exit(console.fail(error.code, str(error), error.exit_code, as_json)) from None
+        raise console.Exit(console.fail(error.code, str(error), error.exit_code, as_json)) from None
     lines = [*map(annotation if format == "github" else _finding_line, findings)]
     console.emit(as_json, {"findings": findings}, lines or ["No findings."], int(bool(findings)))
 
