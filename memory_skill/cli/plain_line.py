@@ -24,7 +24,7 @@ def read(arguments: list[str]) -> Callable[[], object] | None:
             name: _value(hints[name].__origin__, words)
             for name, words in _words_by_name(hints, iter(arguments[1:])).items()
         }
-    except (KeyError, ValueError, StopIteration):
+    except (LookupError, ValueError, StopIteration):
         return None
     required = list(hints)[: len(hints) - len(command.__defaults__ or ())]
     return partial(command, **values) if values.keys() >= set(required) else None
@@ -43,9 +43,9 @@ def _words_by_name(hints: dict[str, Any], words: Iterator[str]) -> dict[str, lis
         else:
             is_flag = hints[name := options[word]].__origin__ is bool
             found.setdefault(name, []).append(word if is_flag else next(words))
-    if loose:
-        (name,) = hints.keys() - options.values()
-        found[name] = loose
+    places = [name for name in hints if name not in options.values()]
+    for at, word in enumerate(loose):  # the last argument takes all that are left, if it is a list
+        found.setdefault(places[min(at, len(places) - 1)], []).append(word)
     return found
 
 

@@ -1,13 +1,12 @@
 """The quick reader of command lines gives a command what typer would, or leaves the line to typer."""
 
 import inspect
+import random
 import subprocess
 import sys
 
 import pytest
 import typer
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from memory_skill.cli import commands, plain_line
 from memory_skill.cli.typer_app import build
@@ -27,31 +26,24 @@ def test_a_line_that_is_read_here_means_the_same_to_typer(name):
     function = FUNCTIONS[name]
     command = typer.main.get_command(build(name)).commands[name]
     options = [option for parameter in command.params for option in parameter.opts if option[0] == "-"]
-    word, option = st.sampled_from(WORDS), st.sampled_from(options + SLIPS[: len(options)])
-    read = []
-
-    @settings(max_examples=150, derandomize=True, deadline=None)
-    @given(st.lists(st.one_of(st.tuples(word), st.tuples(option), st.tuples(option, word)), max_size=4))
-    def compare(parts):
-        line = [each for part in parts for each in part]
+    chance, read = random.Random(name), 0
+    for _ in range(400):
+        line = [chance.choice(chance.choice([WORDS, WORDS, options, options, SLIPS])) for _ in range(6)]
+        del line[chance.randrange(7) :]
         if call := plain_line.read([name, *line]):
             ours = inspect.signature(function).bind(**call.keywords)
             ours.apply_defaults()
-            theirs = command.make_context(name, line).params
-            assert {key: spelled(value) for key, value in ours.arguments.items()} == {
-                key: spelled(value) for key, value in theirs.items()
-            }
-            read.append(line)
-
-    compare()
+            assert spelled(ours.arguments) == spelled(command.make_context(name, line.copy()).params), line
+            read += 1
     assert read
 
 
-def spelled(value):
+def spelled(values):
     """Level what typer converts only when it calls a command: paths, and lists, of which none is empty."""
-    if isinstance(value, list | tuple):
-        return list(value) or None
-    return str(value) if hasattr(value, "parts") else value
+    return {
+        name: list(value) or None if isinstance(value, list | tuple) else value and str(value)
+        for name, value in values.items()
+    }
 
 
 def imported_by(*arguments):
