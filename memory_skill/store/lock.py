@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from memory_skill.errors import LockError, StoreError
 from memory_skill.store import files
 from memory_skill.store.store import SPOOL, Store
@@ -23,23 +21,11 @@ def locked(folder: Path, timeout: float) -> Iterator[None]:
     """Hold the folder's lock, and clear away what a killed writer left in it."""
     if (path := folder / ".lock").is_symlink():  # locking may empty the file
         raise StoreError(f"{path} is a link, so it is not used as a lock. Remove it.")
-    _require_locking(path)
-    lock = FileLock(path)
-    while not lock.is_locked:
-        last_write = os.stat(folder).st_mtime_ns
-        try:
-            lock.acquire(timeout=timeout, poll_interval=_POLL)
-        except Timeout:
-            if os.stat(folder).st_mtime_ns == last_write:  # else the queue is moving, and our turn will come
-                raise LockError(
-                    f"Another process has held the lock in {folder} for over {timeout:g} s. "
-                    "Nothing was written. Wait for it or end it, then try again."
-                ) from None
-    try:
+    with contextlib.ExitStack() as held:
+        if not _take_at_once(path, held):
+            held.enter_context(_waited_for(path, timeout))
         _remove(folder.glob(f".*{files.TEMPORARY}"))
         yield
-    finally:
-        lock.release()
 
 
 @contextlib.contextmanager
@@ -64,25 +50,48 @@ def leftovers(store: Store) -> list[Path]:
     return found
 
 
-def _require_locking(path: Path) -> None:
-    """Raise if the file system cannot lock this file.
+def _take_at_once(path: Path, held: contextlib.ExitStack) -> bool:
+    """Take filelock's kind of lock if it is free, without that slow import. Return whether it was.
 
-    By its version, filelock would take that for a busy lock, or go on with one that outlives its process.
+    Raises if the file system cannot lock. By its version, filelock would take that for a busy lock, or go on
+    with one that outlives its process.
     """
     if sys.platform == "win32":
-        return
+        return False
     import fcntl
 
-    with open(path, "ab+", buffering=0) as stream:
+    with contextlib.ExitStack() as taken:
+        stream = taken.enter_context(open(path, "ab+", buffering=0))
         try:
             fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
-            pass  # another writer has it
+            return False  # another writer has it
         except OSError as error:
             raise LockError(
                 f"The file system of {path.parent} cannot lock files ({error.strerror}), so nothing was "
                 "written. Mount it with locking, or keep memory on another: MEMORY_SKILL_HOME moves yours."
             ) from None
+        taken.callback(fcntl.flock, stream, fcntl.LOCK_UN)  # or a process forked meanwhile would keep it
+        if not os.fstat(stream.fileno()).st_nlink:
+            return False  # some versions of filelock remove the file as they leave
+        held.push(taken.pop_all())
+    return True
+
+
+def _waited_for(path: Path, timeout: float) -> contextlib.AbstractContextManager[object]:
+    """Take the lock when our turn comes. Raises if no other writer finishes within the timeout."""
+    from filelock import FileLock, Timeout
+
+    while True:
+        last_write = os.stat(path.parent).st_mtime_ns
+        try:
+            return FileLock(path).acquire(timeout=timeout, poll_interval=_POLL)
+        except Timeout:
+            if os.stat(path.parent).st_mtime_ns == last_write:  # else the queue is moving
+                raise LockError(
+                    f"Another process has held the lock in {path.parent} for over {timeout:g} s. "
+                    "Nothing was written. Wait for it or end it, then try again."
+                ) from None
 
 
 def _remove(paths: Iterable[Path]) -> None:
