@@ -11,6 +11,7 @@ from memory_skill.model import FORGOTTEN, Entry
 _FIGURES = ("date", "updated", "confidence", "sources")
 _NAMES = {"by": "author", "agent": "agent", "session": "session", "branch": "branch", "project": "project"}
 _LISTS = {"repo": "project_keys", "supersedes": "supersedes", "from": "derived_from"}
+STAND_IN = "<!--id-->"  # for our comment, which changes how the Markdown before it is read
 # A flag, and a mark of the entry as it is read: this fragment's line only revises one elsewhere.
 REVISION = "revision"
 RESERVED = frozenset(("id", "rev", "text", "status", *_FIGURES, *_NAMES, *_LISTS))

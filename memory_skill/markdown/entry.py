@@ -49,7 +49,7 @@ def sealed_comment(content: str, entity: str | None) -> tuple[str, str] | None:
     front = content[: ours.start()]
     as_read = _as_written(front, "", wanted)[0].strip()
     for name, written, in_place in (
-        (_EXACT, as_read, front + spelling.COMMENT),
+        (_EXACT, as_read, front + comment.STAND_IN),
         (_HEADING, entity, ""),
     ):
         in_place = in_place or f"# {written}"
@@ -97,9 +97,9 @@ def _as_written(front: str, added: str, flags: Sequence[str]) -> tuple[str, str]
     if flags and (sealed := _seal(flags, _EXACT)):
         if spelling.is_intact(front.strip(), sealed) and not added:
             return front, added
-        if original := spelling.restore(front + spelling.COMMENT + added, sealed):
+        if original := spelling.restore(front + comment.STAND_IN + added, sealed):
             return original, ""
-        if added and (original := spelling.restore(front + spelling.COMMENT, sealed)):
+        if added and (original := spelling.restore(front + comment.STAND_IN, sealed)):
             return original, added
     if "\n" in front and text.LINES not in flags:
         front = _WRAPPING_ESCAPE.sub(r" \1\2\3", front)

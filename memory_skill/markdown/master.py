@@ -9,7 +9,6 @@ from memory_skill.markdown.cleanup import find_conflicts, is_marker, raw_lines
 from memory_skill.markdown.document import FORMAT, MARKDOWNLINT_OFF
 from memory_skill.markdown.edit import line_ending
 from memory_skill.markdown.protect import tempts_formatters
-from memory_skill.markdown.spelling import rendering
 
 # Claude Code loads the first 200 lines or 25 KB. These leave room for the block's fixed lines.
 _MOST_PREVIEWS = 160
@@ -97,12 +96,11 @@ def with_block(text: str, block: str) -> str:
         return text + gap + block
     first = min(ours)
     old = "".join(lines[first : max(ours) + 1])
-    if (
-        old != block
-        and _previews(old).keys() == _previews(block).keys()
-        and rendering(old) == rendering(block)
-    ):
-        return text
+    if old != block and _previews(old).keys() == _previews(block).keys():
+        from memory_skill.markdown.rendering import rendering
+
+        if rendering(old) == rendering(block):
+            return text
     rest = [line for number, line in enumerate(lines) if number > first and number not in ours]
     return "".join([*lines[:first], block, newline if typed else "", *rest])
 

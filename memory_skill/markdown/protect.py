@@ -19,13 +19,14 @@ from memory_skill.markdown.spelling import is_fragile
 # A larger file gets the comments whatever it holds, so that its head shows that it is protected.
 SMALL_FILE = 8_000
 
-# markdownlint puts brackets around addresses, and Prettier wraps Chinese and Japanese where no space is.
-_TEMPTING = re.compile(r"://|www\.|\w@\w|[\u2e80-\ua4cf\uff00-\uffef]")
+_ADDRESS = r"://|www\.|\w@\w"  # markdownlint puts brackets around these
+_UNSPACED = r"[\u2e80-\ua4cf\uff00-\uffef]"  # Prettier wraps Chinese and Japanese where no space is
 
 
 def tempts_formatters(written: str) -> bool:
     """Tell whether Prettier or markdownlint might do more to this Markdown than wrap it."""
-    return is_fragile(written) or bool(_TEMPTING.search(written))
+    tempting = _ADDRESS if written.isascii() else f"{_ADDRESS}|{_UNSPACED}"  # which is slow to compile
+    return is_fragile(written) or bool(re.search(tempting, written))
 
 
 def is_large_and_protected(head: bytes) -> bool:

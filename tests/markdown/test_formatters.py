@@ -14,6 +14,7 @@ from memory_skill.markdown.document import Document
 from memory_skill.markdown.edit import write_document
 from memory_skill.markdown.ids import stable_id
 from memory_skill.markdown.protect import protected
+from memory_skill.markdown.rendering import rendering
 from memory_skill.model import EXPERIENCES, Entry
 
 from support import git, snapshot, texts, write
@@ -182,5 +183,5 @@ def test_hard_entries_survive_whatever_mdformat_would_accept(wrap):
 def test_the_spelling_that_stored_seals_rely_on_never_changes():
     written = "A __b__ \\* <http://c.de> [f](g 'h')\nwrapped\n\n* i\n  1) j\n\n~~~sh\nk\n~~~"
     expected = 'A **b** * <http://c.de> [f](g "h") wrapped\n- i\n  1. j\n\n```sh\nk\n```'
-    assert spelling.rendering(written) == expected
+    assert rendering(written) == expected
     assert spelling.restore(expected.replace("* <", "\\* <"), spelling.seal(written, written)) == written
