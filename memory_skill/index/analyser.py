@@ -6,7 +6,7 @@ safe between quotes in a full-text query whatever the text was.
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, groupby
 
 from memory_skill.index.english import IRREGULAR, STOP_WORDS
@@ -16,6 +16,7 @@ TERM_PUNCTUATION = ".+#"  # as in 3.11, c++ and c#
 MAX_TERM_LENGTH = 64
 # Distinct words whose terms are kept: the vocabulary of a large store, in a few tens of megabytes.
 CACHED_WORDS = 1 << 17
+_CACHED_CHUNKS = 2_048  # the longest prompt, whose words are read once whole and again by sentence
 
 PUNCTUATION = "!\"$%&'()*,-./:;<=>?@[\\]^_`{|}~"
 _JOINERS = str.maketrans("-_/", "   ")
@@ -79,18 +80,23 @@ def words(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
 
     A function word of English has no terms. A run of a script without spaces counts as one word.
     """
-    for chunk in text.split():
-        if chunk.isascii():
-            bare = chunk.strip(PUNCTUATION)
-            names = [bare] if bare.isalpha() else _finder(_NAME)(_uncontracted(bare))
-            yield from ((name, _remembered(name)) for name in names)
-            continue
-        for unspaced, characters in groupby(_spaced_at_symbols(chunk), is_unspaced):
-            for run in "".join(characters).split():
-                if run.isascii():
-                    yield from words(run)
-                else:
-                    yield from ((word, _remembered(word)) for word in ([run] if unspaced else _split(run)))
+    return chain.from_iterable(map(_chunk_words, text.split()))
+
+
+@lru_cache(maxsize=_CACHED_CHUNKS)
+def _chunk_words(chunk: str) -> list[tuple[str, tuple[str, ...]]]:
+    if chunk.isascii():
+        bare = chunk.strip(PUNCTUATION)
+        names = [bare] if bare.isalpha() else _finder(_NAME)(_uncontracted(bare))
+        return [(name, _remembered(name)) for name in names]
+    found: list[tuple[str, tuple[str, ...]]] = []
+    for unspaced, characters in groupby(_spaced_at_symbols(chunk), is_unspaced):
+        for run in "".join(characters).split():
+            if run.isascii():
+                found += _chunk_words(run)
+            else:
+                found += [(word, _remembered(word)) for word in ([run] if unspaced else _split(run))]
+    return found
 
 
 def is_unspaced(character: str) -> bool:

@@ -13,6 +13,9 @@ CREATE TABLE inflections(
 ) WITHOUT ROWID;
 """
 
+# No text in ASCII is in one of these.
+OTHER_SCRIPTS = frozenset("ar bg el fa he hi hy ja ko ru ta th uk zh".split())  # noqa: SIM905
+
 _LANGUAGES = """
 WITH RECURSIVE known(language) AS (
     SELECT min(language) FROM inflections UNION ALL

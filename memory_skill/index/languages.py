@@ -6,7 +6,6 @@ the forms of one word, and tells which words of a query say nothing.
 
 import json
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.util import find_spec
@@ -68,13 +67,12 @@ def detect(text: str) -> str | None:
     scripts = [code for low, high, code in _SCRIPTS if any(low <= letter <= high for letter in letters)]
     if scripts:  # then the Latin words are names from code, and have no say
         words = {word for word in words if not word.isascii()}
-    listed = _languages_by_word()
-    telling = [word for word in words.difference(STOP_WORDS, LIGHT_WORDS) if len(word) > 1]
-    votes = Counter(code for word in telling for code in listed.get(word, ()))
-    if votes:
-        best = max(LANGUAGES, key=votes.__getitem__)
-        least = 1 if letters else max(_LEAST_ASCII_WORDS, _LEAST_ASCII_SHARE * len(words))
-        if votes[best] >= least and votes[best] > len((words & STOP_WORDS) - function_words(best)):
+    telling = {word for word in words.difference(STOP_WORDS, LIGHT_WORDS) if len(word) > 1}
+    least = 1 if letters else max(_LEAST_ASCII_WORDS, _LEAST_ASCII_SHARE * len(words))
+    if len(telling) >= least and len(listed := telling & _all_function_words()) >= least:
+        best = max(LANGUAGES, key=lambda code: len(listed & function_words(code)))
+        votes = len(listed & function_words(best))
+        if votes >= least and votes > len((words & STOP_WORDS) - function_words(best)):
             return best
     return scripts[0] if scripts else None
 
@@ -87,7 +85,7 @@ def function_words(language: str) -> frozenset[str]:
 
 def is_function_word(word: str) -> bool:
     """Tell whether any of the languages lists this lower-case word."""
-    return word in _languages_by_word()
+    return word in _all_function_words()
 
 
 def roots(language: str, words: Iterable[str]) -> set[tuple[str, str]]:
@@ -114,9 +112,5 @@ def _lists() -> dict[str, list[str]]:
 
 
 @cache
-def _languages_by_word() -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for language in LANGUAGES:
-        for word in function_words(language):
-            found.setdefault(word, []).append(language)
-    return found
+def _all_function_words() -> frozenset[str]:
+    return frozenset().union(*(_lists().get(language, ()) for language in LANGUAGES))

@@ -27,7 +27,11 @@ class Statistics:
             self._projects.append(own if here else None)
             self.lines += sum(totals[project][0] for project in (own if here else totals))
             self.length += sum(totals[project][1] for project in (own if here else totals))
-        self.languages = sorted({language for db in self._dbs for language in inflections.languages(db)})
+
+    def languages(self, text: str) -> list[str]:
+        """Return the codes of the stores' languages, other than English, that a text could be in."""
+        used = {language for db in self._dbs for language in inflections.languages(db)}
+        return sorted(used - inflections.OTHER_SCRIPTS if text.isascii() else used)
 
     def frequencies(self, forms: Sequence[str]) -> dict[str, int]:
         """Return how many lines hold each form. For one of several terms, its rarest's count stands in."""

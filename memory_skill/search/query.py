@@ -55,7 +55,8 @@ class Query:
         self.statistics = statistics
         self.size = statistics.lines
         self.mean_length = max(statistics.length, 1) / max(statistics.lines, 1)
-        self.function_words = _function_words(text) if statistics.languages else frozenset()
+        languages = statistics.languages(text)
+        self.function_words = _function_words(text) if languages else frozenset()
         said = self.words(text)
         self.function_terms = _listed_terms(said, self.function_words) if self.function_words else set()
         self.light = LIGHT_TERMS.union(light, self.function_terms)
@@ -63,12 +64,14 @@ class Query:
         counts = Counter(asked)
         renamed = list(variants.same_names(asked, aliases))
         others = [(term, form, variants.SYNONYM) for name, form in renamed for term in name.split()]
-        others += variants.inflections(statistics, [word for word, _ in said])
+        others += variants.inflections(statistics, languages, [word for word, _ in said])
         named = _entity_terms(asked, statistics) | {terms.entity_term(form.split()) for _, form in renamed}
         held = statistics.frequencies([*counts, *named, *(form for _, form, _ in others)])
         if guess and len(counts) <= SHORT_QUERY:
             known = {*held, *self.light, *(term for term, _, _ in others)}
-            guesses = list(variants.guesses(statistics, said, known, unasked=unasked))
+            guesses = list(
+                variants.guesses(statistics, said, known, foreign=bool(languages), unasked=unasked)
+            )
             held |= statistics.frequencies([form for _, form, _ in guesses])
             others += guesses
         others = [

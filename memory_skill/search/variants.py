@@ -28,6 +28,7 @@ MIN_NON_LATIN_PART_LENGTH = 3
 # there, nor a query of more than this many words. No query looks for more words than this.
 MAX_COMPOUND_WORDS = 4
 
+_HEBREW = "\u0590"  # where the scripts with short roots begin
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 # A term as the query has it, a form that an entry may have (one term, or several with spaces between), and
@@ -47,9 +48,9 @@ def same_names(asked: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> It
                 yield from ((name, other) for other in group if other and other != name)
 
 
-def inflections(statistics: Statistics, words: Sequence[str]) -> Iterator[Variant]:
-    """Yield the terms that have the same stem as one of these words, in a language that the stores use."""
-    for language in statistics.languages:
+def inflections(statistics: Statistics, languages: Sequence[str], words: Sequence[str]) -> Iterator[Variant]:
+    """Yield the terms that have the same stem as one of these words, in one of the languages."""
+    for language in languages:
         from memory_skill.index.languages import roots
 
         asked: dict[str, list[str]] = {}
@@ -64,9 +65,13 @@ def guesses(
     said: Sequence[tuple[str, tuple[str, ...]]],
     known: Collection[str],
     *,
+    foreign: bool,
     unasked: bool,
 ) -> Iterator[Variant]:
-    """Yield other endings of the query's terms, and typos and compounds of the words that are not `known`."""
+    """Yield other endings of the query's terms, and typos and compounds of the words that are not `known`.
+
+    `foreign` says that the query could be in a language of the stores' other than English.
+    """
     yield from _endings(statistics, {term for _, terms in said for term in terms})
     unknown = {
         terms[0]: word.lower()
@@ -74,8 +79,8 @@ def guesses(
         if len(terms) == 1 and terms[0] not in known and not is_unspaced(word[0])
     }
     yield from _typos(unknown, MIN_UNASKED_TYPO_LENGTH if unasked else MIN_TYPO_LENGTH)
-    if statistics.languages or (len(said) <= MAX_COMPOUND_WORDS and not unasked):
-        yield from _compounds(statistics, unknown)
+    if foreign or (len(said) <= MAX_COMPOUND_WORDS and not unasked):
+        yield from _compounds(statistics, unknown, MIN_FOREIGN_PART_LENGTH if foreign else MIN_PART_LENGTH)
 
 
 def _typos(unknown: Mapping[str, str], shortest: int) -> Iterator[Variant]:
@@ -100,9 +105,13 @@ def _endings(statistics: Statistics, asked: Collection[str]) -> Iterator[Variant
         yield from ((term, term[:length], ENDING) for length in range(shortest, len(term)))
 
 
-def _compounds(statistics: Statistics, unknown: Mapping[str, str]) -> Iterator[Variant]:
+def _compounds(statistics: Statistics, unknown: Mapping[str, str], shortest: int) -> Iterator[Variant]:
     """Yield the terms that hold one of these words, and the words with which one of these begins or ends."""
-    least = {term: _shortest_part(term, statistics) for term in unknown if not term[0].isdigit()}
+    least = {
+        term: MIN_NON_LATIN_PART_LENGTH if term[0] > _HEBREW else shortest
+        for term in unknown
+        if not term[0].isdigit()
+    }
     long_enough = [term for term in least if len(unknown[term]) >= least[term]]
     wanted = sorted(long_enough, key=len, reverse=True)[:MAX_COMPOUND_WORDS]
     for form in statistics.containing([term[:MIN_FOREIGN_PART_LENGTH] for term in wanted]):
@@ -116,12 +125,6 @@ def _compounds(statistics: Statistics, unknown: Mapping[str, str]) -> Iterator[V
         word = unknown[term]
         for length in range(least[term], min(len(word), MAX_TYPO_LENGTH)):
             yield from ((term, form, ENDING) for form in analyse(f"{word[:length]} {word[-length:]}"))
-
-
-def _shortest_part(term: str, statistics: Statistics) -> int:
-    if term[0] > "\u0590":  # from Hebrew on
-        return MIN_NON_LATIN_PART_LENGTH
-    return MIN_FOREIGN_PART_LENGTH if statistics.languages else MIN_PART_LENGTH
 
 
 def _edits(word: str) -> Iterator[str]:

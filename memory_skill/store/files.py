@@ -18,7 +18,7 @@ TEMPORARY = ".memory-skill.tmp"  # ends the name of a file that is being written
 # entries has a tenth of this many lines.
 MOST_LINES = 4_000_000
 
-_DECODED_AT_ONCE = 1 << 16  # bytes: few calls, and no string large enough to matter
+_PART = 1 << 16  # bytes that are decoded or compared at once: few calls, and no string large enough to matter
 
 # On Windows a virus scanner or a reader holds a file for some milliseconds.
 _REPLACE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if os.name == "nt" else ()
@@ -55,7 +55,7 @@ class TextFile(NamedTuple):
             return raw_lines(self.text)
         stream = io.BytesIO(self.data or b"")
         stream.seek(len(self.encoding.bom))
-        parts = iter(lambda: stream.read(_DECODED_AT_ONCE) + stream.readline(), b"")
+        parts = iter(lambda: stream.read(_PART) + stream.readline(), b"")
         return joined_lines(map(Encoding().decode, parts))
 
 
@@ -174,7 +174,7 @@ def _swap(target: Path, new: Path, old: Path, expected: bytes | None) -> bool:
         os.link(target, old)
         is_linked = True
     before = signature(target)
-    if read_bytes(target) != expected or signature(target) != before:
+    if not _holds(target, before, expected) or signature(target) != before:
         return False
     _rename(new, target)
     after = signature(old) if is_linked else None
@@ -182,6 +182,20 @@ def _swap(target: Path, new: Path, old: Path, expected: bytes | None) -> bool:
         _rename(old, target)
         return False
     return True
+
+
+def _holds(path: Path, found: Signature | None, expected: bytes | None) -> bool:
+    """Tell whether the file holds these bytes. It is read in parts: fresh memory costs more than I/O."""
+    if found is None or expected is None or found.size != len(expected):
+        return found is None and expected is None
+    try:
+        with open(path, "rb") as stream:
+            starts = range(0, len(expected), _PART)
+            return all(stream.read(_PART) == expected[start : start + _PART] for start in starts)
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise unreadable(path, error) from error
 
 
 def remove(path: Path) -> None:

@@ -168,7 +168,9 @@ def _is_lasting(sentence: str, *, opens: bool) -> bool:
         return False
     if re.search(_FOR_NOW, sentence) and not any(word in sentence for word in _FOR_GOOD):
         return False
-    if any(phrase in sentence for phrase in _PHRASES) or (opens and re.match(_OPENING_ORDER, sentence)):
+    if any(phrase in sentence for phrase in _PHRASES):
+        return True
+    if opens and ("never" in sentence or "always" in sentence) and re.match(_OPENING_ORDER, sentence):
         return True
     likely = (pattern for cues, pattern in _PATTERNS.items() if any(cue in sentence for cue in cues))
     return any(re.search(pattern, sentence) for pattern in likely)
