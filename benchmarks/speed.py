@@ -52,6 +52,7 @@ class Bench:
             "git", "-c", "user.name=a", "-c", "user.email=a@example.invalid", "commit", "--allow-empty", "-m."
         )
         self.texts = [self.entry_text() for _ in range(size)]
+        self.middle_ids: list[str] = []  # of experiences, to be taken from the end
         self._write_store()
 
     def passage(self, length: int) -> str:
@@ -95,11 +96,18 @@ class Bench:
         yield "`remember`, with gate, index and master", self.multiple(self.remember)
         yield "`remember --date`, in the middle of the file", self.multiple(self.remember_past, SLOW_RUNS)
         yield "`recall` after an outside edit", self.multiple(self.recall_after_edit, SLOW_RUNS)
-        peak = self.run(sys.executable, "-S", "-c", PEAK_MEMORY, COMMAND, "recall", "--", self.passage(10))
-        yield "peak memory of a warm `recall`", f"{int(peak.stderr.split()[-1]) / 1e6:.0f} MB"
+        yield "`forget`, in the middle of the file", self.multiple(self.forget, SLOW_RUNS)
+        yield "`export`", self.multiple(lambda: self.run(COMMAND, "export"), SLOW_RUNS)
+        yield "peak memory of a warm `recall`", self.peak_memory("recall", "--", self.passage(10))
+        yield "peak memory of `forget`", self.peak_memory("forget", "--yes", self.middle_ids.pop())
+        yield "peak memory of `export`", self.peak_memory("export")
         if gptme:
             timed = self.time_gptme(gptme) if len(self.texts) <= GPTME_UP_TO else "not run"
             yield "`gptme-util memory recall`, 10 words", timed
+
+    def peak_memory(self, *arguments: str) -> str:
+        done = self.run(sys.executable, "-S", "-c", PEAK_MEMORY, COMMAND, *arguments)
+        return f"{int(done.stderr.split()[-1]) / 1e6:.0f} MB"
 
     def recall(self) -> None:
         if not json.loads(self.run(COMMAND, "recall", "--json", "--", self.passage(10)).stdout)["results"]:
@@ -147,6 +155,9 @@ class Bench:
     def remember_past(self) -> None:
         self.run(COMMAND, "remember", self.entry_text(), "--date", str(date.today() - timedelta(DAYS // 2)))
 
+    def forget(self) -> None:
+        self.run(COMMAND, "forget", "--yes", self.middle_ids.pop())
+
     def time_gptme(self, gptme: Path) -> str:
         folder = self.folder / "gptme"
         folder.mkdir()
@@ -168,6 +179,7 @@ class Bench:
             tagged = f"{{entities: {self.random.choice(entities)}}} {text}"
             id = "".join(self.random.choices("abcdefghjkmnpqrstvwxyz0123456789", k=10))
             if number % 5:
+                self.middle_ids += [id] if number < len(self.texts) // 2 else []
                 experiences.append(f"- **{day}** [debug] {tagged} <!-- id: {id} -->")
             else:
                 facts.append(f"- {tagged} (confidence: 0.80, sources: 1) <!-- id: {id}; date: {day} -->")

@@ -44,12 +44,12 @@ def corrected_elsewhere(index: Index) -> list[str]:
     return [target for (target,) in index.db.execute(query)] if index.state else []
 
 
-def holders(index: Index, bases: Collection[str]) -> dict[str, set[str]]:
-    """Return each source that has a line with one of these base ids, with the ones that it has."""
+def holders(index: Index, bases: Collection[str]) -> dict[str, list[str]]:
+    """Return each source that has a line with one of these base ids, with the base id of each such line."""
     query = "SELECT file, base_id FROM lines WHERE base_id IN (SELECT value FROM json_each(?))"
-    found: dict[str, set[str]] = {}
+    found: dict[str, list[str]] = {}
     for name, base in index.db.execute(query, (json.dumps(list(bases)),)):
-        found.setdefault(name, set()).add(base)
+        found.setdefault(name, []).append(base)
     return found
 
 

@@ -21,7 +21,7 @@ from memory_skill.markdown.merge import merge
 from memory_skill.model import ARCHIVED, FORGOTTEN, Entry
 from memory_skill.store import files
 from memory_skill.store.fold import is_shelved
-from memory_skill.store.splice import Spliced
+from memory_skill.store.splice import Hunk, Spliced
 from memory_skill.store.store import Store
 
 _BATCH = 1_000  # lines between looks at the deadline: about a tenth of a second
@@ -74,7 +74,7 @@ def catch_up(
 ) -> bool:
     """Index what has changed, in the caller's transaction. Return False if the deadline cut that short."""
     known, pace = known_files(db), _Pace(deadline)
-    tombstones, hidden = _forgotten(db)
+    forgotten = _forgotten(db)
     for name, path in sources:
         if (signature := files.signature(path)) is None:
             continue
@@ -85,12 +85,17 @@ def catch_up(
         _match(db, name, [])
         db.execute("DELETE FROM files WHERE name = ?", (name,))
     backlog.clear(db)
-    now_tombstones, now_hidden = _forgotten(db)
-    if now_tombstones > tombstones or now_hidden < hidden:  # a forgotten text went, as in a pull or a fold
+    _purge_if_forgotten(db, forgotten, deadline)
+    return True
+
+
+def _purge_if_forgotten(db: sqlite3.Connection, before: tuple[int, int], deadline: float | None) -> None:
+    """Clear the postings of removed lines' terms, if a forgotten text went, as in a pull or a fold."""
+    tombstones, hidden = _forgotten(db)
+    if tombstones > before[0] or hidden < before[1]:
         lines = sum(count for count, _ in terms.totals(db).values())
         if deadline is None or lines <= _MOST_LINES_TO_PURGE_IN_A_HURRY:
             terms.purge(db)
-    return True
 
 
 def _forgotten(db: sqlite3.Connection) -> tuple[int, int]:
@@ -107,19 +112,33 @@ def follow(db: sqlite3.Connection, store: Store, change: Spliced) -> None:
     signature = files.signature(store.path(change.source))
     if not (known and known.signature and signature and known.checksum == zlib.crc32(change.before)):
         return
-    if change.above:
+    forgotten = _forgotten(db)
+    if all(_follow_hunk(db, change.source, hunk) for hunk in change.hunks):
+        _record(db, change.source, Known(stamp(signature), zlib.crc32(change.after), False))
+    if any(hunk.removed for hunk in change.hunks):
+        _purge_if_forgotten(db, forgotten, None)
+
+
+def _follow_hunk(db: sqlite3.Connection, source: str, hunk: Hunk) -> bool:
+    """Change the rows as the hunk did the items. Return False if its place is not certain."""
+    if hunk.above:
         query = "SELECT position FROM lines WHERE file = ? AND hash = ?"
-        found = db.execute(query, (change.source, _hash(change.above))).fetchall()
+        found = db.execute(query, (source, _hash(hunk.above))).fetchall()
     else:
         query = "SELECT coalesce(max(position), -1) + 1 FROM lines WHERE file = ?"
-        found = db.execute(query, (change.source,)).fetchall()
+        found = db.execute(query, (source,)).fetchall()
     if len(found) != 1:
-        return
-    ((first,),) = found
-    shift = "UPDATE lines SET position = position + ? WHERE file = ? AND position >= ?"
-    db.execute(shift, (len(change.items), change.source, first))
-    _add(db, change.source, list(enumerate(change.items[::-1], first)))
-    _record(db, change.source, Known(stamp(signature), zlib.crc32(change.after), False))
+        return False
+    ((end,),) = found
+    start = end - hunk.removed
+    if hunk.removed:
+        query = "SELECT row FROM lines WHERE file = ? AND position >= ? AND position < ?"
+        _remove(db, [row for (row,) in db.execute(query, (source, start, end))])
+    if growth := len(hunk.items) - hunk.removed:
+        shift = "UPDATE lines SET position = position + ? WHERE file = ? AND position >= ?"
+        db.execute(shift, (growth, source, end))
+    _add(db, source, list(enumerate(hunk.items[::-1], start)))
+    return True
 
 
 def repeat_hash(entry: Entry) -> int:

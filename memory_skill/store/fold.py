@@ -5,7 +5,7 @@ which reads as one.
 """
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import merge
 from memory_skill.model import FORGOTTEN, PROMOTED_TO, Entry
 from memory_skill.store import files
+from memory_skill.store.excerpt import Excerpt, around
 from memory_skill.store.splice import HEAD_BYTES, Spliced, splice
 from memory_skill.store.store import ARCHIVE, MASTER, SECTION_FILES, Store, is_fragment
 
@@ -40,16 +41,14 @@ class Fold:
         self.lines: dict[str, list[Line]] = {}  # by their base id
         self.erased: list[Entry] = []  # the lines whose text a tombstone has removed
         self.files: dict[str, files.TextFile] = {}
+        self.excerpts: dict[str, Excerpt] = {}  # in the place of the files that are very large
         self.edits: dict[str, Edit] = {}  # nothing else holds a document, so an edit can free its own
 
     def take(self, source: str, bases: Collection[str] | None = None) -> None:
-        """Take up the lines of a source: all, or those with these base ids."""
-        for item in self._load(source).items:
-            if bases is not None and len(bases) < _FEW_IDS and _has_other_id(item, bases):
-                continue
-            entry, has_id, _, _ = item.read()
-            if entry and (bases is None or base_id(entry.id) in bases):
-                self.lines.setdefault(base_id(entry.id), []).append(Line(source, item, entry, has_id))
+        """Take up the lines of a source: all, or those with these base ids, each given once for each line."""
+        lines = self._in_excerpt(source, bases) if bases and source in SECTION_FILES else None
+        for line in lines or _lines(source, self._load(source), None if bases is None else set(bases)):
+            self.lines.setdefault(base_id(line.entry.id), []).append(line)
 
     def write(self, move: Callable[[Entry], tuple[Entry, str] | None] = lambda _: None) -> list[Spliced]:
         """Leave one line for each entry. `move` may name another file for it, and amend it on the way."""
@@ -77,7 +76,9 @@ class Fold:
 
         spliced: list[Spliced] = []
         for source in (ARCHIVE, *SECTION_FILES, MASTER, *filter(is_fragment, edits)):
-            if source in edits:
+            if source in self.excerpts:
+                spliced.append(self._save_excerpt(source, additions.get(source, [])))
+            elif source in edits:
                 self._save(source, additions.get(source, []))
             elif source in additions:
                 spliced += self._add(source, additions[source])
@@ -87,6 +88,24 @@ class Fold:
         self.files[source], document = self.store.load(source)
         self.edits[source] = Edit(document)
         return document
+
+    def _in_excerpt(self, source: str, bases: Collection[str]) -> list[Line] | None:
+        """Return the lines with these base ids, if an excerpt of the source shows all of them."""
+        new = (group[0].entry for base, group in self.lines.items() if base not in bases)
+        oldest = min((entry.date or "9" for entry in new if f"{entry.section}.md" == source), default="9")
+        if not (found := around(self.store, source, set(bases), oldest)):
+            return None
+        lines = list(_lines(source, found.document, set(bases)))
+        if len(lines) != len(bases):  # as when an id is not written down
+            return None
+        self.excerpts[source], self.edits[source] = found, Edit(found.document)
+        return lines
+
+    def _save_excerpt(self, source: str, additions: Sequence[Entry]) -> Spliced:
+        edit = self.edits.pop(source)
+        edit.insert(additions)
+        text = "".join(self._edited(source, edit, is_sealed=True))
+        return self.excerpts.pop(source).save(text, self.store.parse(source, text))
 
     def _save(self, source: str, additions: Sequence[Entry]) -> None:
         file, edit = self.files.pop(source), self.edits.pop(source)
@@ -98,11 +117,11 @@ class Fold:
                 raise files.ChangedError(f"{file.path} keeps changing while it is folded. Try again.")
             files.remove(file.path)
         else:
-            files.save(file, self._edited(source, file, edit))
+            is_sealed = protect.is_large_and_protected((file.data or b"")[: HEAD_BYTES + 1])
+            files.save(file, self._edited(source, edit, is_sealed=is_sealed))
 
-    def _edited(self, source: str, file: files.TextFile, edit: Edit) -> list[str]:
+    def _edited(self, source: str, edit: Edit, *, is_sealed: bool) -> list[str]:
         """Return the file's new text in pieces, checked and protected."""
-        is_sealed = protect.is_large_and_protected((file.data or b"")[: HEAD_BYTES + 1])
         done = set(map(content_digest, edit.document.items)) if is_sealed else ()
         edited = edit.checked(partial(self.store.parse, source))
         return edited.raw if source == MASTER else protect.protected_pieces(edited, done)
@@ -137,6 +156,16 @@ def protect_files(store: Store) -> None:
             ):
                 file, document = store.load(source)
                 files.save(file, protect.protected(document))
+
+
+def _lines(source: str, document: Document, bases: Collection[str] | None) -> Iterator[Line]:
+    """Yield a document's lines: all, or those with these base ids."""
+    for item in document.items:
+        if bases is not None and len(bases) < _FEW_IDS and _has_other_id(item, bases):
+            continue
+        entry, has_id, _, _ = item.read()
+        if entry and (bases is None or base_id(entry.id) in bases):
+            yield Line(source, item, entry, has_id)
 
 
 def _is_parked(line: Line) -> bool:

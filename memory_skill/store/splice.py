@@ -19,30 +19,31 @@ HEAD_BYTES = protect.SMALL_FILE  # a new entry nearly always goes on top
 _END_OF_RUN = rb"\n(?!- [^\s-]|  |\r?\n)"
 
 
+class Hunk(NamedTuple):
+    """Items that have taken the place of some number of others."""
+
+    above: Item | None  # the one just above them, unless they are on top
+    removed: int
+    items: list[Item]
+
+
 class Spliced(NamedTuple):
-    """Entries put side by side into a file, so that the index can follow without reading it again."""
+    """What has changed in a file, from the top down, so that the index need not read it again."""
 
     source: str
     before: bytes
     after: bytes
-    items: list[Item]
-    above: Item | None  # the one just above them, unless they are on top
+    hunks: list[Hunk]
 
 
 def splice(store: Store, source: str, entries: Sequence[Entry]) -> Spliced | None:
     """Save the entries if they all go in one place of a large file. Else return None, and change nothing."""
     path = store.path(source)
     data = files.read_bytes(path) or b""
-    encoding = Encoding.of(data)
-    cut = data.find(b"\n- ", HEAD_BYTES) + 1
-    if not cut or encoding.name != "utf-8" or not protect.is_large_and_protected(data[:cut]):
+    if not (found := parsed_head(store, source, data)):
         return None
-    head = excerpt = store.parse(source, encoding.decode(data[:cut]))
-    # A fence, a comment, a conflict or frontmatter that is open at the cut may close in the rest.
-    if head.problems or head.lines[0].rstrip() == "---" or "\n<<<<<<<" in head.text:
-        return None
-    if not head.items or not head.items[0].read().entry:  # the index counts places from its top entry
-        return None
+    cut, head = found
+    encoding, excerpt = Encoding.of(data), head
     date, start, end = max(entry.date or "9" for entry in entries), cut, cut
     if all(date_of(item) > date for item in head.items):
         start, end = _neighbours(store, source, data, cut, date)
@@ -59,14 +60,34 @@ def splice(store: Store, source: str, entries: Sequence[Entry]) -> Spliced | Non
     after = b"".join((written[:cut], memoryview(data)[cut:start], written[cut:], memoryview(data)[end:]))
     files.replace(path, after, expected=data)
     above = edited.items[place - 1] if place else None
-    return Spliced(source, data, after, edited.items[place : place + len(entries)], above)
+    return Spliced(source, data, after, [Hunk(above, 0, edited.items[place : place + len(entries)])])
+
+
+def parsed_head(store: Store, source: str, data: bytes) -> tuple[int, Document] | None:
+    """Return where a bullet starts just past the head, and all above it, if that can be read alone."""
+    encoding = Encoding.of(data)
+    cut = data.find(b"\n- ", HEAD_BYTES) + 1
+    if not cut or encoding.name != "utf-8" or not protect.is_large_and_protected(data[:cut]):
+        return None
+    head = store.parse(source, encoding.decode(data[:cut]))
+    # A fence, a comment, a conflict or frontmatter that is open at the cut may close in the rest.
+    if head.problems or head.lines[0].rstrip() == "---" or "\n<<<<<<<" in head.text:
+        return None
+    if not head.items or not head.items[0].read().entry:  # the index counts places from its top entry
+        return None
+    return cut, head
+
+
+def end_of_run(data: bytes, cut: int) -> int:
+    """Return the end of the run of bullets that starts at `cut`. With a lone CR in it, that is `cut`."""
+    stop = re.compile(_END_OF_RUN).search(data, cut - 1)
+    end = stop.end() if stop else len(data)
+    return cut if re.compile(rb"\r(?!\n)").search(data, cut, end) else end
 
 
 def _neighbours(store: Store, source: str, data: bytes, cut: int, date: str) -> tuple[int, int]:
     """Return the span of the last newer bullet and the next, in the run of bullets that starts at `cut`."""
-    stop = next(re.compile(_END_OF_RUN).finditer(data, cut - 1), None)
-    limit = stop.end() if stop else len(data)
-    if data.count(b"\r", cut, limit) != data.count(b"\r\n", cut, limit):
+    if (limit := end_of_run(data, cut)) == cut:
         return cut, cut
     starts = [*(found.start() + 1 for found in re.compile(rb"\n- ").finditer(data, cut - 1, limit)), limit]
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -79,6 +78,8 @@ def _cleared(store: Store, path: Path, data: bytes, entries: Sequence[Entry]) ->
 def _restage(repository: git.Repository, mode: str, path: str, data: bytes | None) -> bool:
     if data is None:
         return git.run(repository.root, "update-index", "--force-remove", "--", path).ok
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
         (blob := Path(folder, "blob")).write_bytes(data)
         id = repository.ask("hash-object", "-w", "--no-filters", "--", str(blob))

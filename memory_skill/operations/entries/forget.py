@@ -15,11 +15,9 @@ from memory_skill.markdown.master import without_block
 from memory_skill.markdown.merge import digest_of
 from memory_skill.model import (
     BOTH,
-    EXPERIENCES,
     FORGOTTEN,
     PROJECT,
     PROMOTED_TO,
-    SECTIONS,
     USER,
     Entry,
     Filter,
@@ -142,8 +140,8 @@ def _fold(workspace: Workspace, stores: Sequence[Store]) -> None:
 
 
 def _derived(view: View, ids: set[str]) -> list[str]:
-    drawn = view.entries(Filter(tuple(section for section in SECTIONS if section != EXPERIENCES), dead=True))
-    return [entry.id for entry in drawn if not ids.isdisjoint(entry.derived_from)]
+    drawn = [entry for index in view.stocked for entry in tombstones.derived_from(index, ids)]
+    return [entry.id for entry in sorted(drawn, key=lambda entry: entry.date or "", reverse=True)]
 
 
 def _still_written(workspace: Workspace, entry: Entry) -> bool:
