@@ -15,8 +15,8 @@ from memory_skill.index import inflections
 from memory_skill.index.analyser import TERM_PUNCTUATION, analyse, name_terms
 from memory_skill.model import Entry
 
-# Raise this when the same entry would get other terms, so that indexes are rebuilt.
-VERSION = 6
+# Raise this when the same entry would get other terms or vectors, so that indexes are rebuilt.
+VERSION = 7
 ENTITY_PREFIX = "@"
 # A posting's key is its row followed by this many bits of the entry's length, so that a first ranking
 # can allow for length without visiting each row.

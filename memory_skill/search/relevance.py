@@ -43,14 +43,14 @@ LENGTH_POWER = 1.5
 AT_AN_END, IN_THE_MIDDLE = 0.05, 0.45
 
 # What the similarity of meaning adds to the evidence, or takes from it when it is below the neutral value.
-MEANING = 14.0
+MEANING = 10.0
 NEUTRAL_SIMILARITY = 0.32
 # The best of several similarities is higher by chance: this much with cues, and with the logs of the
 # store's size and of the number of the prompt's sentences.
 NEUTRAL_FOR_CUES = 0.04
-NEUTRAL_PER_SIZE = 0.02
-NEUTRAL_PER_SENTENCES = 0.05
-MOST_UNLIKE = 0.1  # a model sees little in a name from code, so it may take only this much away
+NEUTRAL_PER_SIZE = 0.04
+NEUTRAL_PER_SENTENCES = 0.015
+MOST_UNLIKE = 0.05  # a model sees little in a name from code, so it may take only this much away
 
 # Scripts without spaces are indexed as characters and pairs, so these make about 1 for a word. A word has
 # two Han characters, and twice as many of a script that spells sounds.

@@ -18,10 +18,10 @@ SAVED_TOGETHER = 256
 # Texts of like length share a run of the model, which pads them all to the longest.
 ENCODED_TOGETHER = 16
 COMPARED_TOGETHER = 4_096  # bounds the memory that a search needs
-SENTENCE = 0.9  # what a likeness to one sentence of the query is worth
-CUE = 0.87  # and to one cue or the title: short texts look alike more readily
+# What a likeness to one cue or the title is worth: short texts look alike more readily. It is stored in their
+# vectors, so raise `terms.VERSION` with it.
+CUE = 0.93
 MOST_CUES = 8
-SENTENCES_AT_EACH_END = 3
 MIN_SENTENCE_WORDS = 4
 STORED_AS = np.dtype("<f2")  # half the bytes of single precision
 
@@ -50,12 +50,13 @@ def similarities(
 
 
 def _query_vectors(model: Encoder, query: str) -> Vectors:
-    """Embed the whole query, and each sentence if there are several: the whole blurs them together."""
-    parts = [sentence for sentence in sentences(query) if len(sentence.split()) >= MIN_SENTENCE_WORDS]
-    if len(parts) > 2 * SENTENCES_AT_EACH_END:
-        del parts[SENTENCES_AT_EACH_END:-SENTENCES_AT_EACH_END]
-    whole = model.encode([query])
-    return np.vstack([whole, np.float32(SENTENCE) * model.encode(parts)]) if len(parts) > 1 else whole
+    """Embed the whole query, and its first and last sentence and line: a request beside a paste is there."""
+    ends = {query}
+    if len(said := list(filter(str.strip, sentences(query)))) > 1:
+        telling = [sentence for sentence in said if len(sentence.split()) >= MIN_SENTENCE_WORDS]
+        lines = [line for line in query.split("\n") if line.strip()]
+        ends.update(telling[:1], telling[-1:], (lines[0], lines[-1]))
+    return np.vstack([model.encode([text]) for text in ends])
 
 
 def _stored(index: Index, identity: str, wanted: Vectors) -> Iterator[tuple[int, float]]:

@@ -77,6 +77,18 @@ def test_one_sentence_of_a_long_prompt_is_enough(downloaded, memory, store):
     assert texts(memory.recall(chatter + "My car did not start today.", floor=True)) == [CAR]
 
 
+@pytest.mark.parametrize("form", ["{request}\n\n{paste}", "{paste}\n\n{request}"])
+def test_a_long_paste_does_not_drown_the_meaning_of_the_request(downloaded, memory, store, form):
+    store({"text": "Ask Noor for the blue folder first.", "when": ["my automobile will not start"]}, *OTHERS)
+    paste = "\n".join(f"Worker {n} wrote segment {7 * n} to the replica. It took {n} ms." for n in range(40))
+
+    (alone,) = memory.recall("the car is not starting", floor=True)
+    (beside,) = memory.recall(form.format(request="the car is not starting", paste=paste), floor=True)
+
+    assert beside.entry == alone.entry and beside.score > 0.75 * alone.score
+    assert memory.recall(form.format(request="rename the parser module", paste=paste), floor=True) == []
+
+
 def test_a_cue_is_compared_by_its_meaning(downloaded, memory, store):
     store({"text": "Ask Noor for the blue folder first.", "when": ["my automobile will not start"]}, *OTHERS)
 
