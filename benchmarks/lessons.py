@@ -1,7 +1,8 @@
 """What the prompt hook shows, on real lesson files with labelled prompts. Each prompt starts a new session.
 
 The folder has a JSON file for each labelled store, with `entries` (`id`, `text`, `cues`), and `prompts` and
-`commit_subjects` (`kind`, `text`, `right`, `acceptable`). Its `unlabelled.json` lists further stores.
+`commit_subjects` (`kind`, `text`, `right`, `acceptable`). Its `unlabelled.json` lists further stores, whose
+cues and prompts are in our `lesson_labels.json`.
 """
 
 import json
@@ -20,6 +21,7 @@ from memory_skill import Memory
 from memory_skill.hosts.hooks.main import Hook
 from memory_skill.search import models, relevance
 
+LABELS = Path(__file__).with_name("lesson_labels.json")
 SMALL_STORE = 3
 PASTED_REPORTS = 3
 FLOORS = [0.8, 0.85, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.3]  # tried when a store is left out; 1 is today's
@@ -92,6 +94,8 @@ class Run:
         self.subjects = [
             one for name, store in files.items() for one in _prompts(name, store["commit_subjects"])
         ]
+        labels = json.loads(LABELS.read_bytes())["stores"]
+        self.further = {name: labels[name] for name in further if name in labels}
         self._stores: dict[tuple[Mode, tuple[tuple[str, int], ...]], Store] = {}
 
     def table(self, modes: Sequence[Mode]) -> list[list[str]]:
@@ -102,6 +106,8 @@ class Run:
             "All stores pooled": self.pooled,
             f"Stores of {SMALL_STORE} entries": self.small,
         }
+        if self.further:
+            settings["Four further stores"] = self.others
         if self.reports:
             settings["Beside a long paste"] = lambda mode: self.own(self.pasted(), mode)
         rows = [["Prompt hook", "Entries", "Answered", "Precision", "Quiet on tasks", "Quiet on chat"]]
@@ -114,6 +120,14 @@ class Run:
     def own(self, prompts: Iterable[Prompt], mode: Mode) -> list[Answer]:
         """Ask each prompt of the store that it was written for."""
         return [self._store(self.lessons[prompt.source], mode).ask(prompt) for prompt in prompts]
+
+    def others(self, mode: Mode) -> list[Answer]:
+        """Ask our own prompts of each further store, with our own cues. Pooled, those stores have none."""
+        answers: list[Answer] = []
+        for name, labels in self.further.items():
+            lessons = [one._replace(cues=labels["cues"][str(one.key[1])]) for one in self.lessons[name]]
+            answers += map(Store(self.scratch, lessons, mode).ask, _prompts(name, labels["prompts"]))
+        return answers
 
     def pooled(self, mode: Mode) -> list[Answer]:
         store = self._store([lesson for lessons in self.lessons.values() for lesson in lessons], mode)
