@@ -33,6 +33,8 @@ _RUNNERS = {
     "xargs": "-I -n -P -L -d",
     "npx": "-p --package",
 }
+_PACKAGE_RUNNERS = ("yarn", "pnpm", "bun")  # `yarn jest` runs jest, but `yarn test` is not the program `test`
+_TAKE_TARGETS = ("make", "gmake", "just", "rake", "task", "ninja", "gradle", "gradlew", "mvn", "mvnw")
 _VERSIONED = ("python", "pip")  # `python3.12` is `python`
 _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _MOST_LAYERS = 12  # of keywords, variables and runners before one command; real lines have three or four
@@ -61,7 +63,9 @@ class Command:
     def starts_with(self, start: str) -> bool:
         """Return whether this is the command that `start` names, as `git -C app push -f` is `git push`."""
         wanted = _words(start)
-        return bool(wanted) and any(_matches(words, wanted) for words in self.layers)
+        program, *rest = self.layers[-1]
+        tool = rest[rest[:1] == ["run"] :] if _program(program) in _PACKAGE_RUNNERS else []
+        return bool(wanted) and any(_matches(words, wanted) for words in (*self.layers, tool) if words)
 
     @property
     def only_shows(self) -> bool:
@@ -179,7 +183,10 @@ def _matches(words: Sequence[str], wanted: Sequence[str]) -> bool:
 
 
 def _operands(program: str, words: Sequence[str], position: int) -> Iterator[int]:
-    """Yield where the next word that is no option may be. Only git's options are known to take a value."""
+    """Yield where the next word that is no option may be. Only git's options are known to take a value.
+
+    A build tool runs all the targets that it is given, so any of them may be next.
+    """
     for at in range(position, len(words)):
         if words[at].startswith("-"):
             continue
@@ -187,7 +194,8 @@ def _operands(program: str, words: Sequence[str], position: int) -> Iterator[int
         if program == "git" and before in _GIT_VALUES:
             continue
         yield at
-        if program == "git" or not before.startswith("-") or "=" in before:
+        may_be_a_value = program != "git" and before.startswith("-") and "=" not in before
+        if not (may_be_a_value or program in _TAKE_TARGETS):
             return
 
 
