@@ -26,8 +26,6 @@ def run(arguments: Sequence[str]) -> int:
         try:
             status = _call(arguments)
             sys.stdout.flush()
-        except console.Exit as ended:
-            return ended.status
         except MemorySkillError as error:
             return console.fail(error.code, str(error), error.exit_code, as_json)
         except KeyboardInterrupt:
@@ -40,12 +38,15 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _call(arguments: list[str]) -> int:
-    if command := plain_line.read(arguments):
-        command()
-        return 0
-    from memory_skill.cli import typer_app
+    try:
+        if command := plain_line.read(arguments):
+            command()
+            return 0
+        from memory_skill.cli import typer_app
 
-    return typer_app.call(arguments)
+        return typer_app.call(arguments)
+    except console.Exit as ended:
+        return ended.status
 
 
 def _as_text(argument: str) -> str:

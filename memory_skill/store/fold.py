@@ -91,7 +91,7 @@ class Fold:
 
     def _in_excerpt(self, source: str, bases: Collection[str]) -> list[Line] | None:
         """Return the lines with these base ids, if an excerpt of the source shows all of them."""
-        new = (group[0].entry for base, group in self.lines.items() if base not in bases)
+        new = (line.entry for group in self.lines.values() for line in group if line.entry.id not in bases)
         oldest = min((entry.date or "9" for entry in new if f"{entry.section}.md" == source), default="9")
         if not (found := around(self.store, source, set(bases), oldest)):
             return None

@@ -1,6 +1,7 @@
 """The quick reader of command lines gives a command what typer would, or leaves the line to typer."""
 
 import inspect
+import os
 import random
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import typer
 
 from memory_skill.cli import commands, plain_line
 from memory_skill.cli.typer_app import build
+
+from support import COMMAND, write
 
 FUNCTIONS = {
     name: found
@@ -66,3 +69,16 @@ def test_everyday_commands_start_without_typer(memory):
         ["brief"],
     ):
         assert "typer" not in imported_by(*line), line
+
+
+@pytest.mark.parametrize("line", [["validate"], ["validate", "--scope=both"], ["list"]])
+def test_a_closed_pipe_ends_a_command_quietly(user_folder, monkeypatch, line):
+    write(user_folder / "experiences.md", "- One entry.\n\n```\nA fence that never closes.\n")
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    reading, writing = os.pipe()
+    os.close(reading)
+
+    done = subprocess.run([*COMMAND, *line], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+
+    assert (done.returncode, done.stderr) == (1, b"")

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from memory_skill import Memory
+from memory_skill.markdown.ids import text_digest
 from memory_skill.store import excerpt, fold
 
 from support import write
@@ -106,6 +107,15 @@ def test_a_backdated_correction_stands_among_its_days(tmp_path):
     file = write(tmp_path / "experiences.md", large_file(random.Random(0), typed=0))
     day = TODAY - datetime.timedelta(100)
     Memory(home=tmp_path).remember("It is quick.", supersedes=id_of(290), date=day)
+    text = file.read_text(encoding="utf-8")
+    assert text.index("zq199qz") < text.index("It is quick.") < text.index("zq200qz")
+
+
+def test_a_reworded_copy_from_a_fragment_stands_among_its_days(tmp_path):
+    file = write(tmp_path / "experiences.md", large_file(random.Random(0), typed=0))
+    day, id = TODAY - datetime.timedelta(100), f"{id_of(290)}.{text_digest('It is quick.')}"
+    write(tmp_path / "pending/copy.md", f"- **{day}** It is quick. <!-- id: {id} -->\n")
+    Memory(home=tmp_path).curate()
     text = file.read_text(encoding="utf-8")
     assert text.index("zq199qz") < text.index("It is quick.") < text.index("zq200qz")
 
