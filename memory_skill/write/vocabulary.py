@@ -3,6 +3,7 @@
 import functools
 import pkgutil
 import re
+from bisect import bisect
 
 from memory_skill.index.english import IRREGULAR, LIGHT_WORDS, STOP_WORDS
 
@@ -40,9 +41,15 @@ def is_plain(word: str) -> bool:
 
 def is_noun(word: str) -> bool:
     """Guess whether a lower-case word is a singular noun: it has a plural, and no form of an adjective."""
-    english = _listed("english")
     plurals = (f"{word}s", f"{word}es", f"{word.removesuffix('y')}ies")
-    return not english.isdisjoint(plurals) and english.isdisjoint((f"{word}ly", f"{word}ness", f"{word}est"))
+    adjectival = (f"{word}ly", f"{word}ness", f"{word}est")
+    return any(map(is_english, plurals)) and not any(map(is_english, adjectival))
+
+
+def is_english(word: str) -> bool:
+    """Tell whether the dictionary has a word. Its lines are in order: a set of it takes too long to make."""
+    lines = _lines("english")
+    return word in lines[bisect(lines, f"{word}!") - 1].split()  # "!" sorts between a space and any letter
 
 
 def is_name(entity: str) -> bool:
@@ -56,10 +63,15 @@ def is_name(entity: str) -> bool:
 
 
 def _is_listed(word: str) -> bool:
-    return word in _listed("english") or word in _listed("jargon")
+    return is_english(word) or word in _listed("jargon")
 
 
 @functools.cache
 def _listed(name: str) -> frozenset[str]:
+    return frozenset(" ".join(_lines(name)).split())
+
+
+@functools.cache
+def _lines(name: str) -> list[str]:
     lines = (pkgutil.get_data("memory_skill.write", f"words/{name}.txt") or b"").decode().splitlines()
-    return frozenset(" ".join(line for line in lines if not line.startswith("#")).split())
+    return [line for line in lines if line and not line.startswith("#")]
