@@ -309,8 +309,6 @@ class View:
 
     def select(self, index: Index, condition: str, values: Sequence[Any]) -> dict[int, Entry]:
         """The entries of the rows that meet an SQL condition, with their scope, status and marks."""
-        if not index.state:  # to ask would create its tables
-            return {}
         columns = "row, file, status, coalesce(merged, data), id IN (SELECT target FROM links)"
         found = index.db.execute(f"SELECT {columns} FROM lines WHERE {condition}", values).fetchall()
         overridden = set(self._overridden(index)) if found else set()

@@ -65,7 +65,7 @@ def _order(item: Scored) -> tuple[float, str, int, str]:
 
 
 def _penalised(view: View, batch: list[Scored]) -> Iterator[Loaded]:
-    for index in view.indexes:
+    for index in view.stocked:
         items = {item.match.line.row: item for item in batch if item.source is index}
         for row, entry in view.load(index, items).items():
             yield items[row]._replace(score=items[row].score * prod(penalties(entry).values())), entry
