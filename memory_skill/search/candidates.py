@@ -1,7 +1,6 @@
 """The few lines of one store that are worth scoring in full."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import repeat
 
 from memory_skill.index import terms
 from memory_skill.index.candidates import Line, Pool
@@ -75,12 +74,11 @@ def _within_budget(forms: list[str], query: Query) -> list[str]:
 def _estimates(pool: Pool, query: Query, forms: list[str], favoured: Mapping[int, float]) -> dict[int, float]:
     """Return each row's score from these forms alone, as if it held each of them once."""
     sums: dict[int, float] = {}
+    so_far = sums.get
     for form in forms:
         weight = sum(query.weights[term] * strength for term, strength in query.forms[form].items())
-        keys = terms.holders(pool.index.db, form)
-        again = {key: sums[key] + weight for key in filter(sums.__contains__, keys)}
-        sums.update(zip(keys, repeat(weight)))  # most are new, and take no step in Python
-        sums.update(again)
+        for key in terms.holders(pool.index.db, form):
+            sums[key] = so_far(key, 0.0) + weight
     bits, mask = terms.LENGTH_BITS, terms.MAX_LENGTH
     damping = scoring.damping(query)
     once = [scoring.saturated(1, damping(length)) for length in range(mask + 1)]
