@@ -30,7 +30,6 @@ class Excerpt:
             shown.append(data[max(start, position) : end])
             position = max(position, end)
         self.document = store.parse(source, Encoding.of(data).decode(b"".join(shown)))
-        self._contents = [item.content for item in self.document.items]
 
     def save(self, text: str, edited: Document) -> Spliced:
         """Replace the file by the excerpt's new text and all that was left out. `edited` is it, parsed."""
@@ -44,10 +43,9 @@ class Excerpt:
     def _hunks(self, edited: Document) -> Iterator[Hunk]:
         from difflib import SequenceMatcher
 
-        contents = [item.content for item in edited.items]
-        for change, start, end, new_start, new_end in SequenceMatcher(
-            None, self._contents, contents, autojunk=False
-        ).get_opcodes():
+        old, new = ([item.content for item in document.items] for document in (self.document, edited))
+        matcher = SequenceMatcher(None, old, new, autojunk=False)
+        for change, start, end, new_start, new_end in matcher.get_opcodes():
             if change != "equal":
                 above = edited.items[new_start - 1] if new_start else None
                 yield Hunk(above, end - start, edited.items[new_start:new_end])
@@ -58,9 +56,11 @@ def around(store: Store, source: str, ids: Collection[str], date: str) -> Excerp
 
     Return None unless the file is large, and nothing but bullets from its head on.
     """
-    data = files.read_bytes(store.path(source)) or b""
-    found = parsed_head(store, source, data) if len(data) >= _LEAST_BYTES and len(ids) <= _MOST_IDS else None
-    if not found:
+    signature = files.signature(path := store.path(source))
+    if signature is None or signature.size < _LEAST_BYTES or len(ids) > _MOST_IDS:
+        return None
+    data = files.read_bytes(path) or b""
+    if not (found := parsed_head(store, source, data)):
         return None
     cut, head = found
     if date_of(head.items[-1]) > date or end_of_run(data, cut) < len(data):
