@@ -2,7 +2,7 @@
 
 from memory_skill.index.index import Index
 from memory_skill.index.rows import unpack
-from memory_skill.model import EXPERIENCES, FORGOTTEN, PROMOTED_TO, SECTIONS, SUPERSEDED, Entry
+from memory_skill.model import FORGOTTEN, PROMOTED_TO, SECTIONS, SUPERSEDED, Entry
 
 
 def come_back(index: Index) -> list[str]:
@@ -22,14 +22,6 @@ def being_promoted(index: Index) -> list[Entry]:
     condition = f"section IN ({', '.join('?' * len(SECTIONS))}) AND status = ? AND instr(data, ?)"
     found = _entries(index, condition, [*SECTIONS, SUPERSEDED, PROMOTED_TO.encode()])
     return [entry for entry in found if PROMOTED_TO in entry.meta]
-
-
-def derived_from(index: Index, ids: set[str]) -> list[Entry]:
-    """Return the entries, dead ones too, that were drawn from one of these. No experience is."""
-    drawn = [section for section in SECTIONS if section != EXPERIENCES]
-    query = f"SELECT coalesce(merged, data) FROM lines WHERE section IN ({', '.join('?' * len(drawn))})"
-    entries = (unpack(data) for (data,) in index.db.execute(f"{query} AND id IS NOT NULL", drawn))
-    return [entry for entry in entries if not ids.isdisjoint(entry.derived_from)]
 
 
 def _entries(index: Index, condition: str, values: list[str | bytes]) -> list[Entry]:

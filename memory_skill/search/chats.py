@@ -6,11 +6,11 @@ long one, and can be held against a floor.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from math import hypot, log
+from math import hypot
 
 from memory_skill.index.chat_rows import Stretch, term_code, term_codes
 from memory_skill.index.chats import ChatIndex
-from memory_skill.search.query import LIGHT_TERMS, LIGHT_WEIGHT, trimmed
+from memory_skill.search.query import LIGHT_TERMS, LIGHT_WEIGHT, rarity, trimmed
 
 # BM25. A chat repeats what it is about, so repeats count for longer than in an entry. Length counts in full,
 # since any long talk has a request's everyday words somewhere. The usual length is a constant, so that the
@@ -71,9 +71,9 @@ class ChatSearch:
         distinct = set(codes)
         if unknown := distinct - self._weights.keys():
             self._held |= dict.fromkeys(unknown, 0) | self.index.frequencies(unknown)
-            size, counts = self._size + 1, set(map(self._held.__getitem__, unknown))
-            rarity = {held: log(size / (max(held, 1) + 0.5)) / log(size / 1.5) for held in counts}
-            self._weights |= {code: rarity[self._held[code]] for code in unknown}
+            counts, rarest = set(map(self._held.__getitem__, unknown)), rarity(1, self._size)
+            rarities = {held: rarity(held or 1, self._size) / rarest for held in counts}
+            self._weights |= {code: rarities[self._held[code]] for code in unknown}
             self._weights |= {code: LIGHT_WEIGHT * self._weights[code] for code in unknown & LIGHT_CODES}
         return {code: self._weights[code] for code in distinct}
 

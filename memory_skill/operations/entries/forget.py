@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Sequence
+from itertools import chain
 
 from memory_skill.errors import MemorySkillError, StoreError, UsageError, warn
 from memory_skill.gate.duplicates import wording
 from memory_skill.gate.limits import check_plan_size
 from memory_skill.index import lookups, tombstones
+from memory_skill.index.pages import pages
 from memory_skill.index.view import View
 from memory_skill.markdown import legacy
 from memory_skill.markdown.erase import Quotations
@@ -15,9 +17,11 @@ from memory_skill.markdown.master import without_block
 from memory_skill.markdown.merge import digest_of
 from memory_skill.model import (
     BOTH,
+    EXPERIENCES,
     FORGOTTEN,
     PROJECT,
     PROMOTED_TO,
+    SECTIONS,
     USER,
     Entry,
     Filter,
@@ -140,7 +144,12 @@ def _fold(workspace: Workspace, stores: Sequence[Store]) -> None:
 
 
 def _derived(view: View, ids: set[str]) -> list[str]:
-    drawn = [entry for index in view.stocked for entry in tombstones.derived_from(index, ids)]
+    """Return the ids of the entries, dead ones too, that were drawn from one of these, newest first."""
+    where = Filter(tuple(section for section in SECTIONS if section != EXPERIENCES), dead=True)
+    drawn: list[Entry] = []
+    for index in view.stocked:
+        entries = chain.from_iterable(pages(index, where))
+        drawn += reversed([entry for entry in entries if not ids.isdisjoint(entry.derived_from)])
     return [entry.id for entry in sorted(drawn, key=lambda entry: entry.date or "", reverse=True)]
 
 

@@ -11,6 +11,8 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from memory_skill.markdown.cleanup import split_lines
+
 Node = str | list[Any]
 
 # `[x]: y` would vanish, and `&amp;` would lose its name. Unjoined, an escape is a token of its own.
@@ -43,7 +45,7 @@ def _parse(text: str) -> list[Token]:
 
     The usual cause is a bar in a row's code. If there is another, the text is read without tables.
     """
-    lines = re.split(r"\r\n?|\n", text)
+    lines = split_lines(text)
     tokens = _PARSER.parse(text)
     if not (rows := list(_overfull_rows(tokens, lines))):
         return tokens
