@@ -2,7 +2,7 @@
 
 The folder has a JSON file for each labelled store, with `entries` (`id`, `text`, `cues`), and `prompts` and
 `commit_subjects` (`kind`, `text`, `right`, `acceptable`). Its `unlabelled.json` lists further stores, whose
-cues and prompts are in our `lesson_labels.json`.
+cues and prompts are in our `lesson_labels.json`. Our `lesson_prompts.json` has more prompts for the former.
 """
 
 import json
@@ -11,6 +11,7 @@ import random
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from memory_skill.hosts.hooks.main import Hook
 from memory_skill.search import models, relevance
 
 LABELS = Path(__file__).with_name("lesson_labels.json")
+MORE_PROMPTS = Path(__file__).with_name("lesson_prompts.json")
 SMALL_STORE = 3
 PASTED_REPORTS = 3
 FLOORS = [0.8, 0.85, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.3]  # tried when a store is left out; 1 is today's
@@ -94,6 +96,10 @@ class Run:
         self.subjects = [
             one for name, store in files.items() for one in _prompts(name, store["commit_subjects"])
         ]
+        self.more = {
+            use: [one for name in files for one in _prompts(name, stores.get(name, []))]
+            for use, stores in json.loads(MORE_PROMPTS.read_bytes())["sets"].items()
+        }
         labels = json.loads(LABELS.read_bytes())["stores"]
         self.further = {name: labels[name] for name in further if name in labels}
         self._stores: dict[tuple[Mode, tuple[tuple[str, int], ...]], Store] = {}
@@ -102,6 +108,7 @@ class Run:
         settings = {
             "Each store": lambda mode: self.own(self.prompts, mode),
             "Each store, floor set on the others": self.held_out,
+            **{f"More prompts, {use}": partial(self.own, more) for use, more in self.more.items() if more},
             "Commit subjects": lambda mode: self.own(self.subjects, mode),
             "All stores pooled": self.pooled,
             f"Stores of {SMALL_STORE} entries": self.small,
