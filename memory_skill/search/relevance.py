@@ -14,12 +14,12 @@ from memory_skill.search.query import LIGHT_WEIGHT, PART_WEIGHT, Query, Word, ra
 from memory_skill.search.scoring import K1, Match
 
 # The evidence that makes a relevance of 1, in a store of ordinary size: about what two rare words give.
-FLOOR = 2.45
+FLOOR = 2.6
 ORDINARY_STORE = 60
 # A larger store has more entries that match by chance. The floor grows by this much with the log of its size.
 PER_SIZE = 0.06
 # Cues give an entry more ways to match, by chance too, so its evidence counts for this much.
-WITH_CUES = 0.7
+WITH_CUES = 0.743
 
 # Length is judged against this many terms, not the store's mean: chance matches do not depend on the others.
 ORDINARY_LENGTH = 100
@@ -174,14 +174,15 @@ def _shares(word: str, terms: tuple[str, ...]) -> Iterable[tuple[str, float]]:
 
 
 def _is_code(word: str) -> bool:
-    """Tell whether a word is written as a name from code is, and no word or brand such as "YouTube"."""
+    """Tell whether a word is written as a name from code is, and no brand such as "YouTube" or "iOS"."""
     if word[0].isdigit():
         return False
     if "." in word or "/" in word:
         return len(word) > len("and/or")
     if word.isupper():
         return "_" in word or len(word) > len("LICENSES")
-    return "_" in word or (word[0].islower() and not word.islower())
+    is_brand = word[1:].isupper() or word.endswith("OS")
+    return "_" in word or (word[0].islower() and not word.islower() and not is_brand)
 
 
 def _unspaced_share(term: str) -> float:

@@ -34,7 +34,7 @@ def test_cues_do_not_hide_that_an_entry_repeats_another(memory, store):
     assert old.id in [entry.id for entry in memory.remember("Redis tests hang on Fridays.").related]
 
 
-@pytest.mark.parametrize("name", ["YouTube", "GitHub", "TypeScript"])
+@pytest.mark.parametrize("name", ["YouTube", "GitHub", "TypeScript", "iOS", "macOS", "gRPC"])
 def test_a_brand_in_camel_case_is_one_word(memory, store, name):
     store(f"Thumbnails come from {name}, so the page needs a network.", *OTHERS)
 
