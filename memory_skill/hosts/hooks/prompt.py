@@ -43,8 +43,8 @@ def _hide_if_private(workspace: Workspace, call: Call, typed: str) -> None:
     from memory_skill.importers.transcripts.records import PRIVATE_MARK
     from memory_skill.operations.working import activity
 
-    if PRIVATE_MARK.search(typed):
-        activity.hide_session(workspace, call.host, call.session)
+    if PRIVATE_MARK.search(typed) and Session(workspace, call).claim_briefly("private"):
+        activity.hide_session(workspace, call.session)
 
 
 def _typed(prompt: str) -> str:

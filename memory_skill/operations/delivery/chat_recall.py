@@ -1,8 +1,7 @@
 """`recall --chats`: the passages of past chats, and the activity log's summaries, that answer a query."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 from memory_skill.index.chat_rows import term_codes
@@ -14,10 +13,9 @@ from memory_skill.operations.chats.opening import with_index
 from memory_skill.operations.chats.searching import find_matters, running_chats
 from memory_skill.operations.delivery.chat_hits import fitting_hits
 from memory_skill.operations.read.recall import recall
-from memory_skill.operations.working import activity, logs
+from memory_skill.operations.working import activity
 from memory_skill.output.chats import FRAME_BYTES, day, hits_size
 from memory_skill.output.lines import BYTES_PER_TOKEN, entry_line, tokens
-from memory_skill.results.activity import Event
 from memory_skill.results.chat_hits import SUMMARY, ChatHit, Turn
 from memory_skill.results.recall import Results
 from memory_skill.search.chat_matters import SHARE_ASKED
@@ -76,7 +74,7 @@ def _summaries(
     gate = Gate(workspace, index, where, left_out, set())
     search = ChatSearch(index, query)
     scored = [
-        (search.relevance(Counter(term_codes(event.text))), event) for event in _logged_summaries(workspace)
+        (search.relevance(Counter(term_codes(event.text))), event) for event in activity.summaries(workspace)
     ]
     hits: dict[str, ChatHit] = {}
     for score, event in sorted(scored, reverse=True):
@@ -91,10 +89,3 @@ def _summaries(
             )
             hits.setdefault(id, ChatHit(id, event.agent, day(event.time), [turn], command, score))
     return list(hits.values())
-
-
-def _logged_summaries(workspace: Workspace) -> Iterator[Event]:
-    log = activity.log_path(workspace)
-    for path in (Path(logs.archive_of(log)), log):
-        events = (Event(*values) for values in logs.read(path, Event._fields))
-        yield from (event for event in events if event.kind == SUMMARY)

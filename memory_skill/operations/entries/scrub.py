@@ -13,11 +13,11 @@ from memory_skill.markdown.document import Document
 from memory_skill.markdown.ids import base_id
 from memory_skill.model import EXPERIENCES, PROJECT, Entry
 from memory_skill.operations.read.page_folders import remove_pages
+from memory_skill.operations.working.erasing import remove_lines
 from memory_skill.store import copies, files, lock
 from memory_skill.store.store import MASTER, Store
 from memory_skill.workspace.workspace import Workspace
 
-_LOG_TRIES = 5  # hooks append without a lock
 _MOST_SEARCHED = 20  # ids; with more, building another checkout's index anew is quicker than searching it
 
 
@@ -26,7 +26,7 @@ def scrub_quotations(workspace: Workspace, entries: Sequence[Entry]) -> None:
     quotations = erase.Quotations(entries)
     for log in workspace.state.glob("logs/**/*.jsonl"):
         with _reporting(log):
-            _remove_records(log, quotations)
+            remove_lines(log, lambda line: quotations.are_in(_decoded(line)))
     for store in (*workspace.stores(), *other_checkouts(workspace)):
         _scrub_copies(workspace, store, entries)
 
@@ -113,20 +113,6 @@ def _remove_entries(path: Path, entries: Sequence[Entry]) -> None:
         files.save(file, text)
     else:
         files.remove(path)
-
-
-def _remove_records(log: Path, quotations: erase.Quotations) -> None:
-    files.remove_temporaries(log)
-    for tries_left in reversed(range(_LOG_TRIES)):
-        file = files.read(log)
-        kept = [line for line in file.text.split("\n") if not quotations.are_in(_decoded(line))]
-        try:
-            if file.data is not None:
-                files.save(file, "\n".join(kept))
-            return
-        except files.ChangedError:
-            if not tries_left:
-                raise
 
 
 def _decoded(record: str) -> str:

@@ -1,5 +1,7 @@
 """The activity log: what agents did in a project. It is a record for the next session, never a memory."""
 
+import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +11,7 @@ from memory_skill.checks import check_count
 from memory_skill.errors import warn
 from memory_skill.model import PROJECT, USER
 from memory_skill.operations.working import logs
-from memory_skill.operations.working.capture import COMMAND, EDIT, FAILED, SUMMARY, add_line
+from memory_skill.operations.working.capture import COMMAND, EDIT, FAILED, SUMMARY, add_line, private_mark
 from memory_skill.output.lines import plural
 from memory_skill.results.activity import Capture, Compacted, Event
 from memory_skill.store.places import folder_key
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 AUTOMATIC = (EDIT, COMMAND, FAILED, SUMMARY)
 
-_PRIVATE = "private"  # a line that hides its session's others
+_PRIVATE = "private"  # a line with which earlier releases hid its session's others
 _NAMED_FILES = 3
 
 
@@ -34,10 +36,19 @@ def record(workspace: Workspace, kind: str, text: str, agent: str, session: str,
     add_line(log_path(workspace), workspace.known_secrets if text else (), kind, text, agent, session, id)
 
 
-def hide_session(workspace: Workspace, agent: str, session: str) -> None:
-    """Keep what a private session did, and goes on to do, out of the brief and the log's listings."""
-    if session:
-        record(workspace, _PRIVATE, "", agent, session)
+def hide_session(workspace: Workspace, session: str) -> None:
+    """Take what a private session did out of every project's log, and log no more of it."""
+    from memory_skill.operations.working.erasing import remove_lines
+
+    if not session:
+        return
+    folder, mark = log_path(workspace).parent, Path(private_mark(log_path(workspace), session))
+    os.makedirs(folder, 0o700, exist_ok=True)
+    mark.parent.mkdir(exist_ok=True)
+    mark.touch()
+    field = f'"session": {json.dumps(session, ensure_ascii=False)}'
+    for log in folder.glob("*.jsonl"):
+        remove_lines(log, lambda line: field in line)
 
 
 def exclude_session(workspace: Workspace, id: str) -> "ExcludedChat":
@@ -45,7 +56,7 @@ def exclude_session(workspace: Workspace, id: str) -> "ExcludedChat":
     from memory_skill.operations.chats.forgetting import exclude
 
     excluded = exclude(workspace, id)
-    hide_session(workspace, excluded.host, excluded.id)
+    hide_session(workspace, excluded.id)
     return excluded
 
 
@@ -86,9 +97,18 @@ def compact(workspace: Workspace, keep: int) -> Compacted:
     return Compacted(*logs.rotate(log, keep), Path(logs.archive_of(log)))
 
 
-def _events(workspace: Workspace) -> list[Event]:
-    events = [Event(*values) for values in logs.read(log_path(workspace), Event._fields)]
-    private = {event.session for event in events if event.kind == _PRIVATE}
+def summaries(workspace: Workspace) -> list[Event]:
+    """Return the summary of each turn, the archived ones too."""
+    return [event for event in _events(workspace, archived=True) if event.kind == SUMMARY]
+
+
+def _events(workspace: Workspace, *, archived: bool = False) -> list[Event]:
+    """Return the lines of the sessions that are not private. One can arrive while the rest are taken out."""
+    log = log_path(workspace)
+    paths = (logs.archive_of(log), log) if archived else (log,)
+    events = [Event(*values) for path in paths for values in logs.read(path, Event._fields)]
+    private = {id for id in {event.session for event in events} if os.path.exists(private_mark(log, id))}
+    private |= {event.session for event in events if event.kind == _PRIVATE}
     return [event for event in events if event.session not in private]
 
 

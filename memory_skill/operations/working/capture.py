@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
+from memory_skill.folders import checksum
 from memory_skill.operations.working import logs
 from memory_skill.output.safe import safe_text
 
@@ -18,13 +19,20 @@ _OUR_COMMAND = r"""(?<![\w.-])memory[-_]skill(?:\.exe)?["']?[ \t]++(?:([a-z][a-z
 def add_line(
     log: logs.File, known: Collection[str], kind: str, text: str, agent: str, session: str, id: str = ""
 ) -> None:
-    """Add a line, masked and cut short, unless it repeats the session's last."""
+    """Add a line, masked and cut short, unless it repeats the session's last or the session is private."""
+    if os.path.exists(private_mark(log, session)):
+        return
     given = {"kind": kind, "text": _one_line(text, known), "agent": agent, "session": session, "id": id}
     line = {name: value for name, value in given.items() if value}
     recent = logs.newest_first(log, _RECENT_BYTES)
     own = (old for old in recent if (old.get("agent", ""), old.get("session", "")) == (agent, session))
     if (last := next(own, {})) != line | {"time": last.get("time")}:
         logs.append(log, {"time": logs.timestamp()} | line)
+
+
+def private_mark(log: logs.File, session: str) -> str:
+    """Return the empty file that says that a session is private. It holds for every project's log."""
+    return os.path.join(os.path.dirname(log), "private", checksum(session))
 
 
 def our_command(command: str) -> str | None:

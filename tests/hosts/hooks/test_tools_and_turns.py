@@ -5,9 +5,9 @@ import pytest
 from fake_secrets import fake_cases
 from hook_payloads import HOSTS, Agent
 
-from memory_skill.operations.working import activity
+from memory_skill.operations.working import activity, logs
 
-from support import snapshot, write
+from support import new_repository, snapshot, write
 
 LESSON = "ECONNREFUSED 127.0.0.1:6379 in the tests means that redis is down: run `make services` first."
 JEST = """\
@@ -243,3 +243,33 @@ def test_a_private_session_is_not_the_next_briefs_last_session(repo):
     private.stop()
     brief = Agent(repo, session="third").start()
     assert ("make docs" in brief, "layoffs" in brief) == (True, False)
+
+
+@pytest.mark.parametrize("host", ["claude", "cursor"])
+def test_a_private_session_leaves_nothing_in_any_log_however_long_it_goes_on(memory, repo, tmp_path, host):
+    other = new_repository(tmp_path / "other")
+    Agent(repo, host, "open").shell("make docs")
+    private = Agent(repo, host, "private")
+    private.shell("python layoffs.py")
+    private.stop()
+    Agent(other, host, "private").shell("cat layoffs.md")
+    memory.compact(keep=1)
+    private.prompt("keep this #private")
+    memory.compact(keep=0)
+    private.edit("layoffs.csv")
+    private.stop()
+
+    assert "layoffs" not in Agent(repo, session="next").start()
+    assert memory.recall("layoffs", chats=True).chats == []
+    kept = "".join(path.read_text() for path in memory._run(activity.log_path).parent.glob("*.jsonl"))
+    assert ("make docs" in kept, "layoffs" in kept) == (True, False)
+
+
+def test_a_session_that_an_older_log_marks_private_stays_hidden(memory, repo):
+    agent = Agent(repo, "cursor", "old")
+    agent.edit("layoffs.csv")
+    agent.stop()
+    memory.compact(keep=1)
+    logs.append(memory._run(activity.log_path), {"kind": "private", "agent": "cursor", "session": "old"})
+
+    assert logged(memory) == memory.recall("layoffs", chats=True).chats == []
