@@ -1,5 +1,6 @@
 """The brief that a session starts with: standing rules, the work in hand, and the contents list."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
@@ -20,6 +21,7 @@ _STATE_BYTES = 900  # of work in hand. What does not fit there still has its lin
 _CHECKPOINT_BYTES = 450  # at least, since it alone says where the last session stopped
 _WORK_BYTES = 200
 _GIST_BYTES = 40  # a line with less of its text than this is not worth its head
+_MOST_CHECKPOINTS = 3  # of one person on one branch; `handoff` has the earlier ones
 _MOST_NAMED = 8  # missing rules, by id; for more, the commands that list them are shorter
 _MISSING_BYTES = 220  # for the line that says so
 
@@ -51,6 +53,7 @@ def brief(workspace: Workspace, scope: str, characters: int | None = None, *, no
     given |= {entry.id for entry in summaries if entry.quotes_others}  # these only repeat other titles
     if state.checkpoint and state.checkpoint.id in given:  # an imported one has the words of its event
         given |= {entry.id for entry in view.twins(state.checkpoint._replace(kind=None)) if entry.live}
+    given |= {entry.id for entry in _overtaken(state)}
     waiting = [*state.pinned, *state.preferences, *state.other_checkpoints, *state.risks, *state.todos]
     others = [entry for entry in by_usefulness(workspace, view, waiting) if entry.id not in given]
     list_room = room.part(workspace.settings.contents_bytes)
@@ -70,6 +73,15 @@ def subagent_brief(workspace: Workspace) -> Brief:
     dig = room.fill([_SUBAGENT_DIG.format(plural(total, "entry", "entries"))])
     lines, rules = _rules(*standing_rules(view), room, workspace.known_secrets)
     return Brief("\n".join((*lines, *dig)), rules, [])
+
+
+def _overtaken(state: Handoff) -> Iterator[Entry]:
+    """Yield the checkpoints that several later ones follow. Each session on the default branch leaves one."""
+    later: Counter[tuple[str | None, str | None]] = Counter()
+    for entry in filter(None, (state.checkpoint, *state.other_checkpoints)):
+        if later[entry.branch, entry.author] >= _MOST_CHECKPOINTS:
+            yield entry
+        later[entry.branch, entry.author] += 1
 
 
 def _cut_to(line: str, room: Room) -> str:

@@ -186,6 +186,20 @@ def test_of_other_sessions_checkpoints_only_those_of_the_same_day_are_work_in_ha
     assert "3 checkpoints" in brief.text and "Old work." in cli("handoff").out
 
 
+def test_months_of_checkpoints_on_one_branch_do_not_crowd_the_lessons_out(repo, memory, monkeypatch):
+    add(memory, 60, "Lesson {}, " + FILLER, date="2025-01-01")
+    monkeypatch.setenv("CLAUDECODE", "1")
+    for day in range(90):
+        monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", f"session-{day}")
+        later = Memory(repo, today=datetime.date(2026, 1, 1) + datetime.timedelta(day))
+        later.track("checkpoint", f"Day {day}, {FILLER}")
+    brief = later.brief()
+
+    assert re.findall(r"Day (\d+)", brief.text) == ["89", "88", "87"]
+    assert brief.text.count("Lesson ") == 60 and "90 checkpoints" in brief.text
+    assert len(later.handoff().other_checkpoints) == 89
+
+
 def test_the_master_breaks_ties_by_weight_and_then_by_age(memory, user_folder):
     memory.track("risk", "A grave risk.", severity="critical")
     memory.remember("A well attested fact.", section="world_knowledge", sources=3)
