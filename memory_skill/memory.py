@@ -460,7 +460,7 @@ class Memory:
         Args:
             limit: How many lines.
         """
-        from memory_skill.operations.working.activity import recent
+        from memory_skill.operations.activity.activity import recent
 
         return self._run(lambda w: recent(w, limit))
 
@@ -470,7 +470,7 @@ class Memory:
         Args:
             keep: How many lines stay.
         """
-        from memory_skill.operations.working.activity import compact
+        from memory_skill.operations.activity.activity import compact
 
         return self._run(lambda w: compact(w, keep))
 
@@ -481,7 +481,7 @@ class Memory:
             on: Left out, nothing is changed.
             scope: Whose settings to change: "user" or "project". Either can turn it off.
         """
-        from memory_skill.operations.working.activity import auto_capture
+        from memory_skill.operations.activity.activity import auto_capture
 
         return self._run(lambda w: auto_capture(w, on, scope))
 
@@ -876,9 +876,9 @@ class Memory:
         Args:
             id: A chat's id, or the start of it.
         """
-        from memory_skill.operations.working.activity import exclude_session
+        from memory_skill.operations.chats.forgetting import exclude
 
-        return self._run(lambda w: exclude_session(w, id))
+        return self._run(lambda w: exclude(w, id))
 
     def index_chats(
         self, *, progress: Callable[[int, int], None] | None = None

@@ -41,10 +41,10 @@ def answer(workspace: Workspace, call: Call) -> Envelope | None:
 
 def _hide_if_private(workspace: Workspace, call: Call, typed: str) -> None:
     from memory_skill.importers.transcripts.records import PRIVATE_MARK
-    from memory_skill.operations.working import activity
+    from memory_skill.operations.chats.privacy import make_private
 
-    if PRIVATE_MARK.search(typed) and Session(workspace, call).claim_briefly("private"):
-        activity.hide_session(workspace, call.session)
+    if call.session and PRIVATE_MARK.search(typed) and Session(workspace, call).claim_briefly("private"):
+        make_private(workspace, call.session)
 
 
 def _typed(prompt: str) -> str:

@@ -74,7 +74,7 @@ def record(around: Surroundings, call: Call, session: Session, use: ToolUse) -> 
     if use.kind not in (SHELL, EDIT) or not (around.nudge or around.auto_capture):
         return
     from memory_skill.gate.dotenv import secret_values
-    from memory_skill.operations.working import capture
+    from memory_skill.operations.activity import capture
 
     ours = capture.our_command(use.command)
     identity = json.dumps([call.payload.get("tool_use_id"), use.command, use.files, use.failed])

@@ -3,7 +3,7 @@
 from memory_skill.hosts.hooks.call import EDIT, SHELL, Call, Envelope
 from memory_skill.hosts.hooks.prompt import NUDGE_PREFIX
 from memory_skill.hosts.hooks.session import WORK, Session
-from memory_skill.operations.working import activity, capture
+from memory_skill.operations.activity import activity, capture
 from memory_skill.workspace.workspace import Workspace
 
 NUDGE = (

@@ -42,7 +42,7 @@ class Surroundings:
     @classmethod
     def of(cls, workspace: "Workspace") -> "Surroundings":
         """Take the places and settings from a workspace, without opening its indexes."""
-        from memory_skill.operations.working.activity import log_path
+        from memory_skill.operations.activity.activity import log_path
 
         made = cls()
         made.start, made.root, made.state = str(workspace.start), str(workspace.root), str(workspace.state)

@@ -8,11 +8,11 @@ from memory_skill.hosts.hooks.call import Call, Envelope, ToolUse
 from memory_skill.hosts.hooks.session import Session
 from memory_skill.hosts.hooks.surroundings import Surroundings
 from memory_skill.model import Entry
+from memory_skill.operations.activity.capture import our_command
 from memory_skill.operations.delivery import auto_recall
 from memory_skill.operations.delivery.prompt_context import Shown, block, entry_lines
 from memory_skill.operations.delivery.symptoms import symptoms
 from memory_skill.operations.read import usage
-from memory_skill.operations.working.capture import our_command
 from memory_skill.workspace.workspace import Workspace
 
 _ERROR_HEADING = "Memory that matches this error:"

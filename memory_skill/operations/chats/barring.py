@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from memory_skill.index.chat_rows import BARRED, SEARCHED, WATCHED, Source, Stretch
 from memory_skill.index.chats import ChatIndex
-from memory_skill.operations.chats import state
 from memory_skill.operations.chats.opening import is_late
+from memory_skill.operations.chats.privacy import make_private
 from memory_skill.operations.chats.withheld import Withheld
 from memory_skill.workspace.workspace import Workspace
 
@@ -18,13 +18,13 @@ _HOOK_PURGE_BYTES = 20 << 20
 
 
 def bar(workspace: Workspace, index: ChatIndex, id: str) -> None:
-    """Bar a chat and its forks for good, and delete our copies of them."""
+    """Bar a chat and its forks for good."""
     waiting, done = [id], set()
     while waiting:
         done.add(chat := waiting.pop())
         for source in index.sources_of(chat):
             index.clear(source._replace(state=BARRED))
-        state.remove_copies(workspace, chat)
+        make_private(workspace, chat)
         waiting += {fork.id for fork in index.forks_of(chat)} - done
 
 

@@ -18,6 +18,7 @@ from memory_skill.importers.transcripts.finding import (
 )
 from memory_skill.importers.transcripts.reading import ChatReader, PrivateChatError
 from memory_skill.operations.chats import state
+from memory_skill.operations.chats.privacy import make_private
 from memory_skill.operations.chats.withheld import Withheld
 from memory_skill.store import git, places
 from memory_skill.workspace.workspace import Workspace
@@ -73,13 +74,13 @@ def choose(chats: Iterable[Chat], id: str) -> Chat | None:
 
 
 def read(workspace: Workspace, chat: Chat, use: Callable[[ChatReader], T]) -> T | None:
-    """Return what `use` makes of the whole chat. If it is private or excluded, delete our copies instead."""
+    """Return what `use` makes of the whole chat. If it is private or excluded, record that instead."""
     withheld = Withheld(workspace)
     try:
         after = _inherited(workspace, chat, withheld, seen={chat.id})
         return use(ChatReader(chat.transcript, after, screen=withheld.without_forgotten))
     except PrivateChatError:
-        state.remove_copies(workspace, chat.id)
+        make_private(workspace, chat.id)
         return None
 
 
@@ -94,8 +95,12 @@ def _inherited(workspace: Workspace, chat: Chat, withheld: Withheld, seen: set[s
         return 0
     for parent in all_chats(workspace, fork.parent):
         if parent.id == fork.parent:
-            _inherited(workspace, parent, withheld, seen | {parent.id})
-            ChatReader(parent.transcript).to_end()
+            try:
+                _inherited(workspace, parent, withheld, seen | {parent.id})
+                ChatReader(parent.transcript).to_end()
+            except PrivateChatError:
+                make_private(workspace, parent.id)
+                raise
             return fork.copied_lines
     return 0
 

@@ -11,6 +11,7 @@ from memory_skill.index.chats import ChatIndex
 from memory_skill.model import Entry
 from memory_skill.operations.chats import barring, catalogue, state, stretches
 from memory_skill.operations.chats.opening import with_every_index
+from memory_skill.operations.chats.privacy import make_private
 from memory_skill.operations.chats.withheld import Withheld, add_excluded, add_forgotten
 from memory_skill.results.chats import ExcludedChat
 from memory_skill.workspace.workspace import Workspace
@@ -19,8 +20,16 @@ from memory_skill.workspace.workspace import Workspace
 def exclude(workspace: Workspace, id: str) -> ExcludedChat:
     """Treat a chat and its forks as private from now on. The host's own file is never touched."""
     chat = catalogue.find(workspace, id)
-    add_excluded(workspace, chat.id)
-    state.remove_copies(workspace, chat.id)
+    add_excluded(workspace, chat.id)  # a failure to record the one that was named is an error
+    forks = [
+        (each.id, fork.parent)
+        for each in catalogue.all_chats(workspace)
+        if (fork := fork_of(each.transcript))
+    ]
+    family = [chat.id]
+    for member in family:
+        make_private(workspace, member)
+        family += {fork for fork, parent in forks if parent == member}.difference(family)
     _clear_indexes(workspace, Withheld(workspace))
     return ExcludedChat("excluded", chat.id, chat.host)
 
@@ -72,4 +81,4 @@ def _clear_copy(workspace: Workspace, copy: Chat, withheld: Withheld) -> None:
             parent, _ = fork_of(copy.transcript) or ("", 0)
             state.write_private(copy.path, copy_lines(copy.host, copy.folder, parent, turns))
     except PrivateChatError:
-        copy.path.unlink()
+        make_private(workspace, copy.id)

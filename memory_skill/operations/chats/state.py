@@ -87,7 +87,7 @@ def copy_folders(workspace: Workspace) -> list[Path]:
 def remove_copies(workspace: Workspace, id: str) -> None:
     """Delete our copies of a chat, with what a killed write left of them."""
     for place in copy_folders(workspace):
-        for found in place.glob(f"{id}.jsonl*"):
+        for found in [path for path in place.glob("*.jsonl*") if path.name.startswith(f"{id}.jsonl")]:
             try:
                 found.unlink()
             except OSError as error:

@@ -7,13 +7,13 @@ from typing import Any
 from memory_skill.index.chat_rows import term_codes
 from memory_skill.index.chats import ChatIndex
 from memory_skill.model import Filter
+from memory_skill.operations.activity import activity
 from memory_skill.operations.chats.gate import Gate
 from memory_skill.operations.chats.indexing import Indexer
 from memory_skill.operations.chats.opening import with_index
 from memory_skill.operations.chats.searching import find_matters, running_chats
 from memory_skill.operations.delivery.chat_hits import fitting_hits
 from memory_skill.operations.read.recall import recall
-from memory_skill.operations.working import activity
 from memory_skill.output.chats import FRAME_BYTES, day, hits_size
 from memory_skill.output.lines import BYTES_PER_TOKEN, entry_line, tokens
 from memory_skill.results.chat_hits import SUMMARY, ChatHit, Turn

@@ -12,8 +12,8 @@ from memory_skill.markdown import erase
 from memory_skill.markdown.document import Document
 from memory_skill.markdown.ids import base_id
 from memory_skill.model import EXPERIENCES, PROJECT, Entry
+from memory_skill.operations.activity.erasing import remove_lines
 from memory_skill.operations.read.page_folders import remove_pages
-from memory_skill.operations.working.erasing import remove_lines
 from memory_skill.store import copies, files, lock
 from memory_skill.store.store import MASTER, Store
 from memory_skill.workspace.workspace import Workspace

@@ -1,1 +1,1 @@
-"""Working state: open work, the handoff and the activity log."""
+"""Working state: open work and the handoff."""

@@ -15,7 +15,7 @@ from memory_skill.model import (
     Entry,
     Filter,
 )
-from memory_skill.operations.working import activity
+from memory_skill.operations.activity import activity
 from memory_skill.output.fence import Room, harmless
 from memory_skill.output.lines import plural
 from memory_skill.output.passages import SHORTEST_LINE, fitted_lines

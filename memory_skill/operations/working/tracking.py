@@ -7,9 +7,9 @@ from typing import Any
 from memory_skill.arguments import read_fields
 from memory_skill.errors import UsageError
 from memory_skill.model import BELIEFS, CHECKPOINT, EXPERIENCES, SUPERSEDED, WORLD_KNOWLEDGE, Entry, Filter
+from memory_skill.operations.activity import activity
 from memory_skill.operations.entries.remember import SPOOLED, add_entry, remember
 from memory_skill.operations.upkeep.settings import working_scope
-from memory_skill.operations.working import activity
 from memory_skill.operations.working.handoff import DECISION, SEVERITIES
 from memory_skill.output.safe import safe_text
 from memory_skill.results.entries import Saved

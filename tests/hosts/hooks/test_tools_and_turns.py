@@ -5,7 +5,7 @@ import pytest
 from fake_secrets import fake_cases
 from hook_payloads import HOSTS, Agent
 
-from memory_skill.operations.working import activity, logs
+from memory_skill.operations.activity import activity, logs
 
 from support import new_repository, snapshot, write
 

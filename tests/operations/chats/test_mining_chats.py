@@ -176,10 +176,13 @@ def test_a_fork_leaves_its_copied_start_to_its_parent_and_shares_its_privacy(cla
     fork.record("assistant", message={"content": "Redis was down."}, requestSessionId=claude.id)
     fork.person("Try another way").agent("Done.")
     assert texts(memory.strip_chat(fork.id).turns) == ["Try another way", "Done."]
+    away = claude.path.rename(home / "away")
+    assert len(memory.strip_chat(fork.id).turns) == 4
+    away.rename(claude.path)
     claude.person("#private")
     assert memory.strip_chat(fork.id).private
     claude.path.unlink()
-    assert len(memory.strip_chat(fork.id).turns) == 4
+    assert memory.strip_chat(fork.id).private
 
 
 def test_secrets_are_masked_in_every_result_and_in_the_copy(home, repo, memory):

@@ -63,6 +63,49 @@ def test_a_fork_goes_with_its_private_parent_even_one_elsewhere_or_deleted_since
     assert is_gone(home, repo)
 
 
+def clear_cache(memory):
+    shutil.rmtree(memory.roots().cache, ignore_errors=True)
+
+
+@pytest.mark.parametrize("noticed_by", ["hook", "search", "reading"])
+def test_a_fork_stays_private_when_the_parent_and_the_cache_are_gone(home, repo, memory, noticed_by):
+    parent = CodexChat(home, repo).talk(*OTHERS[0]).person("#private")
+    fork_of(parent, home).talk(*ROUNDING)
+    notice = {
+        "hook": lambda: Agent(repo, "codex", parent.id).prompt("#private"),
+        "search": lambda: found(memory),
+        "reading": memory.recent_chats,
+    }
+    notice[noticed_by]()
+    parent.delete()
+    clear_cache(memory)
+    assert is_gone(home, repo)
+
+
+def test_a_kept_copy_goes_when_its_chat_is_marked_private(home, repo, memory, set_chats):
+    set_chats("off")
+    chat, other = ClaudeChat(home, repo).talk(*ROUNDING), ClaudeChat(home, repo).talk(*OTHERS[0])
+    for each in (chat, other):
+        memory.keep_chat(each.id)
+    for session in (chat.id, "*"):
+        Agent(repo, session=session).prompt("#private")
+    for each in (chat, other):
+        each.delete()
+    assert is_gone(home, repo) and found(memory, "Safari flickers") == [other.id]
+
+
+def test_excluding_a_chat_takes_its_forks_forks_and_their_commands_along(home, repo, memory, set_chats):
+    set_chats("off")
+    first = CodexChat(home, repo).talk(*OTHERS[0])
+    second = fork_of(first, home).talk(*OTHERS[1])
+    third = fork_of(second, home).talk(*ROUNDING)
+    Agent(repo, "codex", third.id).shell("python layoffs.py")
+    assert "layoffs" in memory.brief().text
+    memory.exclude_chat(first.id)
+    second.delete()
+    assert is_gone(home, repo) and "layoffs" not in memory.brief().text
+
+
 def test_an_opencode_fork_is_known_by_its_times_and_repeats_nothing(home, repo, memory):
     parent, fork = OpenCodeChat(home, repo, days_ago=1), OpenCodeChat(home, repo)
     fork.time = parent.time

@@ -4,21 +4,17 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memory_skill import config
 from memory_skill.checks import check_count
 from memory_skill.errors import warn
 from memory_skill.model import PROJECT, USER
-from memory_skill.operations.working import logs
-from memory_skill.operations.working.capture import COMMAND, EDIT, FAILED, SUMMARY, add_line, private_mark
+from memory_skill.operations.activity import logs
+from memory_skill.operations.activity.capture import COMMAND, EDIT, FAILED, SUMMARY, add_line, private_mark
 from memory_skill.output.lines import plural
 from memory_skill.results.activity import Capture, Compacted, Event
 from memory_skill.store.places import folder_key
 from memory_skill.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memory_skill.results.chats import ExcludedChat
 
 AUTOMATIC = (EDIT, COMMAND, FAILED, SUMMARY)
 
@@ -38,26 +34,19 @@ def record(workspace: Workspace, kind: str, text: str, agent: str, session: str,
 
 def hide_session(workspace: Workspace, session: str) -> None:
     """Take what a private session did out of every project's log, and log no more of it."""
-    from memory_skill.operations.working.erasing import remove_lines
+    from memory_skill.operations.activity.erasing import remove_lines
 
-    if not session:
-        return
     folder, mark = log_path(workspace).parent, Path(private_mark(log_path(workspace), session))
-    os.makedirs(folder, 0o700, exist_ok=True)
-    mark.parent.mkdir(exist_ok=True)
-    mark.touch()
+    if mark.exists():
+        return
     field = f'"session": {json.dumps(session, ensure_ascii=False)}'
-    for log in folder.glob("*.jsonl"):
-        remove_lines(log, lambda line: field in line)
-
-
-def exclude_session(workspace: Workspace, id: str) -> "ExcludedChat":
-    """Make a past chat private, along with what its session did."""
-    from memory_skill.operations.chats.forgetting import exclude
-
-    excluded = exclude(workspace, id)
-    hide_session(workspace, excluded.id)
-    return excluded
+    try:
+        for log in folder.glob("*.jsonl"):
+            remove_lines(log, lambda line: field in line)
+    finally:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        mark.parent.mkdir(exist_ok=True)
+        mark.touch()
 
 
 def summary_due(workspace: Workspace, agent: str, session: str) -> str | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 
 from memory_skill.folders import checksum
-from memory_skill.operations.working import logs
+from memory_skill.operations.activity import logs
 from memory_skill.output.safe import safe_text
 
 EDIT, COMMAND, FAILED, SUMMARY = "edit", "command", "failed", "summary"

@@ -2,7 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from memory_skill import Memory
-from memory_skill.operations.working import activity, logs
+from memory_skill.operations.activity import activity, logs
 
 from support import cli, new_repository, snapshot, write
 

@@ -1,0 +1,1 @@
+"""The activity log: writing it from hooks, reading it, and taking lines out of it."""
