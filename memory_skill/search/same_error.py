@@ -14,7 +14,7 @@ _ANY_FAILURE = frozenset(
     status process complete test assert assertion expect actual receive equal true false none null nil
     undefined int str string list dict object type value key name file line call return invalid
     unexpected unknown traceback e AssertionError AttributeError IndexError KeyError NoneType RuntimeError
-    RuntimeException TypeError ValueError
+    RuntimeException TypeError ValueError ENOENT
     """)
 )
 # Where it happened says nothing about what happened.
@@ -24,15 +24,18 @@ _NAME = r"['\"`‘]?([\w@./-]*\w)['\"`’]?"
 # Of an error that says something is missing, only that thing is distinctive.
 _MISSING = (
     rf"(?i)(?:no module named|cannot import name|no such table:|"
-    rf"(?:cannot|can't|could not|unable to) (?:find|resolve|locate|load)"
-    rf" (?:module|package|crate|name|file)|can't resolve|command not found:"
+    rf"(?:cannot|can't|could not|unable to|failed to) (?:find|resolve|locate|load)"
+    rf" (?:module|package|crate|name|file|import)|can't resolve|command not found:"
     rf"|file or directory[:,](?: open)?) {_NAME}"
-    rf"|{_NAME}(?:: (?:command )?not found(?!:)|: no such file| is not (?:defined|recognized))"
+    rf"|(?<![\w@./-])(?!note:|error:){_NAME}(?:: (?:command )?not found(?!:)|(?<=['\"`’]) not found"
+    rf"|: no such file| ENOENT$| is not (?:defined|recognized))"
 )
 _KIND = r"\b[A-Z]\w+(?:Error|Exception)\b"
 _PORT = r"(?:(?<=[a-z\]]:)|(?<=\.\d:)|(?<=::1:)|(?<=port ))\d{4,5}\b"
 # What says all by itself: TS2345, ECONNREFUSED, "code: 7403", or a linter's rule at the end of the line.
-_ERROR_CODE = r"\b[A-Z]+\d{3,}\b|\bE[A-Z]{5,}\b|(?<=code: )\d{4,}|(?<![\w-])[a-z]+(?:-[a-z]+){2,}(?=[)\]]?$)"
+_ERROR_CODE = (
+    r"\b[A-Z]+\d{3,}\b|\bE[A-Z]{5,}\b|\bERR_\w+|(?<=code: )\d{4,}|(?<![\w-])[a-z]+(?:-[a-z]+){2,}(?=[)\]]?$)"
+)
 _LEAST_CODE_DIGITS = 3  # a shorter number is a count
 _ABOUT_MISSING = frozenset(analyse("import install package missing module command path venv dependency"))
 # A long entry has many words by chance, so a message's words count only within a stretch of this many terms.
@@ -78,8 +81,8 @@ def _shares_enough(line: str, held: list[str], expected: frozenset[str]) -> bool
     names = [*re.findall(_ERROR_CODE, line), *about]
     if not {term for name in names for term in analyse(name)[-1:] if term not in expected}.isdisjoint(held):
         return True
-    # A name in camel case counts as two words.
-    said = words(re.sub(r"[_./-]", " ", line))
+    # A name in camel case counts as two words. An exception's module says no more than the exception.
+    said = words(re.sub(rf"\b(?:\w+\.)+(?={_KIND})|[_./-]", " ", line))
     worth = {terms[-1]: min(len(terms), 2) for word, terms in said if terms and not _is_count(word)}
     message = worth.keys() - expected
     needed = min(_ENOUGH_WORDS, _ENOUGH_SHARE * sum(worth[term] for term in message))

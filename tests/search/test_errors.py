@@ -15,6 +15,14 @@ LESSONS = {
     "borrow": "E0502 in the parser: clone the token before you push it.",
     "pool": "KeyError: 'tenant_id' comes from a request that skipped the middleware.",
     "assert": "A failed assertion in a test prints better with pytest -vv, which shows the expected value.",
+    "jdk": "Gradle fails with Unsupported class file major version 65 under JDK 21. Use JDK 17.",
+    "push": "A push is rejected as non-fast-forward after the bot's version bump: pull with --rebase.",
+    "ossl": "ERR_OSSL_EVP_UNSUPPORTED comes from the old webpack. Use the legacy provider.",
+    "linker": "The slim image says linker `cc` not found until build-essential is installed.",
+    "locked": "sqlite3.OperationalError: database is locked, unless each worker has its own file.",
+    "dotenv": "ENOENT on .env.local at the first start: copy the example.",
+    "alias": "Dropped the Vite alias `@`, as Rollup failed to resolve import paths through it.",
+    "snapshot": "An obsolete snapshot file blocks the run with --ci; delete it.",
     "config": "Settings are kept in toml files.",
 }
 COLLECTING = """\
@@ -35,6 +43,23 @@ tests/test_cart.py:7: AssertionError
 FAILED tests/test_cart.py::test_total - assert 3 == 4
 === 1 failed, 3 passed in 0.04s ===
 """
+JEST = """\
+FAIL src/cart.test.js
+  ● cart › adds
+
+    {}
+
+Tests:       1 failed, 1 total
+Snapshots:   0 total
+Time:        1.2 s
+Ran all test suites.
+"""
+GRADLE = "Execution failed for task ':app:report'.\n> {}\n\n* Try:\n> Run with --info\n\nBUILD FAILED in 1s"
+REJECTED = " ! [rejected]  main -> main (non-fast-forward)\nerror: failed to push some refs to '../shop.git'"
+NO_LINKER = "error: linker `{}` not found\n  |\n  = note: No such file or directory (os error 2)"
+DEEP_STACK = "".join(
+    f" {n}: 0xb7a940 v8::Heap::Collect() [node]\n    at f{n} (a.js:1:2)\n" for n in range(20)
+)
 
 
 @pytest.fixture
@@ -69,6 +94,20 @@ def brought(repo):
         ("cargo build", "error[E0308]: mismatched types", None),
         ("python app.py", "KeyError: 'tenant_id'", "pool"),
         ("python app.py", "KeyError: 'price'", None),
+        ("npm test", JEST.format("connect ECONNREFUSED 127.0.0.1:6379"), "redis"),
+        ("npm test", JEST.format("obsolete snapshot file blocks this"), "snapshot"),
+        ("npm test", JEST.format("expect(received).toBe(expected)"), None),
+        ("./gradlew build", GRADLE.format("Unsupported class file major version 65"), "jdk"),
+        ("./gradlew build", GRADLE.format("Java heap space"), None),
+        ("git push", REJECTED, "push"),
+        ("npm run build", "Error: unsupported\n  library: 'x',\n  code: 'ERR_OSSL_EVP_UNSUPPORTED'", "ossl"),
+        ("cargo build", NO_LINKER.format("cc"), "linker"),
+        ("cargo build", NO_LINKER.format("lld"), None),
+        ("python app.py", "sqlite3.OperationalError: database is locked", "locked"),
+        ("python app.py", "sqlite3.OperationalError: no such column: users.age", None),
+        ("node a.js", "Error: ENOENT: no such file or directory, open '.env.local'", "dotenv"),
+        ("node a.js", "Error: spawn ffmpeg ENOENT", None),
+        ("vite build", 'error during build:\n[vite]: Rollup failed to resolve import "lodash".', None),
     ],
 )
 def test_an_entry_comes_only_with_the_distinctive_words_of_the_error(store, brought, command, output, lesson):
@@ -91,6 +130,10 @@ def test_a_cue_makes_a_lesson_come_for_a_whole_kind_of_error(store, brought):
         ("=== 1 error in 0.05s ===", True),
         ("Found 3 errors in 2 files (checked 9 source files)", True),
         ("  2 failing", True),
+        (" ERR_PNPM_NOTHING_TO_DEPLOY  No project was selected", True),
+        ("main.go:5:2: missing go.sum entry for module providing package cobra", True),
+        ("main.c:5:2: warning: unused variable", False),
+        (f"FATAL ERROR: heap limit\n{DEEP_STACK}", True),
         ("test result: ok. 9 passed; 0 failed; 0 ignored", False),
         ("tests/test_errors.py::test_error_page PASSED\n=== 4 passed, 1 xfailed in 0.1s ===", False),
         ("Compiling thiserror v1.0.50\nFinished dev target(s) in 2s", False),
