@@ -21,9 +21,15 @@ _SHELLS = ("sh", "bash", "zsh", "dash")
 # What runs the command in its arguments, with those of its options that take a value.
 _RUNNERS = {
     **dict.fromkeys(("nohup", "exec", "command", "stdbuf", "bunx"), ""),
-    **dict.fromkeys(("poetry run", "pipenv run", "pnpm exec", "pnpm dlx", "bundle exec"), ""),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec"), ""),
+    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), ""),
+    **dict.fromkeys(("npx", "npm exec"), "-p --package -w --workspace"),
     **dict.fromkeys(_SHELLS, "-o"),
-    **dict.fromkeys(("uv run", "uvx"), "-p --python --with --from --project --directory --extra --group"),
+    **dict.fromkeys(
+        ("uv run", "uvx"),
+        "-p --python --with --with-requirements --from --project --package --directory --extra --group "
+        "--only-group --env-file",
+    ),
     "python": "-W -X -c",
     "sudo": "-u -g",
     "env": "-u -C",
@@ -31,7 +37,6 @@ _RUNNERS = {
     "nice": "-n",
     "timeout": "-s -k",
     "xargs": "-I -n -P -L -d",
-    "npx": "-p --package",
 }
 _PACKAGE_RUNNERS = ("yarn", "pnpm", "bun")  # `yarn jest` runs jest, but `yarn test` is not the program `test`
 _TAKE_TARGETS = ("make", "gmake", "just", "rake", "task", "ninja", "gradle", "gradlew", "mvn", "mvnw")
@@ -104,7 +109,24 @@ def needed_text(start: str) -> str:
 
 
 def _words(start: str) -> list[str]:
-    return next((words for words, _ in _split(start)), [])
+    """Return the words of the command that is meant: `cd api && npm test | tail` means `npm test`."""
+    given = [words for words, _ in _split(start)]
+    acting = [words for words in given if not Command(words, False).only_shows]
+    words = _respelled((acting or given)[-1]) if given else []
+    runs_a_script = len(words) > 1 and _program(words[0]) == "python" and words[1].endswith(".py")
+    return words[runs_a_script:]
+
+
+def _respelled(words: Sequence[str]) -> list[str]:
+    """Return one spelling for a command that has several."""
+    match _program(words[0]), *words[1:]:
+        case "docker-compose", *rest:
+            return ["docker", "compose", *rest]
+        case "npm", "run", "test" | "start" as script, *rest:
+            return ["npm", script, *rest]
+        case "git", *rest:
+            return ["git", *("-f" if word == "--force" else word for word in rest)]
+    return list(words)
 
 
 def _split(line: str) -> list[tuple[list[str], str]]:
@@ -146,10 +168,10 @@ def _inner(words: list[str]) -> list[str]:
     if words[0] in _KEYWORDS or _is_assignment(words[0]):
         return words[1:]
     program = _program(words[0])
-    runner = next((name for name in (" ".join((program, *words[1:2])), program) if name in _RUNNERS), None)
-    if runner is None or (runner == "command" and words[1:2] in (["-v"], ["-V"])):
+    verbs = [(f"{program} {words[at]}", at + 1) for at in _operands(program, words, 1)]
+    runner, position = next((each for each in (*verbs, (program, 1)) if each[0] in _RUNNERS), ("", 0))
+    if not runner or (runner == "command" and words[1:2] in (["-v"], ["-V"])):
         return []
-    position = len(runner.split())
     while position < len(words) and words[position].startswith("-"):
         position += 1 + (words[position] in _RUNNERS[runner].split())
     return words[position + (runner == "timeout") :]  # its duration comes first
@@ -167,6 +189,7 @@ def _script(command: Command) -> str:
 
 def _matches(words: Sequence[str], wanted: Sequence[str]) -> bool:
     """Compare the program by its name, the other words in order, and options wherever they stand."""
+    words = _respelled(words)
     if (program := _program(words[0])) != _program(wanted[0]):
         return False
     if words[1 : len(wanted)] == wanted[1:]:
@@ -174,9 +197,9 @@ def _matches(words: Sequence[str], wanted: Sequence[str]) -> bool:
     places = {0}
     for word in wanted[1:]:
         if not word.startswith("-"):
-            places = {
-                at for last in places for at in _operands(program, words, last + 1) if words[at] == word
-            }
+            following = (at for last in places for at in _operands(program, words, last + 1))
+            task = f":{word}" if program.startswith("gradle") else None  # of any of its subprojects
+            places = {at for at in following if words[at] == word or (task and words[at].endswith(task))}
         elif not _has_option(words, word):
             return False
     return bool(places)
@@ -216,5 +239,5 @@ def _is_assignment(word: str) -> bool:
 
 
 def _program(word: str) -> str:
-    name = word.rpartition("/")[2].removesuffix(".exe")
+    name = word.rpartition("/")[2].removesuffix(".exe").partition("@")[0]  # as in `npx prisma@latest`
     return plain if (plain := name.rstrip("0123456789.")) in _VERSIONED else name
