@@ -29,6 +29,7 @@ _WORDS = """
 # The same where words are not set apart, with their particles. The longer of two forms comes first.
 _UNSPACED = """
     继续 繼續 好的 可以 没问题 沒問題 谢谢 謝謝 是的 开始 開始 执行 執行 下一步 接着 就这样 去做 请
+    按照 这个 這個 方案 就
     請 好 行 对 對 嗯 做 吧 了 啊 呀 はい ええ うん 了解 承知 しました ありがとう ございます
     お願いします お願い 続けて 続行 続き 進めて やって どうぞ それで いい 大丈夫 オッケー ください して
     です では じゃあ を よ ね 계속 진행 좋아요 좋아 감사합니다 고마워 알겠습니다 그래 주세요 하세요

@@ -121,6 +121,7 @@ def test_a_noun_that_a_list_takes_for_a_function_word_is_still_found(memory, sto
             "d'accord, vas-y",
             "да, давай дальше",
             "好的，继续吧",
+            "好的，按照这个方案继续",
             "はい、続けてください",
             "네 계속 진행해 주세요",
             "TAMAM DEVAM",
