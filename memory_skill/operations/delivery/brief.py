@@ -70,8 +70,8 @@ def subagent_brief(workspace: Workspace) -> Brief:
     if not (total := view.count(Filter(here=True))):
         return Brief("", [], [], empty=True)
     room = Room(_MOST_BYTES, workspace.settings.brief_characters)
-    dig = room.fill([_SUBAGENT_DIG.format(plural(total, "entry", "entries"))])
     lines, rules = _rules(*standing_rules(view), room, workspace.known_secrets)
+    dig = room.fill([_SUBAGENT_DIG.format(plural(total, "entry", "entries"))])
     return Brief("\n".join((*lines, *dig)), rules, [])
 
 

@@ -3,6 +3,7 @@ import json
 import re
 
 import pytest
+from hook_payloads import Agent
 
 from memory_skill import Memory
 from memory_skill.operations.read import usage
@@ -198,6 +199,12 @@ def test_months_of_checkpoints_on_one_branch_do_not_crowd_the_lessons_out(repo, 
     assert re.findall(r"Day (\d+)", brief.text) == ["89", "88", "87"]
     assert brief.text.count("Lesson ") == 60 and "90 checkpoints" in brief.text
     assert len(later.handoff().other_checkpoints) == 89
+
+
+def test_under_a_small_cap_a_subagent_gets_the_rules_before_the_hint(memory, repo):
+    memory.remember("Never use tabs.", pin=True)
+    cli("config", "brief_characters", "150")
+    assert "Never use tabs." in Agent(repo).subagent()
 
 
 def test_the_master_breaks_ties_by_weight_and_then_by_age(memory, user_folder):
