@@ -33,7 +33,7 @@ ON_BRANCH = "on-branch:"  # with a name: the entry was learned on that branch, w
 _ENDED = (branches.MERGED, branches.ABANDONED, branches.GONE)
 _UNMERGED = (branches.OPEN, branches.ABANDONED)
 _STATES = {
-    "active": (branches.OPEN, branches.UNKNOWN),
+    "active": (branches.CURRENT, branches.OPEN, branches.UNKNOWN),
     "shipped": (branches.DEFAULT, branches.MERGED),
     "conversation": (branches.ABANDONED, branches.GONE),
 }
@@ -73,7 +73,8 @@ class View:
     `project` is where the reader works. `own_aliases` are the `aliases` that the person set, not the
     project. `mark` may add marks to a loaded entry.
     Without `today` nothing expires, as for the master, which has to be the same on any day.
-    `branch` is the one that is checked out. `branch_fate` says what became of any branch of this project.
+    `branch` is the one that is checked out. `branch_fate` says what became of any branch of this
+    project, given its name and the day on which it had that name.
     """
 
     def __init__(
@@ -86,7 +87,7 @@ class View:
         own_aliases: Mapping[str, Sequence[str]] | None = None,
         today: str = "",
         branch: str | None = None,
-        branch_fate: Callable[[str], str] | None = None,
+        branch_fate: Callable[[str, str | None], str] | None = None,
         mark: Callable[[Entry], Entry] = lambda entry: entry,
     ) -> None:
         self.indexes = list(indexes)
@@ -327,10 +328,11 @@ class View:
             ):
                 marks.append(OTHER_PROJECT)
             elif entry.branch and status == LIVE and self.branch_fate:
-                if entry.kind == CHECKPOINT and self.branch_fate(entry.branch) in _ENDED:
+                if entry.kind == CHECKPOINT and self.branch_fate(entry.branch, entry.date) in _ENDED:
                     status = EXPIRED
                 elif index.store.scope == USER and not entry.is_global and entry.branch != self.branch:
-                    marks += [ON_BRANCH + entry.branch] if self.branch_fate(entry.branch) in _UNMERGED else []
+                    is_unmerged = self.branch_fate(entry.branch, entry.date) in _UNMERGED
+                    marks += [ON_BRANCH + entry.branch] if is_unmerged else []
             entries[row] = self.mark(
                 entry._replace(scope=index.store.scope, status=status, marks=tuple(marks))
             )
@@ -362,8 +364,8 @@ class View:
         if index not in self._ended or self._ended[index][0] is not index.state:
             condition, values = self.condition(index, Filter(kinds=(CHECKPOINT,), here=True, dead=True))
             query = f"SELECT id, data FROM lines WHERE {condition} AND status = 'live' AND branch IS NOT NULL"
-            rows = index.db.execute(query, values).fetchall()
-            ended = [id for id, data in rows if self.branch_fate(unpack(data).branch or "") in _ENDED]
+            found = [(id, unpack(data)) for id, data in index.db.execute(query, values)]
+            ended = [id for id, entry in found if self.branch_fate(entry.branch or "", entry.date) in _ENDED]
             self._ended[index] = index.state, ended
         return self._ended[index][1]
 
@@ -372,8 +374,8 @@ class View:
         rows = index.db.execute(
             "SELECT branch, data FROM lines WHERE branch IS NOT NULL GROUP BY 1"
         ).fetchall()
-        fate = self.branch_fate or (lambda _: branches.GONE)
-        named = [name for name, data in rows if fate(unpack(data).branch or "") in _STATES[state]]
+        fate = self.branch_fate or (lambda _name, _day: branches.GONE)
+        named = [name for name, data in rows if fate(unpack(data).branch or "", None) in _STATES[state]]
         return [*named, ""] if state == "conversation" else named
 
     def _overridden(self, index: Index) -> list[str]:

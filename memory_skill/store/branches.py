@@ -6,20 +6,25 @@ Hooks ask too, so each answer is kept in the cache for as long as the files of t
 import contextlib
 import json
 import os
+import re
 import time
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 from memory_skill.store.git import Repository
 from memory_skill.store.places import folder_key
+from memory_skill.store.reflogs import was_reused
 
 DEFAULT = "default"  # it is the default branch
+CURRENT = "current"  # it is checked out, perhaps under a new name
 OPEN = "open"  # it has work that the default branch lacks, or none yet
 MERGED = "merged"  # by a merge, a rebase or a squash
 ABANDONED = "abandoned"  # deleted, and its last commit was never merged
 GONE = "gone"  # this clone knows nothing of it
 UNKNOWN = "unknown"  # there is no default branch to compare with, or no time to ask
 
+_RENAMED = "renamed:"  # with the new name; only the cache has it
 _OWN_WORK = ("commit", "cherry-pick", "am:", "revert")  # how a branch's reflog starts such a line
 
 
@@ -33,14 +38,21 @@ class Branches:
         self._file = cache / f"{folder_key(repository.common_dir)}.branches.json"
         self._deadline = deadline
         self._fates: dict[str, str] = {}
+        self._is_reused = lru_cache(None)(partial(was_reused, repository.common_dir))
 
-    def fate(self, name: str) -> str:
-        """Return what became of a branch. The one that is checked out is open, merged before or not."""
+    def fate(self, name: str, day: str | None = None) -> str:
+        """Return what became of a branch, or of the one that had its name on `day`.
+
+        The one that is checked out is current, merged before or not.
+        """
+        if name in self._defaults or name == self._origin_default:
+            return DEFAULT
+        if day and self._is_reused(name, day):
+            return GONE
         if name not in self._fates:
-            if name in self._defaults or name == self._origin_default:
-                self._fates[name] = DEFAULT
-            else:
-                self._fates[name] = OPEN if name == self._repository.branch else self._cached(name)
+            self._fates[name] = GONE  # the answer if its renamings go round in a circle
+            found = CURRENT if name == self._repository.branch else self._cached(name)
+            self._fates[name] = self.fate(found[len(_RENAMED) :]) if found.startswith(_RENAMED) else found
         return self._fates[name]
 
     @cached_property
@@ -97,6 +109,8 @@ class Branches:
 
     def _ask(self, name: str) -> str:
         tips, bases = self._tips_of(name), self._tips_of(*self._defaults, self._origin_default)
+        if not self._tips.get(f"refs/heads/{name}") and name in self._renamed:
+            return _RENAMED + self._renamed[name]
         if not (tip := tips[0] if tips else self._left_at.get(name)):
             return GONE if self._tips else UNKNOWN
         if not bases:
@@ -109,14 +123,31 @@ class Branches:
         return OPEN if tips else ABANDONED
 
     @cached_property
+    def _renamed(self) -> dict[str, str]:
+        """The new name of each branch whose last step, under the old one, was to be renamed."""
+        renamed = {}
+        for _, step in self._head_steps:
+            if found := re.fullmatch(r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)", step):
+                renamed[found[1]] = found[2]
+                renamed.pop(found[2], None)
+            elif step.startswith("checkout: "):
+                renamed.pop(step.rpartition(" ")[2], None)
+        return renamed
+
+    @cached_property
     def _left_at(self) -> dict[str, str]:
         """The commit at which each branch was last left. It outlives the branch, in HEAD's reflog."""
-        lines = self._repository.ask("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--").splitlines()
         left = {}
-        for line, earlier in zip(lines[-2::-1], lines[::-1], strict=False):
-            if name := line.partition(" checkout: moving from ")[2].partition(" ")[0]:
-                left[name] = earlier.partition(" ")[0]
+        for (commit, _), (_, step) in pairwise(self._head_steps):
+            if name := step.partition("checkout: moving from ")[2].partition(" ")[0]:
+                left[name] = commit
         return left
+
+    @cached_property
+    def _head_steps(self) -> list[tuple[str, str]]:
+        """HEAD's reflog, oldest first: each step's commit and message."""
+        lines = self._repository.ask("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--").splitlines()
+        return [line.partition(" ")[::2] for line in reversed(lines)]
 
     def _never_worked_on(self, name: str) -> bool:
         """Tell a new branch, all of whose commits the default branch has too, from a merged one."""

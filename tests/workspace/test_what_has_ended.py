@@ -1,6 +1,7 @@
 """Checkpoints, branches and last days: what has ended stays out, and what is unmerged says so."""
 
 import datetime
+import time
 
 import pytest
 
@@ -65,6 +66,53 @@ def test_a_dropped_branch_is_still_named_and_its_checkpoint_ends(work, memory, r
     git(repo, "branch", "-D", "Weights")
 
     assert seen(memory) == ("conversation", ("on-branch:Weights",), False)
+
+
+@pytest.mark.parametrize("names", [["scales"], ["scales", "feature/scales"], ["scales", "Weights"]])
+def test_a_renamed_branch_is_the_same_branch(work, memory, repo, names):
+    git(repo, "checkout", "--quiet", "Weights")
+    for name in names:
+        git(repo, "branch", "--move", name)
+    assert seen(memory) == ("active", (), True)
+    git(repo, "checkout", "--quiet", "main")
+    assert seen(memory) == ("active", ("on-branch:Weights",), True)
+    git(repo, "merge", "--no-edit", names[-1])
+    assert seen(memory) == ("shipped", (), False)
+
+
+def in_a_week(monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 7 * 86_400} +0000")
+
+
+def test_a_new_branch_with_an_old_name_revives_nothing(work, memory, repo, monkeypatch):
+    git(repo, "merge", "--no-edit", "Weights")
+    git(repo, "branch", "--delete", "Weights")
+    in_a_week(monkeypatch)
+    git(repo, "checkout", "--quiet", "-b", "Weights")
+    write(repo / "unrelated.py", "y = 2\n")
+    commit_all(repo)
+    assert seen(memory)[1:] == ((), False)
+    git(repo, "checkout", "--quiet", "main")
+    assert seen(memory)[1:] == ((), False)
+
+
+def test_a_branch_that_is_restored_from_its_commit_is_the_same_branch(work, memory, repo, monkeypatch):
+    tip = git(repo, "rev-parse", "Weights")
+    git(repo, "branch", "-D", "Weights")
+    in_a_week(monkeypatch)
+    git(repo, "checkout", "--quiet", "-b", "Weights", tip)
+    assert seen(memory) == ("active", (), True)
+
+
+def test_a_promoted_checkpoint_still_ends_with_its_branch(memory, repo):
+    git(repo, "checkout", "--quiet", "-b", "fix")
+    with pytest.warns(MemorySkillWarning, match="this branch only"):
+        memory.promote(memory.track("checkpoint", "Half done.").entry.id)
+    commit_all(repo)
+    assert texts(memory.list()) == ["Half done."]
+    git(repo, "checkout", "--quiet", "main")
+    git(repo, "merge", "--no-edit", "fix")
+    assert memory.list() == []
 
 
 def test_a_branch_with_no_commit_yet_is_not_taken_for_merged(memory, repo):

@@ -8,7 +8,7 @@ from memory_skill.beliefs.records import shareable_records
 from memory_skill.errors import RefusedError, warn
 from memory_skill.index.view import OTHER_PROJECT, SPOOLED
 from memory_skill.markdown.ids import new_id, promoted_id
-from memory_skill.model import PREFERENCE, PROJECT, PROMOTED_TO, SUPERSEDED, USER, Entry
+from memory_skill.model import CHECKPOINT, PREFERENCE, PROJECT, PROMOTED_TO, SUPERSEDED, USER, Entry
 from memory_skill.operations.entries.remember import project_path
 from memory_skill.results.entries import Promoted
 from memory_skill.workspace.workspace import Workspace
@@ -96,7 +96,7 @@ def shareable(batch: Batch, entry: Entry) -> Entry:
         scope=PROJECT,
         rev=1,
         session=None,
-        branch=None,
+        branch=entry.branch if entry.kind == CHECKPOINT else None,  # which ends with its branch
         project=None,
         project_keys=(),
         author=entry.author or batch.workspace.author,
