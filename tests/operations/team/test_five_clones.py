@@ -86,10 +86,12 @@ def reflect(rng, clone, known):
 
 
 def reword(rng, clone, entries):
-    """Change a word in an editor. Not in a text that a formatter respells, as that spelling would stay."""
+    """Change a word in an editor. Not in a text that a formatter respelled or wrapped, as that would stay."""
+    files = "".join(path.read_text() for path in (clone.folder / "memory").rglob("*.md"))
     for entry in rng.sample(entries, min(len(entries), 1)):
-        if "*" not in entry.text:
-            line = rf"(?m)^(- (?:(?!summary:|\n- )[\s\S]){{0,90}}?Lesson\s+{number_of(entry)}\s+)is"
+        rest = re.escape(entry.text.partition("\n")[0].partition(" is")[2])
+        line = rf"(?m)^(- (?:(?!summary:|\n- )[\s\S]){{0,90}}?Lesson {number_of(entry)} )is(?={rest})"
+        if "*" not in entry.text and re.search(line, files):
             for path in (clone.folder / "memory").rglob("*.md"):
                 write(path, re.sub(line, r"\1was", path.read_text()))
             clone.changes.reworded[number_of(entry)] = entry.text.replace(" is ", " was ")
