@@ -8,7 +8,7 @@ from typing import Any, Literal
 from memory_skill.errors import NotFoundError, UsageError
 from memory_skill.index.index import Index
 from memory_skill.index.lookups import corrected_elsewhere
-from memory_skill.index.quotes import quoting_forgotten
+from memory_skill.index.quotes import outdated
 from memory_skill.index.rows import unpack
 from memory_skill.model import (
     CHECKPOINT,
@@ -381,13 +381,13 @@ class View:
     def _overridden(self, index: Index) -> list[str]:
         """The ids that a person's view hides, though their own store has them live.
 
-        Those are summaries that quote a forgotten entry, what the user scope's entries supersede outside
+        Those are summaries that quote an ended entry, what the user scope's entries supersede outside
         it, and a root's entries that lose a collision.
         """
         if self.user is None or not index.state:
             return []
         if index not in self._quoting or self._quoting[index][0] is not index.state:
-            self._quoting[index] = index.state, quoting_forgotten(index)
+            self._quoting[index] = index.state, outdated(index)
         quoting = self._quoting[index][1]
         if index is self.user:
             return quoting

@@ -7,7 +7,7 @@ from itertools import islice
 
 from memory_skill.errors import RefusedError, warn
 from memory_skill.index import lookups
-from memory_skill.index.quotes import QUOTED, is_extractive
+from memory_skill.index.quotes import QUOTED, is_extractive, outdated
 from memory_skill.index.view import View
 from memory_skill.markdown.ids import stable_id, text_digest
 from memory_skill.model import ENTITY_SUMMARIES, FORGOTTEN, PROJECT, RETIRED, SECTIONS, USER, Entry, Filter
@@ -101,7 +101,7 @@ def follow_deaths(batch: Batch) -> list[Entry]:
     A forgotten text goes from dead summaries too, since they are in the archive.
     """
     if _folds_merged_work(batch):
-        erase_forgotten(batch, PROJECT)
+        rewrite_outdated(batch, PROJECT)
     ended = _ended(batch)
     if not ended:
         return []
@@ -126,8 +126,8 @@ def follow_deaths(batch: Batch) -> list[Entry]:
     return forgotten
 
 
-def erase_forgotten(batch: Batch, scope: str) -> None:
-    """Rewrite the summaries that quote a forgotten entry, as when a git merge brings the two together."""
+def rewrite_outdated(batch: Batch, scope: str) -> None:
+    """Rewrite the summaries that quote an entry that has ended, as when a git merge brings them together."""
     index = batch.workspace.index(batch.workspace.store(scope))
     gone = lookups.forgotten_ids(index)
     stored = View([index]).entries(Filter((ENTITY_SUMMARIES,), dead=True)) if gone else []
@@ -136,6 +136,9 @@ def erase_forgotten(batch: Batch, scope: str) -> None:
             batch.forget(summary)
             if summary.live:
                 _shorten(batch, summary, forgotten=True)
+    for id in outdated(index) if index.state else ():
+        if (stale := View([index]).get(id)) and batch.current(stale).live:
+            _shorten(batch, stale, forgotten=False)
 
 
 def _folds_merged_work(batch: Batch) -> bool:

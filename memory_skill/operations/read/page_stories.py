@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from memory_skill.index.disputes import Forks
-from memory_skill.index.quotes import quoting_forgotten
+from memory_skill.index.quotes import outdated
 from memory_skill.index.view import View
 from memory_skill.model import FORGOTTEN, PROMOTED_TO, ROOT, Entry, Filter
 from memory_skill.operations.read.explain import explain, explanation_rows, resolve
@@ -30,7 +30,7 @@ class _Teller:
         self._view = view
         self._anchors = anchors
         # Until the next fold, a summary may still hold the words of an entry that was forgotten.
-        self._withheld = {id for index in view.stocked for id in quoting_forgotten(index)}
+        self._withheld = {id for index in view.stocked for id in outdated(index)}
         by_id: dict[str, Entry] = {}
         for entry in view.entries(Filter(dead=True)):
             # An id stands twice when a root's note was imported. The page has the one that `show` gives.

@@ -39,7 +39,7 @@ def reflect(workspace: Workspace, scope: str, given: Any, budget: int) -> Reflec
         plan, profile = read_verdicts(given, scope), load_profile(workspace)
         commits.append(_commit(workspace, partial(apply_verdicts, plan=plan, profile=profile)))
     for store in stores:
-        commit(workspace, partial(summaries.erase_forgotten, scope=store.scope))
+        commit(workspace, partial(summaries.rewrite_outdated, scope=store.scope))
         commits.append(_commit(workspace, partial(_upkeep, store=store)))
         _curate(workspace, store)
         note_reflect(workspace, store)

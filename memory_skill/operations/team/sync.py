@@ -18,7 +18,7 @@ from memory_skill.store import git
 from memory_skill.store.store import ARCHIVE, MASTER, PENDING, SECTION_FILES, Store
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.commit import commit, drain, exclusively
-from memory_skill.write.summaries import erase_forgotten
+from memory_skill.write.summaries import rewrite_outdated
 
 _TRIES = 8  # each lost race means that another machine got through
 _LONGEST_PAUSE = 0.25  # seconds; a random part of it keeps racing machines out of step
@@ -109,7 +109,7 @@ class _Clone:
             self.save()
             merged = self._merge(branch)
         if merged:
-            commit(self.workspace, partial(erase_forgotten, scope=USER))
+            commit(self.workspace, partial(rewrite_outdated, scope=USER))
             with exclusively(self.workspace, self.store):
                 self.save()
         return merged

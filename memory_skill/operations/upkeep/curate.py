@@ -16,7 +16,7 @@ from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.commit import commit, drain, exclusively
 from memory_skill.write.folding import fold_and_refresh
 from memory_skill.write.master import current_master
-from memory_skill.write.summaries import erase_forgotten
+from memory_skill.write.summaries import rewrite_outdated
 
 
 def curate(workspace: Workspace, scope: str, limits: Mapping[str, int | None], *, check: bool) -> Curated:
@@ -40,7 +40,7 @@ def _check(workspace: Workspace, store: Store, limits: Mapping[str, int]) -> Cur
 def _curate(workspace: Workspace, store: Store, limits: Mapping[str, int]) -> CuratedScope:
     before = files.read_bytes(store.master)
     fragments = len(store.fragments())
-    commit(workspace, lambda batch: erase_forgotten(batch, store.scope), fold=True)
+    commit(workspace, lambda batch: rewrite_outdated(batch, store.scope), fold=True)
     with exclusively(workspace, store):
         migrated = migrate_store(workspace, store)
         index = workspace.index(store)

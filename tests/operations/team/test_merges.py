@@ -228,7 +228,8 @@ def test_two_branches_that_merge_the_same_entries_in_opposite_order_keep_one(one
     assert len(one.live()) == 1
 
 
-def test_a_curate_takes_what_one_branch_forgot_out_of_the_summary_that_another_wrote(one):
+@pytest.mark.parametrize("end", ["forget", "retract", "supersede"])
+def test_a_curate_takes_what_one_branch_ended_out_of_the_summary_that_another_wrote(one, end):
     ids = [
         one.learn(f"The worker has {quirk}.", entities="worker")
         for quirk in ("a leak", "a lock", "a log", "two queues", "no retries", "a name")
@@ -237,7 +238,10 @@ def test_a_curate_takes_what_one_branch_forgot_out_of_the_summary_that_another_w
     one.memory.reflect(scope="project")
     one.commit()
     one.branch("b")
-    one.memory.forget(ids[0])
+    if end == "supersede":
+        one.learn("The worker is tight.", supersedes=ids[0])
+    else:
+        one.memory.forget(ids[0]) if end == "forget" else one.memory.retract(ids[0], "Wrong.")
     one.commit()
     one.switch("main")
     for name in "ab":
@@ -245,5 +249,6 @@ def test_a_curate_takes_what_one_branch_forgot_out_of_the_summary_that_another_w
     assert not any("a leak" in text for text in one.live())
     assert not any("a leak" in hit.entry.text for hit in one.memory.recall("the worker has a leak"))
     curate(one)
-    assert not one.holds("a leak")
+    assert one.holds("a leak") == (end != "forget")
+    assert "a leak" not in (one.folder / "MEMORY.md").read_text()
     assert any("a lock" in text and "a log" in text for text in one.live())
