@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from memory_skill.hosts.hooks.session import SHOWN, WAITING, Session
+from memory_skill.index.view import OTHER_PROJECT
 from memory_skill.model import Entry
 from memory_skill.operations.delivery.prompt_context import Shown
 from memory_skill.workspace.workspace import Workspace
@@ -32,7 +33,8 @@ def postpone(session: Session, entries: Iterable[Entry]) -> None:
 
 
 def postponed(workspace: Workspace, session: Session) -> list[Entry]:
-    """Take the entries that waited, but for those that have ended or been shown meanwhile."""
+    """Take the entries that waited, but for those that have ended, been shown, or are another project's."""
     shown = ShownInSession(session)
     entries = (workspace.view().get(id) for id in session.release(WAITING))
-    return [entry for entry in entries if entry and entry.live and shown.admit(entry, strong=False)]
+    holding = (entry for entry in entries if entry and entry.live and OTHER_PROJECT not in entry.marks)
+    return [entry for entry in holding if shown.admit(entry, strong=False)]

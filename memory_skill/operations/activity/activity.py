@@ -8,7 +8,7 @@ from pathlib import Path
 from memory_skill import config
 from memory_skill.checks import check_count
 from memory_skill.errors import warn
-from memory_skill.model import PROJECT, USER
+from memory_skill.model import PROJECT, RETRACTED, USER, Entry
 from memory_skill.operations.activity import logs
 from memory_skill.operations.activity.capture import COMMAND, EDIT, FAILED, SUMMARY, add_line, private_mark
 from memory_skill.output.lines import plural
@@ -71,7 +71,7 @@ def recent(workspace: Workspace, limit: int) -> list[Event]:
     for event in reversed(_events(workspace)):
         if event.id:
             entry = workspace.view().get(event.id)
-            event = event._replace(text=entry.text if entry else "")
+            event = event._replace(text=_said_by(entry) if entry and entry.text else "")
         if event.text:
             found.append(event)
         if len(found) == limit:
@@ -99,6 +99,12 @@ def _events(workspace: Workspace, *, archived: bool = False) -> list[Event]:
     private = {id for id in {event.session for event in events} if os.path.exists(private_mark(log, id))}
     private |= {event.session for event in events if event.kind == _PRIVATE}
     return [event for event in events if event.session not in private]
+
+
+def _said_by(entry: Entry) -> str:
+    """Return an entry's text, marked if it no longer holds. Open work is meant to end, and is not marked."""
+    holds = entry.live or (entry.kind and entry.status != RETRACTED)
+    return entry.text if holds else f"({entry.status}) {entry.text}"
 
 
 def _summary(events: Sequence[Event]) -> str:

@@ -157,6 +157,12 @@ def test_cursor_gets_a_prompts_entries_with_its_next_tool(memory, repo):
     assert agent.read("setup.py") == ""
 
 
+def test_cursor_is_not_given_a_waiting_entry_in_another_project(memory, repo, tmp_path):
+    memory.remember(LESSON)
+    Agent(repo, "cursor").prompt(QUESTION)
+    assert Agent(new_repository(tmp_path / "other"), "cursor").read("README.md") == ""
+
+
 def test_cursor_is_not_given_an_entry_that_was_forgotten_meanwhile(memory, repo):
     entry = memory.remember(LESSON).entry
     agent = Agent(repo, "cursor")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from memory_skill import Memory
 from memory_skill.operations.activity import activity, logs
 
-from support import cli, new_repository, snapshot, write
+from support import cli, new_repository, snapshot, texts, write
 
 
 def run_commands(memory, commands, session="s1"):
@@ -73,3 +73,10 @@ def test_auto_switches_capture_and_says_when_the_project_overrules_it(repo):
     ran = cli("auto", "on")
     assert "is off" in ran.out and "--scope project" in ran.err
     assert capturing("on", "--scope", "project")
+
+
+def test_the_log_marks_a_decision_that_was_retracted_and_not_a_todo_that_was_done(memory):
+    memory.retract(memory.track("decision", "Use the queue.").entry.id, "Wrong.")
+    memory.resolve(memory.track("todo", "Write it.").entry.id)
+
+    assert texts(memory.activity()) == ["(retracted) Use the queue.", "Write it.", "Write it."]
