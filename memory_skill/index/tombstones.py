@@ -1,5 +1,7 @@
 """Questions about what forgetting and promoting leave in a store."""
 
+from collections.abc import Collection
+
 from memory_skill.index.index import Index
 from memory_skill.index.rows import unpack
 from memory_skill.model import FORGOTTEN, PROMOTED_TO, SECTIONS, SUPERSEDED, Entry
@@ -22,6 +24,12 @@ def being_promoted(index: Index) -> list[Entry]:
     condition = f"section IN ({', '.join('?' * len(SECTIONS))}) AND status = ? AND instr(data, ?)"
     found = _entries(index, condition, [*SECTIONS, SUPERSEDED, PROMOTED_TO.encode()])
     return [entry for entry in found if PROMOTED_TO in entry.meta]
+
+
+def promoted_to(index: Index, ids: Collection[str]) -> list[Entry]:
+    """Return the tombstones of the personal entries that became these project entries."""
+    found = _entries(index, "section = ? AND instr(data, ?)", [FORGOTTEN, PROMOTED_TO.encode()])
+    return [entry for entry in found if entry.meta.get(PROMOTED_TO) in ids]
 
 
 def _entries(index: Index, condition: str, values: list[str | bytes]) -> list[Entry]:

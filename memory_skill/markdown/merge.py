@@ -7,7 +7,7 @@ from typing import Any
 from memory_skill.markdown.evidence_log import with_all_changes
 from memory_skill.markdown.ids import base_id, is_made_for, text_digest
 from memory_skill.markdown.seeds import spell
-from memory_skill.model import FORGOTTEN, LIVE, PROMOTED_TO, RETRACTED, Entry
+from memory_skill.model import FORGOTTEN, LIVE, RETRACTED, Entry
 
 _LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents", "files", "derived_from")
 
@@ -16,13 +16,12 @@ def tombstone(entry: Entry, today: str, **meta: str) -> Entry:
     """Return the line that forgetting leaves of an entry.
 
     It keeps `supersedes`, so that what the entry corrected stays dead, and the sessions that learned it, so
-    that other machines can keep those chats out of search.
+    that other machines can keep those chats out of search. A promoted entry's are for when its copy is
+    forgotten.
     """
     gone = Entry("", FORGOTTEN, entry.id, entry.scope, today, supersedes=entry.supersedes, status=FORGOTTEN)
-    if PROMOTED_TO not in meta:
-        gone = gone._replace(session=entry.session)
-        meta |= {key: value for key, value in entry.meta.items() if key == "seen"}
-    return gone._replace(meta={"of": text_digest(entry.text), **meta})
+    meta |= {key: value for key, value in entry.meta.items() if key == "seen"}
+    return gone._replace(session=entry.session, meta={"of": text_digest(entry.text), **meta})
 
 
 def digest_of(line: Entry) -> str:

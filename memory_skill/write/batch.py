@@ -15,6 +15,7 @@ from memory_skill.model import (
     FORGOTTEN,
     LIVE,
     PROJECT,
+    PROMOTED_TO,
     SUPERSEDED,
     USER,
     WORLD_KNOWLEDGE,
@@ -127,6 +128,15 @@ class Batch:
     def close(self, entry: Entry, status: str, reason: str) -> Entry:
         """Mark an entry as retracted, retired or superseded. No later revision undoes that."""
         return self.revise(entry, status=status, reason=reason)
+
+    def close_with_copy(self, entry: Entry, status: str, reason: str) -> Entry:
+        """Close an entry, and the personal one that it was promoted from, so that it cannot come back."""
+        if (copy := lineage.other_copy(self.view, entry)) and copy.scope == USER:
+            if (copy := self.current(copy)).live or PROMOTED_TO in copy.meta:
+                self.revise(copy, status=status, reason=reason, meta=lineage.unpromoted(copy))
+        elif copy and self.current(copy).live:
+            warn(f"The project's copy, {copy.id}, is still live. Do the same to it, if it should end too.")
+        return self.close(entry, status, reason)
 
     def forget(self, entry: Entry, **meta: str) -> None:
         self.workspace.store(entry.scope)

@@ -4,6 +4,13 @@ from memory_skill.index.view import View
 from memory_skill.markdown.ids import promoted_id
 from memory_skill.model import PROJECT, PROMOTED_TO, SUPERSEDED, USER, Entry
 
+PROMOTED_IN = "promoted-in"  # in the kept entry's `meta`: the memory folder that its copy was written to
+
+
+def unpromoted(entry: Entry) -> dict[str, str]:
+    """Return a personal entry's `meta` without the marks of waiting for its copy to be committed."""
+    return {key: value for key, value in entry.meta.items() if key not in (PROMOTED_TO, PROMOTED_IN)}
+
 
 def other_copy(view: View, entry: Entry) -> Entry | None:
     """The entry's counterpart in the other scope, after `promote --keep`."""

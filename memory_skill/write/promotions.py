@@ -1,6 +1,7 @@
 """Finishing promotions. The personal entry is kept, as superseded, until git has the project's copy.
 
-Then it becomes a tombstone. If the copy vanishes first, as by `git clean`, the personal entry is live again.
+Then it becomes a tombstone. If the copy vanishes first, as by `git clean`, the personal entry is live again,
+unless the person has corrected the copy meanwhile.
 """
 
 import os
@@ -8,13 +9,12 @@ import os
 from memory_skill.index import tombstones
 from memory_skill.markdown.ids import base_id
 from memory_skill.markdown.merge import tombstone
-from memory_skill.model import FORGOTTEN, LIVE, PROJECT, PROMOTED_TO, Entry
+from memory_skill.model import FORGOTTEN, LIVE, PROJECT, PROMOTED_TO, USER, Entry
 from memory_skill.store import traces
 from memory_skill.store.store import ARCHIVE
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.folding import fold_and_refresh
-
-PROMOTED_IN = "promoted-in"  # in the kept entry's `meta`: the memory folder that its copy was written to
+from memory_skill.write.lineage import PROMOTED_IN, unpromoted
 
 
 def due(workspace: Workspace) -> dict[str, Entry]:
@@ -46,8 +46,10 @@ def _outcome(workspace: Workspace, entry: Entry) -> Entry | None:
         return tombstone(entry, workspace.today, **{PROMOTED_TO: id})
     if copy or (folder != str(project.folder) and not _is_of_this_project(workspace, entry)):
         return None
-    meta = {key: value for key, value in entry.meta.items() if key not in (PROMOTED_TO, PROMOTED_IN)}
-    return entry._replace(status=LIVE, reason=None, meta=meta, rev=entry.rev + 1)
+    entry = entry._replace(meta=unpromoted(entry), rev=entry.rev + 1)
+    if corrections := workspace.view(USER).replacements(Entry("", id=id, scope=PROJECT)):
+        return entry._replace(reason=f"by {corrections[-1].id}")
+    return entry._replace(status=LIVE, reason=None)
 
 
 def is_committed(workspace: Workspace, id: str) -> bool:

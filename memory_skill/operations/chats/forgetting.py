@@ -39,7 +39,7 @@ def forget_in_chats(workspace: Workspace, entries: Sequence[Entry]) -> None:
 
     This is recorded whatever the setting is, since it may be turned on later. A failure is a warning.
     """
-    if not (entries := [entry for entry in entries if entry.text]):
+    if not entries:
         return
     try:
         add_forgotten(workspace, entries)

@@ -96,9 +96,10 @@ def add_excluded(workspace: Workspace, id: str) -> None:
 
 
 def add_forgotten(workspace: Workspace, entries: Sequence[Entry]) -> None:
-    """Record the entries' texts, whole and by sentence, and the chats that they were learned in."""
+    """Record the entries' titles and texts, whole and by sentence, and the chats they were learned in."""
+    texts = [text for entry in entries for text in (entry.text, entry.title) if text]
     sentences = {
-        tuple(sorted({code & _BITS for code in each})) for e in entries for each in _sentences(e.text)
+        tuple(sorted({code & _BITS for code in each})) for text in texts for each in _sentences(text)
     }
     sessions = sorted({name for entry in entries for name in session_names(entry)})
     _add(workspace, {"sessions": sessions, "sentences": sorted(sentences)})

@@ -58,7 +58,12 @@ def forget(workspace: Workspace, ids: Sequence[str], scope: str, *, now: bool) -
     # Such a master is backed up at its next fold, and only their text tells whose its previews are.
     _fold(workspace, [store for store in folding if legacy.is_generated(_master(store))])
     scrub.scrub_quotations(workspace, named + summaries)
-    forget_in_chats(workspace, [entry for entry in named if entry.text])
+    forget_in_chats(workspace, _with_originals(workspace, [entry for entry in named if entry.text]))
+    for entry in named:
+        if (copy := entry.meta.get(PROMOTED_TO)) and not workspace.view().get(copy):
+            warn(
+                f"{entry.id} was promoted to {copy}, which is not in this checkout. Forget that where it is."
+            )
 
     (named, summaries), spooled, _ = commit(workspace, lambda batch: _decide(batch, ids, scope), fold=now)
     entries = named + summaries
@@ -92,7 +97,9 @@ def candidates(workspace: Workspace, text: str, scope: str) -> list[Entry]:
         raise UsageError("Give some text to match.")
 
     def matches(entry: Entry) -> bool:
-        whole = wording(" ".join((entry.text, *entry.entities)))
+        whole = wording(
+            " ".join((entry.text, entry.title or "", *entry.when, *entry.before, *entry.entities))
+        )
         return entry.scope in (USER, PROJECT) and all(word in whole for word in words)
 
     return list(filter(matches, workspace.view(scope).entries(Filter(dead=True))))
@@ -132,6 +139,13 @@ def _going_along(batch: Batch, entry: Entry, scope: str) -> list[Entry]:
         )
         copies += [mine for mine in alike if promoted_id(mine) == entry.id]
     return [copy for copy in copies if copy]
+
+
+def _with_originals(workspace: Workspace, entries: list[Entry]) -> list[Entry]:
+    """Add the personal entries that these were promoted from: only they name the chats."""
+    own = workspace.index(workspace.user)
+    shared = [entry.id for entry in entries if entry.scope == PROJECT]
+    return entries + (tombstones.promoted_to(own, shared) if shared and own.state else [])
 
 
 def _fold(workspace: Workspace, stores: Sequence[Store]) -> None:

@@ -15,7 +15,7 @@ from memory_skill.workspace.workspace import Workspace
 from memory_skill.write import promotions
 from memory_skill.write.batch import ADDED, DUPLICATE, Batch
 from memory_skill.write.commit import commit
-from memory_skill.write.lineage import corrected_in_project
+from memory_skill.write.lineage import PROMOTED_IN, corrected_in_project
 
 _SHARED_META = ("anchors",)  # the rest of `meta` may name sessions and personal entries
 _LISTS = ("entities", "evidence", "causes", "caused_by", "enables", "prevents")
@@ -63,7 +63,7 @@ def _give_up(batch: Batch, entry: Entry, copy: Entry) -> None:
         meta = {
             **entry.meta,
             PROMOTED_TO: copy.id,
-            promotions.PROMOTED_IN: str(workspace.store(PROJECT).folder),
+            PROMOTED_IN: str(workspace.store(PROJECT).folder),
         }
         batch.revise(entry, status=SUPERSEDED, reason=f"by {copy.id}", meta=meta)
 

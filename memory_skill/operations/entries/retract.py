@@ -1,12 +1,11 @@
 """Retract: record that an entry was wrong. It leaves recall and the master, and stays in the history."""
 
-from memory_skill.errors import UsageError, warn
-from memory_skill.model import FORGOTTEN, RETRACTED, USER, Entry
+from memory_skill.errors import UsageError
+from memory_skill.model import FORGOTTEN, RETRACTED, Entry
 from memory_skill.results.entries import Retracted
 from memory_skill.workspace.workspace import Workspace
 from memory_skill.write.batch import Batch
 from memory_skill.write.commit import commit
-from memory_skill.write.lineage import other_copy
 
 
 def retract(workspace: Workspace, id: str, reason: str) -> Retracted:
@@ -25,9 +24,4 @@ def retract_entry(batch: Batch, entry: Entry, reason: object) -> Entry:
         batch.require_live(entry)
     if entry.status == RETRACTED:
         return entry
-    if (copy := other_copy(batch.view, entry)) and batch.current(copy).live:
-        if copy.scope == USER:
-            batch.close(copy, RETRACTED, reason)
-        else:
-            warn(f"The project's copy, {copy.id}, is still live. If it is wrong, retract that too.")
-    return batch.close(entry, RETRACTED, reason)
+    return batch.close_with_copy(entry, RETRACTED, reason)

@@ -62,7 +62,7 @@ def resolve(
             fields = {"text": note, "section": EXPERIENCES, "pinned": False, "agent": agent}
             add_entry(batch, fields | {"supersedes": [entry.id]}, entry.scope)
         reason = f"{word} on {workspace.today}{f' by {who}' if who else ''}"
-        return Resolved(word, batch.close(entry, SUPERSEDED, reason))
+        return Resolved(word, batch.close_with_copy(entry, SUPERSEDED, reason))
 
     resolved, spooled, _ = commit(workspace, decide)
     if resolved.status != "unchanged":

@@ -184,6 +184,22 @@ def test_a_chat_does_not_bring_back_what_was_forgotten(chat, home, repo, memory,
     assert found(memory, "Safari flickers") == [other.id]
 
 
+def test_forgetting_a_promoted_entry_reaches_the_chat_behind_it(chat, home, repo, memory):
+    shared = memory.promote(memory.remember("Abrechnung: kaufmännisch.", session=chat.id).entry.id).entry
+    commit_all(repo)
+    memory.remember("The next write ends the personal entry.")
+    assert found(memory) == [chat.id]
+    memory.forget([shared.id])
+    assert is_gone(home, repo)
+
+
+def test_a_title_finds_the_entry_to_forget_and_is_forgotten_in_chats_too(chat, home, repo, memory):
+    entry = memory.remember("Abrechnung: kaufmännisch.", title=RULE, when=["billing Zebracorp"]).entry
+    assert memory.match("half to even") == memory.match("Zebracorp") == [entry]
+    memory.forget([entry.id])
+    assert is_gone(home, repo)
+
+
 def test_what_was_forgotten_is_not_offered_for_mining_and_leaves_a_copy_that_outlived_its_chat(
     chat, home, memory, set_chats
 ):

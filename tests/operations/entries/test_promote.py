@@ -188,6 +188,36 @@ def test_the_personal_entry_comes_back_if_the_copy_is_wiped_before_a_commit(memo
     assert memory.get(entry.id)._replace(rev=1) == entry
 
 
+@pytest.mark.filterwarnings("ignore:The project's entry is hidden")
+@pytest.mark.parametrize("end", ["retract", "resolve", "supersede"])
+def test_an_entry_whose_copy_was_ended_does_not_come_back_after_a_wipe(memory, repo, end):
+    shared = memory.promote(memory.track("todo", "Deploy from the bastion.").entry.id).entry
+    if end == "supersede":
+        memory.remember("Deploy through CI.", supersedes=shared.id)
+    else:
+        memory.retract(shared.id, "Wrong.") if end == "retract" else memory.resolve(shared.id)
+    git(repo, "clean", "-fdx")
+    memory.remember("The next write.")
+
+    assert "Deploy from the bastion." in set(texts(memory.list(all=True))) - set(texts(memory.list()))
+
+
+def test_closing_a_shared_todo_closes_the_copy_that_was_kept(memory):
+    shared = memory.promote(memory.track("todo", "Rotate the certificates.").entry.id, keep=True).entry
+    memory.resolve(shared.id)
+
+    assert memory.list() == []
+
+
+def test_forgetting_a_promoted_entry_elsewhere_says_that_its_copy_remains(memory, repo, home):
+    entry = memory.remember("Precious.").entry
+    shared = memory.promote(entry.id).entry
+    commit_all(repo)
+
+    with pytest.warns(UserWarning, match=f"promoted to {shared.id}"):
+        Memory(home).forget(entry.id)
+
+
 def test_promoting_again_after_a_wipe_shares_it_again(memory, repo):
     entry = memory.remember("Precious.").entry
     shared = memory.promote(entry.id).entry
