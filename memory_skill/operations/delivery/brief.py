@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from memory_skill.checks import check_count
 from memory_skill.gate.limits import CONTEXT_BYTES
 from memory_skill.model import BELIEFS, ENTITY_SUMMARIES, Entry, Filter
-from memory_skill.operations.delivery.contents import by_usefulness, contents
+from memory_skill.operations.delivery.contents import NEWEST, by_usefulness, contents
 from memory_skill.operations.working.handoff import handoff, standing_rules
 from memory_skill.output.fence import FENCE_BYTES, Room, byline, harmless
 from memory_skill.output.lines import cautions, entry_text, plural, shortened, size
@@ -57,7 +57,9 @@ def brief(workspace: Workspace, scope: str, characters: int | None = None, *, no
     waiting = [*state.pinned, *state.preferences, *state.other_checkpoints, *state.risks, *state.todos]
     others = [entry for entry in by_usefulness(workspace, view, waiting) if entry.id not in given]
     list_room = room.part(workspace.settings.contents_bytes)
-    list_lines, listed = contents(view, others, state.total - len(given), list_room, known)
+    # The total counts both copies of an entry that was promoted and kept, so it serves only if it must.
+    count = len(others) if state.total < NEWEST else state.total - len(given)
+    list_lines, listed = contents(view, others, count, list_room, known)
 
     ids = [entry.id for entry in listed]
     text = "\n".join((*top, *rule_lines, *state_lines, *list_lines, _DIG))

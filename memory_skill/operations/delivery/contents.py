@@ -28,7 +28,7 @@ _SUBJECTS = 8
 _SAMPLE = 100  # entries from which the subjects of the rest are taken
 
 # A store can be huge, so only its newest, its strongest and its most opened entries compete for the list.
-_NEWEST, _STRONGEST, _OPENED = 400, 100, 200
+NEWEST, _STRONGEST, _OPENED = 400, 100, 200
 _HALF_LIFE_DAYS = 90
 _OPENING = 1.0  # an entry that was just opened outranks one that was just written
 _FAILURE = 0.5  # as much as a half-life of age: a mistake is what costs most to repeat
@@ -41,8 +41,8 @@ _DECISION = 0.5  # one that is in force outlasts the events around it
 def by_usefulness(workspace: Workspace, view: View, also: Sequence[Entry]) -> list[Entry]:
     """Return the entries of this project that compete for the list, the most useful first."""
     usage = opened(workspace)
-    entries = [*also, *view.entries(Filter(here=True), _NEWEST)]
-    if len(entries) - len(also) == _NEWEST:
+    entries = [*also, *view.entries(Filter(here=True), NEWEST)]
+    if len(entries) - len(also) == NEWEST:
         entries += view.entries(Filter((WORLD_KNOWLEDGE, BELIEFS), here=True), _STRONGEST, strongest=True)
         found = (view.get(id) for id in sorted(usage, key=lambda id: usage[id][::-1], reverse=True))
         entries += islice((e for e in found if e and e.live and OTHER_PROJECT not in e.marks), _OPENED)

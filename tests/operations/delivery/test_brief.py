@@ -207,6 +207,12 @@ def test_under_a_small_cap_a_subagent_gets_the_rules_before_the_hint(memory, rep
     assert "Never use tabs." in Agent(repo).subagent()
 
 
+def test_the_kept_copy_of_a_shared_entry_is_not_counted_as_missing_from_the_list(memory):
+    memory.promote(memory.remember("Redis must run first.").entry.id, keep=True)
+    text = memory.brief().text
+    assert text.count("Redis") == 1 and "not listed" not in text
+
+
 def test_the_master_breaks_ties_by_weight_and_then_by_age(memory, user_folder):
     memory.track("risk", "A grave risk.", severity="critical")
     memory.remember("A well attested fact.", section="world_knowledge", sources=3)
