@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,3 +79,11 @@ def snapshot(folder):
 def texts(found):
     """The texts of entries or hits."""
     return [getattr(each, "entry", each).text for each in found]
+
+
+def wait_for(condition):
+    """Wait for another process to make a condition true, and fail if it never does."""
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)

@@ -11,7 +11,7 @@ from clients.harness import HOSTS, SESSION_SECONDS, shell
 from clients.mock_model import Call
 from past_chats import ABOUT_ROUNDING, ROUNDING
 
-from support import write
+from support import wait_for, write
 
 KNOWN = "The billing worker needs the ledger service running before it can start."
 PROMPT = "Why does the billing worker crash?"
@@ -106,10 +106,17 @@ def test_an_agent_in_codexs_sandbox_searches_chats_that_the_index_lacks_but_not_
 def test_each_clients_chat_is_indexed_as_its_turn_ends_without_what_we_injected(machine, host):
     machine.memory_skill("install", "--target", host, "--no-scan", "--chats")
     machine.memory_skill("remember", KNOWN, "--pin")
-    # OpenCode does not store the brief, so there the agent has to have asked for what it quotes.
-    asked = [shell(host, f"{machine.command} recall ledger")] if host == "opencode" else []
-    machine.session(host, PROMPT, *asked, shell(host, "cat schema.sql"), f"{KNOWN} {FINDING}")
+    first = {
+        # OpenCode does not store the brief, so there the agent has to have asked for what it quotes.
+        "opencode": [f"{machine.command} recall ledger"],
+        # Copilot writes its transcript with a delay, and a mock model can end the turn before that.
+        "copilot": ["until grep -qs user.message ~/.copilot/session-state/*/*.jsonl; do sleep 0.1; done"],
+    }
+    steps = [shell(host, command) for command in (*first.get(host, ()), "cat schema.sql")]
+    machine.session(host, PROMPT, *steps, f"{KNOWN} {FINDING}")
     [index] = machine.home.glob(".cache/memory-skill/chats-*/*.sqlite")
+    if host == "opencode":  # `opencode run` exits while the stop hook still runs
+        wait_for(lambda: PROMPT.encode() in index.read_bytes())
     assert [text.encode() in index.read_bytes() for text in (PROMPT, KNOWN)] == [True, False]
 
     [hit] = machine.memory_skill("recall", "--chats", "schema file missing")["chats"]

@@ -15,7 +15,7 @@ from memory_skill.operations.chats import state
 from memory_skill.operations.chats.runs import last_outcome
 from memory_skill.workspace.workspace import Workspace
 
-from support import cli, process, texts, write
+from support import cli, process, texts, wait_for, write
 
 LESSON = "The suite hangs when Redis is down."
 SETTINGS = "memory-skill.config.json"
@@ -56,13 +56,6 @@ def workspace():
 def run():
     background_run.run(workspace(), "opening")
     return last_outcome(workspace())
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_the_session_start_hook_has_the_agent_mine_chats_and_status_tells(agent, home, repo, memory):
