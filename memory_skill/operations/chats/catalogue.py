@@ -49,7 +49,9 @@ def newest_first(workspace: Workspace, *, all_projects: bool = False) -> list[tu
     """Return this project's chats, each with the time when it was last active."""
     belongs = functools.cache(functools.partial(in_project, workspace))
     chosen = (chat for chat in all_chats(workspace) if all_projects or belongs(chat.folder))
-    return sorted(((last_active(chat.transcript), chat) for chat in chosen), reverse=True)
+    # The time is in whole seconds, so the file's own breaks a tie.
+    ranked = sorted((last_active(chat.transcript), chat.transcript.modified, chat) for chat in chosen)
+    return [(time, chat) for time, _, chat in reversed(ranked)]
 
 
 def in_project(workspace: Workspace, folder: str) -> bool:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -37,6 +38,17 @@ def test_pending_chats_are_newest_first_across_hosts(home, repo, memory):
     assert pending(memory) == [one, three, nine, twenty]
     listed = cli("sessions", "pending", "--limit", 2, "--exclude", one[:8], "--json").json
     assert ([chat["id"] for chat in listed["chats"]], listed["more"]) == ([three, nine], True)
+
+
+@pytest.mark.parametrize("ids", [("aaaa", "bbbb"), ("bbbb", "aaaa")])
+def test_of_two_chats_that_end_in_one_second_the_one_written_last_comes_first(home, repo, memory, ids):
+    chats = [ClaudeChat(home, repo, id=id) for id in ids]
+    end = chats[-1].time
+    for delay, chat in enumerate(chats):
+        chat.time = end
+        written = chat.person("Hi").time.timestamp() + delay / 10
+        os.utime(chat.path, (written, written))
+    assert pending(memory) == [ids[1], ids[0]]
 
 
 def test_subfolders_and_worktrees_are_this_project_and_lookalikes_are_not(home, repo, memory, tmp_path):
